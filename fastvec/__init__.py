@@ -1,0 +1,24 @@
+"""Word vectors at full speed. Names load on first use, so that queries never wait for Numba."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastvec.vectors import KeyedVectors as KeyedVectors
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "KeyedVectors": "vectors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastvec' has no attribute {name!r}")
+    return getattr(import_module(f"fastvec.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

@@ -1,0 +1,5 @@
+import sys
+
+from fastvec.cli.main import main
+
+sys.exit(main())

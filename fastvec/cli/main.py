@@ -1,0 +1,58 @@
+"""The `fastvec` command."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from fastvec import __version__
+
+# A command's module imports the library inside its `run`, so `--help` costs nothing.
+COMMANDS: list = []
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
+
+
+def printable(text: object) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="fastvec", description="Train, query and compare word vectors.")
+    parser.add_argument("--version", action="version", version=f"fastvec {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in COMMANDS:
+        module.add_commands(commands)
+    return parser
+
+
+def complain(message: object, *_: object, **__: object) -> None:
+    print(f"fastvec: {printable(message)}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = complain  # type: ignore[assignment]
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return 130
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyError as error:
+        complain(error.args[0])
+        return 1
+    except (ArithmeticError, ImportError, LookupError, MemoryError, OSError, ValueError) as error:
+        complain(error)
+        return 1
+    return 0
