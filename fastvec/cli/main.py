@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from fastvec import __version__
+from fastvec.cli.output import printable
 
 # A command's module imports the library inside its `run`, so `--help` costs nothing.
 COMMANDS: list = []
@@ -16,10 +17,6 @@ COMMANDS: list = []
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
-
-
-def printable(text: object) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def build_parser() -> Parser:

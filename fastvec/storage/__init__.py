@@ -1,0 +1,1 @@
+"""Files on disk: atomic writes, compression, and the container that holds arrays."""

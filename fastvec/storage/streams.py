@@ -1,0 +1,105 @@
+"""Open files as bytes, compressed according to their suffix."""
+
+import io
+import lzma
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+from fastvec.storage.atomic import PathName, atomic_path, is_stream
+
+Source = PathName | IO[bytes]
+
+# smart_open's suffixes. Importing it takes as long as a query, so plain files go without.
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+
+
+class TruncatedFileError(ValueError, EOFError):
+    """A file ends early. gensim raises `EOFError` for that."""
+
+
+def name_of(source: Source) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return str(getattr(source, "name", "the stream"))
+
+
+def is_compressed(source: Source) -> bool:
+    return name_of(source).lower().endswith(COMPRESSION_SUFFIXES)
+
+
+def plain_name(source: Source) -> str:
+    """The name without its compression suffix."""
+    return os.path.splitext(name_of(source))[0] if is_compressed(source) else name_of(source)
+
+
+def plain_file(source: Source) -> str | None:
+    """The path of `source` if it is an ordinary uncompressed file, which can be mapped."""
+    if not isinstance(source, str | os.PathLike) or is_compressed(source):
+        return None
+    path = os.path.expanduser(source)
+    return path if os.path.isfile(path) else None
+
+
+@contextmanager
+def reading(source: Source) -> Iterator[IO[bytes]]:
+    """The decompressed bytes of a path, of a URI that smart_open knows, or of an open file."""
+    name = name_of(source)
+    with ExitStack() as stack:
+        if not isinstance(source, str | os.PathLike):
+            # An open gzip file has a name that ends in .gz too, but needs no more decompressing.
+            raw, compressed = source, is_compressed(name) and _is_raw(source)
+        elif "://" in name:
+            import smart_open
+
+            raw = stack.enter_context(smart_open.open(name, "rb", compression="disable"))
+            compressed = is_compressed(name)
+        else:
+            raw = stack.enter_context(open(os.path.expanduser(name), "rb"))
+            compressed = is_compressed(name)
+        try:
+            yield stack.enter_context(_codec(raw, "rb", name)) if compressed else raw
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            if not compressed or isinstance(error, ValueError) or getattr(error, "errno", None):
+                raise
+            if isinstance(error, EOFError):
+                raise TruncatedFileError(f"{name} is truncated: {error}") from None
+            raise ValueError(f"{name} cannot be decompressed: {error}") from None
+
+
+@contextmanager
+def writing(target: Source, append: bool = False) -> Iterator[IO[bytes]]:
+    """A stream whose bytes replace `target`, or follow its old bytes, if the block succeeds."""
+    name = name_of(target)
+    with ExitStack() as stack:
+        if isinstance(target, str | os.PathLike):
+            path = stack.enter_context(atomic_path(target))
+            # Appending leaves alone what is already in a file that stdout was redirected to.
+            raw: IO[bytes] = stack.enter_context(open(path, "ab"))
+            old = os.path.expanduser(name)
+            if append and not is_stream(old) and os.path.exists(old):
+                import shutil
+
+                shutil.copyfile(old, path)
+        else:
+            raw = target
+        if is_compressed(name) and _is_raw(raw):
+            raw = stack.enter_context(_codec(raw, "wb", name))
+        yield raw
+
+
+def _is_raw(stream: IO[bytes]) -> bool:
+    return isinstance(getattr(stream, "raw", stream), io.FileIO)
+
+
+def _codec(raw: IO[bytes], mode: str, name: str) -> Any:
+    if mode == "wb" and name.lower().endswith(".gz"):
+        import gzip
+
+        # Without the time and the temporary name, the same content gives the same bytes.
+        return gzip.GzipFile("", mode, compresslevel=6, fileobj=raw, mtime=0)
+    from smart_open.compression import compression_wrapper
+
+    return compression_wrapper(raw, mode, filename=name)
