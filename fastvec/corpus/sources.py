@@ -1,0 +1,129 @@
+"""Files, folders and streams as blocks of UTF-8 that never cut a token."""
+
+import codecs
+import contextlib
+import io
+import lzma
+import os
+import sys
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+Source = str | os.PathLike[str] | IO[Any]
+Sources = Source | Iterable[Source]
+
+BLOCK_BYTES = 1 << 20
+TOKENIZERS = "whitespace", "words"
+_BREAKS = b" ", b"\n", b"\r", b"\t"
+
+
+def list_sources(sources: Sources) -> list[Source]:
+    """One entry per file. A folder gives its files in name order, without the hidden ones."""
+    if hasattr(sources, "read"):
+        return [sources]  # type: ignore[list-item]
+    if isinstance(sources, str | os.PathLike):
+        if not os.path.isdir(sources):
+            return [sources]
+        sources = sorted(path for path in Path(sources).iterdir() if not path.name.startswith("."))
+    elif isinstance(sources, bytes) or not isinstance(sources, Iterable):
+        raise TypeError(
+            f"a corpus file must be a path or an open file, not {type(sources).__name__}"
+        )
+    return [source for each in sources for source in list_sources(each)]
+
+
+def name_of(source: Source) -> str:
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else os.fspath(source)
+    return str(getattr(source, "name", "the stream"))
+
+
+def _open(source: Source) -> contextlib.AbstractContextManager[IO[Any]]:
+    if source == "-":
+        return contextlib.nullcontext(sys.stdin.buffer)
+    if isinstance(source, str | os.PathLike):
+        import smart_open
+
+        return smart_open.open(os.fspath(source), "rb")
+    return contextlib.nullcontext(source)
+
+
+def wrong_encoding(source: Source, encoding: str) -> ValueError:
+    return ValueError(
+        f"{name_of(source)} is not {encoding} text: name its encoding, "
+        "as in encoding='cp1252' or --encoding utf-16"
+    )
+
+
+def _utf8_pieces(source: Source, encoding: str) -> Iterator[bytes]:
+    # UTF-8 is checked later, on the distinct words alone.
+    is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+    decoder = codecs.getincrementaldecoder(encoding)()
+    with _open(source) as stream:
+        try:
+            while piece := stream.read(BLOCK_BYTES):
+                if isinstance(piece, str):
+                    yield piece.encode()
+                else:
+                    yield piece if is_utf8 else decoder.decode(piece).encode()
+            yield decoder.decode(b"", final=True).encode()
+        except UnicodeError as error:
+            raise wrong_encoding(source, getattr(stream, "encoding", encoding)) from error
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            raise ValueError(f"{name_of(source)} is damaged or cut off: {error}") from error
+
+
+def _first_lines(pieces: Iterable[bytes], limit: int) -> Iterator[bytes]:
+    after_return = False
+    for piece in pieces:
+        lines = piece.removeprefix(b"\n" if after_return else b"").splitlines(keepends=True)[:limit]
+        yield b"".join(lines)
+        limit -= sum(line.endswith((b"\n", b"\r")) for line in lines)
+        after_return = piece.endswith(b"\r")
+        if not limit:
+            return
+
+
+def read_blocks(source: Source, encoding: str, limit: int | None = None) -> Iterator[bytes]:
+    """The source's first `limit` lines, or all, without byte order marks and with a line end."""
+    pieces = _utf8_pieces(source, encoding)
+    for number, block in enumerate(
+        _whole_tokens(pieces if limit is None else _first_lines(pieces, limit))
+    ):
+        if number == 0:
+            # UTF-16 without a mark can be valid UTF-8, with a NUL beside every space.
+            if block[:4096].count(0) > max(4, len(block[:4096]) // 16):
+                raise wrong_encoding(source, encoding)
+            block = block.removeprefix(codecs.BOM_UTF8)
+        # Files joined with `cat` bring their marks along.
+        yield block.replace(b"\n" + codecs.BOM_UTF8, b"\n") if b"\xef" in block else block
+
+
+def _whole_tokens(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    held = io.BytesIO()
+    for piece in pieces:
+        cut = max(piece.rfind(gap) for gap in _BREAKS)
+        if cut >= 0:
+            yield held.getvalue() + piece[:cut]
+            held = io.BytesIO()
+        held.write(piece[max(cut, 0) :])
+    yield held.getvalue() + b"\n"
+
+
+@cache
+def _punctuation() -> Any:
+    import regex
+
+    # An apostrophe inside a word, and a point or comma inside a number, belong to it.
+    inside = r"(?<=[\p{L}\p{M}]')\p{L}|(?<=\p{N}[.,])\p{N}"
+    return regex.compile(rf"((?=[\p{{P}}\p{{S}}])(?!.(?:{inside}))\X)")
+
+
+def split_prose(block: bytes) -> bytes:
+    """Lower-case the text, and put spaces around punctuation and symbols in any script."""
+    text = unicodedata.normalize("NFC", block.decode().lower().replace("’", "'"))
+    return " ".join(_punctuation().split(text)).encode()

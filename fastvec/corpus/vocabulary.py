@@ -1,0 +1,48 @@
+"""Which words a model keeps, and in which order."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
+TrimRule = Callable[[Any, int, int], int]
+
+
+def effective_min_count(counts: np.ndarray, min_count: float, most_words: int | None) -> float:
+    """The lowest count that keeps at most `most_words`. Words that tie stay or go together."""
+    if most_words is None or most_words >= len(counts):
+        return min_count
+    return max(min_count, int(np.sort(counts)[-most_words - 1]) + 1)
+
+
+def retained(
+    keys: Sequence[Any], counts: np.ndarray, min_count: float, trim_rule: TrimRule | None = None
+) -> np.ndarray:
+    """The ids of the words to keep, in the order given."""
+    keep = (counts >= min_count) & (counts > 0)
+    if trim_rule is not None:
+        for word in np.flatnonzero(counts).tolist():
+            verdict = trim_rule(keys[word], int(counts[word]), min_count)  # type: ignore[arg-type]
+            if verdict in (RULE_KEEP, RULE_DISCARD):
+                keep[word] = verdict == RULE_KEEP
+    return np.flatnonzero(keep)
+
+
+def by_frequency(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Most frequent first, and ties in reverse order of first sight, as in gensim."""
+    return words[np.argsort(counts[words], kind="stable")[::-1]]
+
+
+def require_words(words: np.ndarray, counts: np.ndarray, min_count: float) -> None:
+    if not counts.any():
+        raise EmptyVocabularyError("the corpus has no words")
+    if not len(words):
+        cause = "trim_rule" if counts.max() >= min_count else f"min_count={min_count}"
+        raise EmptyVocabularyError(
+            f"{cause} removes every word: the most frequent one occurs {counts.max()} times"
+        )
+
+
+class EmptyVocabularyError(ValueError, RuntimeError):
+    """Nothing to train on. Programs written for gensim catch this as a RuntimeError."""

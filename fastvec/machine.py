@@ -1,0 +1,75 @@
+"""What this process may use: cores, memory and threads."""
+
+import contextlib
+import operator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_WORKERS = 1024
+_CONTAINER_MEMORY = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, by its affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def worker_count(workers: int | None) -> int:
+    """A checked number of threads. None means every usable core, and so does -1."""
+    if workers is None or workers == -1:
+        return usable_cores()
+    if not hasattr(workers, "__index__") or not 1 <= workers <= MOST_WORKERS:
+        raise ValueError(
+            f"workers must be a whole number from 1 to {MOST_WORKERS}, or None for every core, "
+            f"not {workers!r}"
+        )
+    return operator.index(workers)
+
+
+def usable_memory() -> int:
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    for path in _CONTAINER_MEMORY:
+        with contextlib.suppress(OSError, ValueError):  # No such container, or the word "max".
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse a job at once, before the system kills it halfway."""
+    if size > (limit := usable_memory()):
+        raise MemoryError(
+            f"{what} needs {size / 1e9:,.1f} GB, and this machine has {limit / 1e9:,.1f} GB: {remedy}"
+        )
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
+    """`map` on threads, in order, taking items only a little ahead of the results.
+
+    An error or Ctrl-C waits for the items in progress alone, so keep each item short.
+    """
+    if workers == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(workers, "fastvec")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
