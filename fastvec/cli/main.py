@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from fastvec import __version__
+from fastvec.cli import convert, evaluate, plot, queries
 from fastvec.cli.output import printable
 
 # A command's module imports the library inside its `run`, so `--help` costs nothing.
-COMMANDS: list = []
+COMMANDS = [queries, evaluate, convert, plot]
 
 
 class Parser(argparse.ArgumentParser):

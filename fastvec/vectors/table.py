@@ -30,7 +30,8 @@ class VectorTable:
         self.expandos: dict[str, np.ndarray] = {}
         self.vectors_lockf: np.ndarray = np.ones(1, np.float32)
         self.mapfile_path = mapfile_path  # gensim keeps it and never uses it
-        self._forget()
+        self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
+        self._integer_keys: tuple[Any, bool] = (None, False)
 
     @classmethod
     def from_arrays(
@@ -275,10 +276,6 @@ class VectorTable:
         self.expandos[attr][row] = val
 
     # Private
-
-    def _forget(self) -> None:
-        self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
-        self._integer_keys: tuple[Any, bool] = (None, False)
 
     def _set_keys(self, keys: list[Key]) -> None:
         self.index_to_key = keys

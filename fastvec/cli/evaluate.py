@@ -1,0 +1,47 @@
+"""`fastvec evaluate`."""
+
+from argparse import Namespace
+from typing import Any
+
+from fastvec.cli.output import print_json, print_table
+from fastvec.cli.vector_files import add_vectors_argument, load_vectors, positive_integer
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser(
+        "evaluate",
+        help="score vectors on similarity and analogy sets",
+        description="Prints Spearman's rho for rated pairs and accuracy for analogies, over the "
+        "items whose words are all known. Coverage is the share of those items.",
+    )
+    add_vectors_argument(parser)
+    parser.add_argument("sets", nargs="+", metavar="SET", help="rated pairs, or analogy questions")
+    parser.add_argument(
+        "--restrict-vocab",
+        type=positive_integer,
+        default=300_000,
+        metavar="N",
+        help="use only the first N words (default: %(default)s)",
+    )
+    parser.add_argument("--case-sensitive", action="store_true", help="tell Paris from paris")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> None:
+    from dataclasses import asdict
+
+    from fastvec.vectors.evaluation import evaluate
+
+    wv = load_vectors(arguments)
+    results = [
+        evaluate(wv, path, arguments.restrict_vocab, not arguments.case_sensitive)
+        for path in arguments.sets
+    ]
+    if arguments.json:
+        print_json([asdict(result) for result in results])
+        return
+    rows = [
+        (r.name, r.kind, r.score, f"{r.coverage:.1%}", f"{r.covered}/{r.total}") for r in results
+    ]
+    print_table([("set", "kind", "score", "coverage", "items"), *rows])

@@ -1,0 +1,169 @@
+"""Score vectors against people's similarity ratings and against analogy questions."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastvec.storage.streams import Source, name_of, plain_name
+from fastvec.vectors.evaluation_sets import (
+    Pair,
+    Sections,
+    is_analogy_set,
+    parse_analogies,
+    parse_pairs,
+)
+from fastvec.vectors.lines import read_lines
+from fastvec.vectors.search import nearest, unit
+from fastvec.vectors.similarity import SimilarityQueries
+
+RESTRICT_VOCAB = 300_000
+_GUESSES = 5
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str
+    kind: str  # "similarity" or "analogy"
+    score: float | None  # Spearman's rho, or accuracy. None where too little is covered.
+    coverage: float  # covered / total
+    covered: int
+    total: int
+
+
+class Lookup:
+    """Finds a set's words among the first keys. Of keys that differ in case, the first counts."""
+
+    def __init__(self, wv: SimilarityQueries, count: int | None, case_insensitive: bool) -> None:
+        self.wv = wv
+        self.fold: Callable[[str], str] = str.upper if case_insensitive else str
+        self.names = [self.fold(str(key)) for key in wv.index_to_key[: wv.next_index][:count]]
+        self.rows = dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
+
+    def find(self, *words: str) -> list[int] | None:
+        rows = [self.rows.get(self.fold(word), -1) for word in words]
+        return None if -1 in rows else rows
+
+
+def evaluate(
+    wv: SimilarityQueries,
+    path: Source,
+    restrict_vocab: int | None = RESTRICT_VOCAB,
+    case_insensitive: bool = True,
+    encoding: str = "utf-8",
+) -> Evaluation:
+    """Score `wv` on a set of either kind, over the items whose words it knows."""
+    lines, lookup = read_lines(path, encoding), Lookup(wv, restrict_vocab, case_insensitive)
+    score = None
+    if is_analogy_set(lines):
+        kind, sections = "analogy", parse_analogies(lines, name_of(path))
+        accuracy, results = score_analogies(lookup, sections)
+        covered = len(results[-1]["correct"]) + len(results[-1]["incorrect"])
+        total = sum(len(questions) for _, questions in sections)
+        score = accuracy if covered else None
+    else:
+        kind, pairs = "similarity", parse_pairs(lines, name_of(path))
+        ratings, cosines = score_pairs(lookup, pairs)
+        covered, total = len(ratings), len(pairs)
+        if len(set(ratings)) > 1 and len(set(cosines)) > 1:
+            from scipy.stats import spearmanr
+
+            score = float(spearmanr(ratings, cosines)[0])
+    name = os.path.splitext(os.path.basename(plain_name(path)))[0]
+    return Evaluation(name, kind, score, covered / total, covered, total)
+
+
+def score_pairs(
+    lookup: Lookup, pairs: list[Pair], unknown_as_zero: bool = False
+) -> tuple[list[float], list[float]]:
+    """The ratings, and the cosines that go with them."""
+    ratings, cosines = [], []
+    for *words, rating in pairs:
+        rows = lookup.find(*map(str, words))
+        if rows or unknown_as_zero:
+            keys = [lookup.wv.index_to_key[row] for row in rows or ()]
+            ratings.append(rating)
+            cosines.append(float(lookup.wv.similarity(*keys)) if keys else 0.0)
+    return ratings, cosines
+
+
+def score_analogies(
+    lookup: Lookup, sections: Sections, unknown_as_wrong: bool = False, multiply: bool = False
+) -> tuple[float, list[dict[str, Any]]]:
+    """The accuracy, and the right and wrong questions of each section and then of all."""
+    known = {q: rows for _, questions in sections for q in questions if (rows := lookup.find(*q))}
+    guesses = _guesses(lookup, np.array(list(known.values())), multiply) if known else []
+    right = {}
+    for (question, rows), guessed in zip(known.items(), guesses, strict=True):
+        *given, expected = (lookup.names[row] for row in rows)
+        answers = (lookup.names[row] for row in guessed if lookup.names[row] not in given)
+        right[question] = next(answers, None) == expected
+
+    results: list[dict[str, Any]] = []
+    total: dict[str, Any] = {"section": "Total accuracy", "correct": [], "incorrect": []}
+    for title, questions in sections:
+        results.append({"section": title, "correct": [], "incorrect": []})
+        for question in questions:
+            if question in right or unknown_as_wrong:
+                outcome = "correct" if right.get(question) else "incorrect"
+                results[-1][outcome].append(tuple(map(lookup.fold, question)))
+                total[outcome].append(results[-1][outcome][-1])
+    asked = len(total["correct"]) + len(total["incorrect"])
+    return len(total["correct"]) / asked if asked else 0.0, [*results, total]
+
+
+def _guesses(lookup: Lookup, questions: np.ndarray, multiply: bool) -> list[list[int]]:
+    """Rows for each question, best first: enough to get past the given words in other cases."""
+    wv, count = lookup.wv, len(lookup.names)
+    if multiply:
+        keys = ([wv.index_to_key[row] for row in rows] for rows in questions.tolist())
+        found = (wv.most_similar_cosmul([b, c], [a], _GUESSES, count) for a, b, c, _ in keys)
+        return [[wv.key_to_index[key] for key, _ in neighbours] for neighbours in found]
+    a, b, c = (unit(wv.vectors[questions[:, place]]) for place in range(3))
+    return nearest(wv.vectors[:count], b - a + c, _GUESSES + 3)[0].tolist()
+
+
+class Evaluations(SimilarityQueries):
+    """gensim's two evaluation methods."""
+
+    def evaluate_word_pairs(
+        self,
+        pairs: Source,
+        delimiter: str | None = "\t",
+        encoding: str = "utf8",
+        restrict_vocab: int | None = RESTRICT_VOCAB,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+    ) -> tuple[Any, Any, float]:
+        """SciPy's Pearson and Spearman results, and the percentage of pairs with unknown words."""
+        from scipy.stats import pearsonr, spearmanr
+
+        rated = parse_pairs(read_lines(pairs, encoding), name_of(pairs), delimiter)
+        lookup = Lookup(self, restrict_vocab, case_insensitive)
+        ratings, cosines = score_pairs(lookup, rated, dummy4unknown)
+        if len(ratings) < 2:
+            raise ValueError(
+                f"No valid similarity judgements to correlate in {name_of(pairs)}: "
+                f"both words are known in only {len(ratings)} of its {len(rated)} pairs"
+            )
+        unknown = sum(not lookup.find(first, second) for first, second, _ in rated)
+        return pearsonr(ratings, cosines), spearmanr(ratings, cosines), unknown / len(rated) * 100
+
+    def evaluate_word_analogies(
+        self,
+        analogies: Source,
+        restrict_vocab: int | None = RESTRICT_VOCAB,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+        similarity_function: str = "most_similar",
+    ) -> tuple[float, list[dict[str, Any]]]:
+        """The accuracy, and for each section a dict of `section`, `correct` and `incorrect`."""
+        multiplies = {"most_similar": False, "3cosadd": False}
+        multiplies |= {"most_similar_cosmul": True, "3cosmul": True}
+        if (multiply := multiplies.get(str(similarity_function).lower())) is None:
+            raise ValueError(f"similarity_function must be one of {', '.join(multiplies)}")
+        sections = parse_analogies(read_lines(analogies, "utf-8"), name_of(analogies))
+        lookup = Lookup(self, restrict_vocab, case_insensitive)
+        return score_analogies(lookup, sections, dummy4unknown, multiply)

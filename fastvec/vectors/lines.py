@@ -1,0 +1,76 @@
+"""Bytes as numbered lines of text, with errors that name the file and the line."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import IO, Any
+
+from fastvec.storage.streams import Source, name_of, reading
+
+CHUNK_BYTES = 1 << 20
+LONGEST_LINE = 1 << 25
+
+
+class EncodingError(UnicodeDecodeError):
+    """A `UnicodeDecodeError`, as gensim raises, that says where it happened and what to do."""
+
+    def __init__(self, error: UnicodeDecodeError, place: str) -> None:
+        culprit = error.object[error.start : error.end]
+        super().__init__(error.encoding, culprit, 0, len(culprit), error.reason)
+        self.place = place
+
+    def __str__(self) -> str:
+        return (
+            f"{self.place}: {self.object!r} is not valid {self.encoding}; "
+            "give the file's encoding, or save it as UTF-8"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (UnicodeDecodeError(*self.args), self.place)
+
+
+def chunks_of(stream: IO[bytes], start: bytes = b"") -> Iterator[bytes]:
+    return chain([start] if start else [], iter(lambda: stream.read(CHUNK_BYTES), b""))
+
+
+def line_blocks(
+    chunks: Iterable[bytes], name: str, encoding: str, errors: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Lists of lines, each with the number of its first.
+
+    A carriage return ends a line only in a file that has no line feeds, since keys can hold one.
+    """
+    try:
+        decoder = codecs.getincrementaldecoder(encoding)(errors)
+    except LookupError:
+        raise LookupError(f"unknown encoding: {encoding}") from None
+    number, pending, newline = 1, "", ""
+    for chunk in chain(chunks, [b""]):
+        failure = None
+        try:
+            pending += decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError as error:
+            pending += error.object[: error.start].decode(encoding, "ignore")
+            failure = error
+        if not newline:
+            pending = pending.removeprefix("\ufeff")
+            newline = "\n" if "\n" in pending else "\r" if "\r" in pending[:-1] else ""
+        lines = pending.split(newline or "\n")
+        pending = lines.pop() if chunk or failure else ""
+        yield number, lines
+        number += len(lines)
+        if failure:
+            raise EncodingError(failure, f"{name}, line {number}") from None
+        if len(pending) > LONGEST_LINE:
+            raise ValueError(f"{name}, line {number}: longer than {LONGEST_LINE:,} characters")
+
+
+def read_lines(source: Source, encoding: str, errors: str = "strict") -> list[tuple[int, str]]:
+    """The lines that are not blank, each with its number."""
+    with reading(source) as stream:
+        return [
+            (number, line.rstrip("\r"))
+            for first, lines in line_blocks(chunks_of(stream), name_of(source), encoding, errors)
+            for number, line in enumerate(lines, first)
+            if line.strip()
+        ]
