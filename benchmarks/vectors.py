@@ -33,7 +33,7 @@ def measure(
     def race(
         job: str, name: str, baseline: Callable, run: Callable, target: float, repeat: int = 1
     ) -> None:
-        times = [(_seconds(baseline), _seconds(run)) for _ in range(rounds * repeat)]
+        times = [(_seconds(baseline, repeat), _seconds(run, repeat)) for _ in range(rounds)]
         slow, fast = map(statistics.median, zip(*times, strict=True))
         rows.append(
             {
@@ -71,7 +71,9 @@ def measure(
                 lambda: theirs.most_similar(queries[-1]),
                 lambda: ours.most_similar(queries[-1]),
                 target=0.5,
-                repeat=20,
+                # In runs of 50: BLAS threads spin for a while after one side's call, which
+                # takes a core from the other side's.
+                repeat=50,
             )
         if "open" in jobs:
             save_vectors(ours, binary)
@@ -86,12 +88,10 @@ def measure(
     return rows
 
 
-def _seconds(job: Callable) -> float:
+def _seconds(job: Callable, repeat: int) -> float:
     start = time.perf_counter()
-    result = job()
-    seconds = time.perf_counter() - start
-    del result  # Freeing it is no part of the job.
-    return seconds
+    results = [job() for _ in range(repeat)]  # Kept, as freeing them is no part of the job.
+    return (time.perf_counter() - start) / len(results)
 
 
 def main() -> None:

@@ -91,7 +91,7 @@ def read_container(
                 content = stream.read(header_end)
         layout = json.loads(content[8:header_end])
         text = (layout.pop("__metadata__", None) or {}).get("fastvec")
-        description = text and json.loads(text)
+        description = json.loads(text or "{}")
         newer = text and description["version"] > VERSION
     if not text:
         raise ValueError(f"{name} is a safetensors file, but not one saved by fastvec")
@@ -124,7 +124,10 @@ def is_container(start: bytes) -> bool:
 
 
 def refuse_pickle(name: str, start: bytes) -> None:
-    if re.match(rb"\x80[\x02-\x05]|c(copy_reg|gensim\.[\w.]+)\n", start):
+    # The length of a header can begin with the same two bytes as a pickle.
+    if not is_container(start) and re.match(
+        rb"\x80[\x02-\x05]|c(copy_reg|gensim\.[\w.]+)\n", start
+    ):
         raise ValueError(
             f"{name} is a pickle, as gensim saves, and loading one can run any code. If you trust "
             f"it, convert it with gensim: m = gensim.utils.SaveLoad.load({name!r}); "
@@ -136,7 +139,7 @@ def _read(stream: IO[bytes], data_start: int, entry: dict, mmap: Any) -> np.ndar
     dtype, shape = _DTYPES[entry["dtype"]], tuple(entry["shape"])
     offset = data_start + entry["data_offsets"][0]
     if mmap and 0 not in shape:
-        return np.memmap(stream, dtype, mmap, offset, shape)  # type: ignore[call-overload]
+        return np.memmap(stream, dtype, mmap, offset, shape)
     array = np.empty(shape, dtype)
     stream.seek(offset)
     if stream.readinto(array.reshape(-1).view(np.uint8)) != array.nbytes:  # type: ignore[attr-defined]

@@ -33,7 +33,7 @@ def format_rows(rows: np.ndarray) -> list[bytes]:
 
 
 def _fixed_point(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each size in units of the last place, with the fewest digits that serve, and where it fits."""
+    """Each size in units of the last place, in few digits, and whether it fits a cell."""
     fits = (sizes < 100) & (sizes > 1.1e-7)
     exact = np.where(fits, sizes, 1).astype(np.float64)
     places = 8 - np.floor(np.log10(exact)).astype(np.int64)

@@ -87,8 +87,7 @@ def read_counts(source: Source, keys: list[str], encoding: str, errors: str) -> 
 def _refuse_other_files(name: str, start: bytes) -> None:
     if not start:
         raise ValueError(f"{name} is empty")
-    if not is_container(start):
-        refuse_pickle(name, start)
+    refuse_pickle(name, start)
     for signature, description in _OTHER_FILES.items():
         if start.startswith(signature):
             raise ValueError(f"{name} is {description}")

@@ -1,11 +1,16 @@
 """Cosines and nearest rows, on plain arrays. A zero vector has cosine 0 with everything."""
 
+import os
+from collections.abc import Callable
+
 import numpy as np
 
-# A block of rows stays in the cache between its two uses, so memory is read once.
-_BLOCK_VALUES = 1 << 16
+# A block of rows stays in the cache between its two uses, so memory is read once. It is also
+# below the size at which OpenBLAS would start threads of its own.
+_BLOCK_VALUES = 3 << 17
 _BATCH_QUERIES = 1024
-_BATCH_ROWS = 2048
+_BATCH_ROWS = 1024
+_GROUP = 64
 
 
 def row_norms(rows: np.ndarray) -> np.ndarray:
@@ -21,8 +26,7 @@ def row_norms(rows: np.ndarray) -> np.ndarray:
 
 def unit(rows: np.ndarray) -> np.ndarray:
     """A copy in which each vector has length 1, or stays zero."""
-    norms = row_norms(rows)
-    return _floats(rows) / np.where(norms == 0, 1, norms).astype(norms.dtype)[..., None]
+    return _divided(rows, row_norms(rows))
 
 
 def cosines(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
@@ -32,12 +36,15 @@ def cosines(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
     direction = unit(vector).astype(dtype)
     scores, norms = np.empty(len(rows), dtype), np.empty(len(rows), dtype)
     step = max(1, _BLOCK_VALUES // max(1, rows.shape[1]))
-    with np.errstate(all="ignore"):
-        for start in range(0, len(rows), step):
-            block = _floats(rows[start : start + step])
-            np.matmul(block, direction, out=scores[start : start + step])
-            norms[start : start + step] = _squares(block)
-        scores /= np.sqrt(norms, out=norms)
+
+    def measure(start: int) -> None:
+        part = slice(start, start + step)
+        block = _floats(rows[part])
+        with np.errstate(all="ignore"):
+            np.sqrt(_squares(block), out=norms[part])
+            np.divide(block @ direction, norms[part], out=scores[part])
+
+    _for_each(measure, range(0, len(rows), step))
     extreme = _extreme(norms)
     for start in range(0, len(extreme), step):
         chosen = extreme[start : start + step]
@@ -56,49 +63,74 @@ def top(scores: np.ndarray, count: int) -> np.ndarray:
 
 
 def nearest(rows: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each query, the `count` rows of highest cosine and those cosines, as `top` orders them.
-
-    Working memory is a block of scores, whatever the number of rows and queries.
-    """
+    """The `count` nearest rows to each query, and their cosines, in bounded memory."""
     rows, count = np.asarray(rows), min(count, len(rows))
     dtype = _floats(rows[:0]).dtype
     places = np.zeros((len(queries), count), np.int64)
     best = np.full((len(queries), count), -np.inf, dtype)
-    step = max(_BATCH_ROWS, count)
+    step = _whole_groups(max(_BATCH_ROWS, count))
     batch = max(1, _BATCH_QUERIES * _BATCH_ROWS // step)
-    buffer = np.empty(min(batch, len(queries)) * step, dtype)
     for first in range(0, len(queries), batch):
         part = slice(first, first + batch)
-        directions = unit(queries[part]).astype(dtype)
+        directions = _finite_unit(queries[part]).astype(dtype)
+        scores = np.empty((step, len(directions)), dtype)
         for start in range(0, len(rows), step):
             block = _finite_unit(rows[start : start + step])
-            scores = buffer[: len(directions) * len(block)].reshape(len(directions), len(block))
-            np.matmul(directions, block.T, out=scores)
-            _keep_best(places[part], best[part], scores, start)
+            np.matmul(block, directions.T, out=scores[: len(block)])
+            scores[len(block) : _whole_groups(len(block))] = -np.inf
+            _keep_best(places[part], best[part], scores[: _whole_groups(len(block))], start)
     return places, best
 
 
+def _whole_groups(rows: int) -> int:
+    return -(-rows // _GROUP) * _GROUP
+
+
 def _keep_best(places: np.ndarray, best: np.ndarray, scores: np.ndarray, start: int) -> None:
-    """Merge a block of scores into each query's sorted best. Most blocks change few queries."""
+    """Merge a block of scores into each query's sorted best, opening only promising groups."""
     count = best.shape[1]
-    changed = np.flatnonzero(scores.max(axis=1) > best[:, -1])
-    if not len(changed):
+    groups = scores.reshape(-1, _GROUP, len(best))
+    peaks, floor = groups.max(axis=1), best[:, -1]
+    if start == 0 and len(peaks) >= count:
+        floor = np.nextafter(np.partition(peaks, -count, axis=0)[-count], best.dtype.type(-np.inf))
+    query, group = np.nonzero((peaks > floor).T)
+    if not len(query):
         return
-    scores = scores[changed]
-    better = scores > best[changed, -1:]
-    if np.count_nonzero(better) > 4 * count * len(changed):
-        better &= scores >= np.partition(scores, -count, axis=1)[:, -count, None]
-    query, column = np.divmod(np.flatnonzero(better), scores.shape[1])
+    opened = groups[group, :, query]
+    which, member = np.nonzero(opened > floor[query, None])
+    changed, query = np.unique(query[which], return_inverse=True)
 
     sizes = np.bincount(query, minlength=len(changed))
     slot = count + np.arange(len(query)) - (np.cumsum(sizes) - sizes)[query]
     all_scores = np.full((len(changed), count + sizes.max()), -np.inf, best.dtype)
     all_places = np.zeros(all_scores.shape, np.int64)
     all_scores[:, :count], all_places[:, :count] = best[changed], places[changed]
-    all_scores[query, slot], all_places[query, slot] = scores[query, column], start + column
+    all_scores[query, slot] = opened[which, member]
+    all_places[query, slot] = start + group[which] * _GROUP + member
     order = np.argsort(-all_scores, axis=1, kind="stable")[:, :count]
     best[changed] = np.take_along_axis(all_scores, order, axis=1)
     places[changed] = np.take_along_axis(all_places, order, axis=1)
+
+
+def _for_each(job: Callable[[int], None], starts: range) -> None:
+    """BLAS has no threaded routine for norms, so a large matrix gets a few threads from us."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    threads = min(cores or 1, 4, len(starts) // 8)
+    waiting = iter(starts)
+
+    def work() -> None:
+        for start in waiting:
+            job(start)
+
+    if threads < 2:
+        return work()
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        work()
+    for other in others:
+        other.result()
 
 
 def _floats(rows: np.ndarray) -> np.ndarray:
@@ -115,6 +147,11 @@ def _extreme(norms: np.ndarray) -> np.ndarray:
 
 
 def _finite_unit(rows: np.ndarray) -> np.ndarray:
-    if not np.isfinite(rows).all():
+    norms = row_norms(rows)
+    if not np.isfinite(norms).all():
         raise ValueError("the vectors hold NaN or infinity, so they have no cosines")
-    return unit(rows)
+    return _divided(rows, norms)
+
+
+def _divided(rows: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    return _floats(rows) / np.where(norms == 0, 1, norms).astype(norms.dtype)[..., None]

@@ -55,7 +55,11 @@ class SimilarityQueries(VectorTable):
             raise ValueError("positive and negative must have one item for each query")
         if topn < 1 or not positives:
             return [[] for _ in positives]
-        directions, given = zip(*map(self._direction, positives, negatives), strict=True)
+        if negative is None and all(map(self._is_key, positives)):
+            directions: Any = self[positives]
+            given: Any = [{row} for row in self._rows(positives)]
+        else:
+            directions, given = zip(*map(self._direction, positives, negatives), strict=True)
         count = int(topn) + max(map(len, given))
         found = nearest(self._searched[: restrict_vocab or None], np.array(directions), count)
         return [self._neighbours(*each, topn) for each in zip(*found, given, strict=True)]

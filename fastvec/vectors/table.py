@@ -83,7 +83,7 @@ class VectorTable:
         return self.has_index_for(key)
 
     def __iter__(self) -> Any:
-        """The vectors in order, which is what iterating over gensim's class gives."""
+        """The vectors, in order."""
         return iter(self.vectors)
 
     def __getitem__(self, key_or_keys: Key | Iterable[Key]) -> np.ndarray:

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from fastvec import KeyedVectors
+from fastvec.vectors.evaluation import Evaluation, evaluate
+
+PAIRS = "man\twoman\t9.5\nman\tking\t8.25\nMan\tqueen\t8.5\nman\tpear\t1\nman\tgnu\t2\n"
+QUESTIONS = ": royal\nman king woman queen\nman king woman pear\nman king gnu gnus\n"
+
+
+@pytest.fixture
+def score(tmp_path):
+    vectors = np.float32([[1, 0, 0], [1, 0.5, 0], [1, 0, 1], [1, 0.5, 1], [-1, 0, 0]])
+    wv = KeyedVectors.from_arrays(["man", "woman", "king", "queen", "pear"], vectors)
+
+    def score(text, **options):
+        (tmp_path / "set.txt").write_bytes(text.encode())
+        return evaluate(wv, tmp_path / "set.txt", **options)
+
+    score.wv = wv
+    return score
+
+
+def each_line(text, form):
+    return "".join(
+        form.format(*line.split(), n=n) + "\n" for n, line in enumerate(text.splitlines())
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        PAIRS,
+        "\ufeff" + PAIRS.replace("\n", "\r\n\r\n"),
+        "# a comment\nMy ratings\nWord 1\tWord 2\tMean\n" + PAIRS,
+        PAIRS.replace("\t", "  "),
+        "Word 1,Word 2,Human (mean)\n" + PAIRS.replace("\t", ",") + ",,\n",
+        PAIRS.replace("\t", ";").replace(".", ","),
+        each_line(PAIRS, '"{}","{}","{}"'),
+        ",a,b,score\n" + each_line(PAIRS, "{n},{},{},{}"),
+        "word1\tword2\tPOS\tSimLex999\tconc\n" + each_line(PAIRS, "{}\t{}\tN\t{}\t{n}"),
+    ],
+)
+def test_pairs(score, text):
+    # Two of the four known pairs change places: 1 - 6 * 2 / (4 * 15).
+    assert score(text) == Evaluation("set", "similarity", pytest.approx(0.8), 0.8, 4, 5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        QUESTIONS,
+        "\ufeff" + QUESTIONS.upper().replace("\n", " \r\n\n"),
+        QUESTIONS[8:],
+        QUESTIONS[8:].replace(" ", "\t"),
+        QUESTIONS[8:].replace(" ", ", "),
+        "# a comment\n" + QUESTIONS,
+    ],
+)
+def test_analogies(score, text):
+    assert score(text) == Evaluation("set", "analogy", 0.5, 2 / 3, 2, 3)
+
+
+def test_multiplied_analogies(score, tmp_path):
+    score(QUESTIONS)
+    path = tmp_path / "set.txt"
+    _, sections = score.wv.evaluate_word_analogies(path, similarity_function="3CosMul")
+    # "pear" is opposite "man", so its score is divided by nearly zero. Adding gives "queen".
+    assert sections[0]["correct"] == [("MAN", "KING", "WOMAN", "PEAR")]
+    with pytest.raises(ValueError, match="similarity_function"):
+        score.wv.evaluate_word_analogies(path, similarity_function="other")
+
+
+def test_too_little_coverage_gives_no_score(score):
+    for text in (PAIRS, QUESTIONS):
+        result = score(text, restrict_vocab=1)
+        assert (result.score, result.coverage) == (None, 0)
+
+
+def test_faulty_lines_are_reported(score):
+    with pytest.warns(match="skipped line 6"):
+        assert score(PAIRS + "man\tking\tnan\n").total == 5
+    with pytest.warns(match="skipped line 5"):
+        assert score(QUESTIONS + "man king woman\n").total == 3
+    for text, message in [("", "no line"), ("<html>", "HTML"), ("man,king,8,25", "decimal comma")]:
+        with pytest.raises(ValueError, match=message):
+            score(text)
