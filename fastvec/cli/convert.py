@@ -10,9 +10,7 @@ from fastvec.cli.vector_files import add_vectors_argument, load_vectors
 def add_commands(commands: Any) -> None:
     parser = commands.add_parser("convert", help="write vectors in another format")
     add_vectors_argument(parser)
-    output = parser.add_mutually_exclusive_group(required=True)
-    output.add_argument("out", nargs="?", metavar="OUT", help="add .gz, .bz2 or .xz to compress")
-    output.add_argument("-o", "--output", metavar="OUT", help="the same as OUT")
+    parser.add_argument("output", metavar="OUT", help="add .gz, .bz2 or .xz to compress")
     parser.add_argument(
         "--format",
         choices=("text", "binary", "glove", "fastvec"),
@@ -25,7 +23,7 @@ def run(arguments: Namespace) -> None:
     from fastvec.storage.atomic import check_writable
     from fastvec.vectors.formats import save_vectors
 
-    output = arguments.output or arguments.out
+    output = arguments.output
     check_writable(output)
     if os.path.isfile(output) and os.path.samefile(output, arguments.vectors):
         # The input may be a whole model, or hold counts, which the output would not.

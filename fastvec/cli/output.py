@@ -1,15 +1,18 @@
 """What commands print. Users' text never reaches the terminal with its control characters."""
 
 import json
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 
 def printable(text: object) -> str:
     # The two joiners are part of the spelling in Persian, in Indic scripts and in emoji.
-    return "".join(
+    shown = "".join(
         c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in str(text)
     )
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:

@@ -13,6 +13,7 @@ Pair = tuple[str, str, float]
 Sections = list[tuple[str, list[tuple[str, ...]]]]
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
+_NO_RATING = re.compile(r"|n/?a|nan|null|none|-?inf(inity)?|#.*|\W+|(.*\W)?\d.*", re.IGNORECASE)
 
 
 def is_analogy_set(lines: Lines) -> bool:
@@ -30,10 +31,11 @@ def parse_pairs(lines: Lines, name: str, delimiter: str | None = "\t") -> list[P
     lines = _without_comments(lines)
     table = _table(lines, delimiter)
     column, rated = _rated(table)
+    rated = {place: rating for place, rating in rated.items() if all(table[place][:2])}
     if not rated:
         if re.match(r"\s*<", lines[0][1] if lines else ""):
             raise ValueError(f"{name} is an HTML page, not an evaluation set")
-        raise ValueError(f"{name} has no line with two words and a rating")
+        raise ValueError(f"{name} has no line with two words and then a rating")
     first = min(rated)
     for place in rated:
         number, line = lines[place]
@@ -43,8 +45,8 @@ def parse_pairs(lines: Lines, name: str, delimiter: str | None = "\t") -> list[P
             raise ValueError(f"{name}, line {number}: is that a decimal comma? Use a point")
     skipped = [
         lines[place][0]
-        for place in range(first, len(lines))
-        if place not in rated and any(table[place])
+        for place, cells in enumerate(table)
+        if place not in rated and any(cells) and (place > first or _is_faulty_pair(cells, column))
     ]
     _warn_of_skipped(name, skipped, "two words and a rating")
     return [(table[place][0], table[place][1], rating) for place, rating in rated.items()]
@@ -70,6 +72,12 @@ def parse_analogies(lines: Lines, name: str) -> Sections:
         raise ValueError(f"{name} has no line with the four words of an analogy")
     _warn_of_skipped(name, skipped, "four words in a section")
     return sections
+
+
+def _is_faulty_pair(cells: list[str], column: int) -> bool:
+    """Whether a row above the first pair is a pair with no usable rating, and not a heading."""
+    rating = cells[column] if len(cells) > column else ""
+    return len(cells) > 1 and bool(_NO_RATING.fullmatch(rating))
 
 
 def _without_comments(lines: Lines) -> Lines:

@@ -8,7 +8,7 @@ import numpy as np
 # A block of rows stays in the cache between its two uses, so memory is read once. It is also
 # below the size at which OpenBLAS would start threads of its own.
 _BLOCK_VALUES = 3 << 17
-_BATCH_QUERIES = 1024
+_BATCH_QUERIES = 1024  # must fit in int16, which NumPy sorts by radix
 _BATCH_ROWS = 1024
 _GROUP = 64
 
@@ -74,11 +74,18 @@ def nearest(rows: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarr
         part = slice(first, first + batch)
         directions = _finite_unit(queries[part]).astype(dtype)
         scores = np.empty((step, len(directions)), dtype)
+        found: list[tuple[np.ndarray, ...]] = []
         for start in range(0, len(rows), step):
             block = _finite_unit(rows[start : start + step])
             np.matmul(block, directions.T, out=scores[: len(block)])
-            scores[len(block) : _whole_groups(len(block))] = -np.inf
-            _keep_best(places[part], best[part], scores[: _whole_groups(len(block))], start)
+            scores[len(block) :] = -np.inf
+            found.append(_candidates(scores[: _whole_groups(len(block))], best[part], start))
+            # A merge has a cost for each query, so it waits until each has a few candidates.
+            if sum(len(each[0]) for each in found) > 3 * len(directions) or start + step >= len(
+                rows
+            ):
+                _merge(places[part], best[part], *map(np.concatenate, zip(*found, strict=True)))
+                found.clear()
     return places, best
 
 
@@ -86,30 +93,33 @@ def _whole_groups(rows: int) -> int:
     return -(-rows // _GROUP) * _GROUP
 
 
-def _keep_best(places: np.ndarray, best: np.ndarray, scores: np.ndarray, start: int) -> None:
-    """Merge a block of scores into each query's sorted best, opening only promising groups."""
-    count = best.shape[1]
-    groups = scores.reshape(-1, _GROUP, len(best))
-    peaks, floor = groups.max(axis=1), best[:, -1]
+def _candidates(scores: np.ndarray, best: np.ndarray, start: int) -> tuple[np.ndarray, ...]:
+    """The query, row and score of what beats the best so far. Most groups of rows hold nothing."""
+    queries, count = best.shape
+    groups = scores.reshape(-1, _GROUP, queries)
+    peaks, floor = groups.max(axis=1), best[:, -1].copy()
     if start == 0 and len(peaks) >= count:
-        floor = np.nextafter(np.partition(peaks, -count, axis=0)[-count], best.dtype.type(-np.inf))
-    query, group = np.nonzero((peaks > floor).T)
-    if not len(query):
-        return
+        floor = np.nextafter(np.partition(peaks, -count, axis=0)[-count], floor)
+    group, query = np.divmod(np.flatnonzero(peaks > floor), queries)
     opened = groups[group, :, query]
-    which, member = np.nonzero(opened > floor[query, None])
-    changed, query = np.unique(query[which], return_inverse=True)
+    which, member = np.divmod(np.flatnonzero(opened > floor[query, None]), _GROUP)
+    return query[which], start + group[which] * _GROUP + member, opened[which, member]
 
-    sizes = np.bincount(query, minlength=len(changed))
+
+def _merge(
+    places: np.ndarray, best: np.ndarray, query: np.ndarray, row: np.ndarray, score: np.ndarray
+) -> None:
+    """Sort candidates into each query's best, in place. Ties keep the order of their rows."""
+    queries, count = best.shape
+    order = np.argsort(query.astype(np.int16), kind="stable")
+    query, sizes = query[order], np.bincount(query, minlength=queries)
     slot = count + np.arange(len(query)) - (np.cumsum(sizes) - sizes)[query]
-    all_scores = np.full((len(changed), count + sizes.max()), -np.inf, best.dtype)
-    all_places = np.zeros(all_scores.shape, np.int64)
-    all_scores[:, :count], all_places[:, :count] = best[changed], places[changed]
-    all_scores[query, slot] = opened[which, member]
-    all_places[query, slot] = start + group[which] * _GROUP + member
-    order = np.argsort(-all_scores, axis=1, kind="stable")[:, :count]
-    best[changed] = np.take_along_axis(all_scores, order, axis=1)
-    places[changed] = np.take_along_axis(all_places, order, axis=1)
+    scores = np.full((queries, count + sizes.max()), -np.inf, best.dtype)
+    rows = np.zeros(scores.shape, np.int64)
+    scores[:, :count], rows[:, :count] = best, places
+    scores[query, slot], rows[query, slot] = score[order], row[order]
+    order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+    best[:], places[:] = np.take_along_axis(scores, order, 1), np.take_along_axis(rows, order, 1)
 
 
 def _for_each(job: Callable[[int], None], starts: range) -> None:

@@ -69,7 +69,8 @@ def fields_of(line: str) -> list[str]:
 
 
 def _width_of(line: str, place: str) -> int:
-    fields = fields_of(line)
+    key, tab, rest = line.lstrip(" \t").partition("\t")
+    fields = [key, *fields_of(rest)] if tab else fields_of(line)
     width = 0
     while width < len(fields) - 1 and is_number(fields[-1 - width]):
         width += 1

@@ -1,5 +1,6 @@
 """The commands that read a file of vectors."""
 
+import io
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from fastvec import KeyedVectors
 from fastvec.cli.main import main
+from fastvec.cli.output import printable
 
 
 @pytest.fixture
@@ -25,6 +27,11 @@ def test_similar(run):
     assert answers["7"] == [{"word": "woman", "similarity": pytest.approx(0.2**0.5, abs=1e-6)}]
     for line in ("similar v man", "similar v man --json"):
         assert "\x1b" not in run(line)[1] and "[2J" in run(line)[1]
+
+
+def test_a_terminal_that_lacks_a_character_gets_its_code(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert printable("café") == r"caf\xe9"
 
 
 def test_analogy(run):
@@ -44,7 +51,7 @@ def test_evaluate(run, tmp_path):
 
 
 def test_convert(run, tmp_path):
-    assert run("convert v v.bin.gz")[0] == run("convert v.bin.gz -o g --format glove")[0] == 0
+    assert run("convert v v.bin.gz")[0] == run("convert v.bin.gz --format glove g")[0] == 0
     assert (tmp_path / "g").read_text().startswith("man 1.0 0.0 0.0\nwoman 1.0 0.5 0.0\n")
 
 

@@ -71,6 +71,7 @@ def test_unusual_keys(key):
 
 
 def test_a_tab_ends_a_key_whose_last_part_is_a_number():
+    assert load("node 1\t5\t6\nnode 2\t7\t8").index_to_key == ["node 1", "node 2"]
     assert load(CLEAN.replace(" ", "\t").replace("月", "route 66")).index_to_key[2] == "route 66"
 
 
