@@ -1,0 +1,1 @@
+"""Count-based vectors: co-occurrence, PPMI and SVD on sparse matrices."""

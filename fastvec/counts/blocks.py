@@ -1,0 +1,89 @@
+"""CSR matrices as blocks of rows: the pieces that threads work on."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastvec.machine import require_memory, thread_map
+
+_DENSE_CELLS = 1 << 20
+BYTES_PER_CELL = 12
+
+
+def spans(ends: np.ndarray, step: float) -> list[slice]:
+    """Cut the rows into runs that cost about `step`. `ends` is their running cost, from zero."""
+    cuts = np.searchsorted(ends, np.arange(step, ends[-1], step).astype(ends.dtype))
+    return list(
+        itertools.starmap(slice, itertools.pairwise(sorted({0, *cuts.tolist(), len(ends) - 1})))
+    )
+
+
+def trimmed(
+    indptr: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
+) -> sparse.csr_array:
+    """The matrix in some buffers, whose rows are in column order. Their spare ends are freed."""
+    columns.resize(indptr[-1], refcheck=False)
+    values.resize(indptr[-1], refcheck=False)
+    matrix = sparse.csr_array((values, columns, indptr), (len(indptr) - 1, width))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def stack(
+    blocks: Iterable[sparse.csr_array], shape: tuple[int, int], most_cells: int, dtype: type
+) -> sparse.csr_array:
+    """Join blocks from top to bottom as they come. Room that no cell fills is never touched."""
+    indptr = np.zeros(shape[0] + 1, np.int32 if most_cells < 2**31 else np.int64)
+    columns = np.empty(most_cells, indptr.dtype)
+    values: np.ndarray = np.empty(most_cells, dtype)
+    row = 0
+    for block in blocks:
+        cells = slice(indptr[row], indptr[row] + block.nnz)
+        columns[cells], values[cells] = block.indices, block.data
+        indptr[row : row + len(block.indptr)] = block.indptr.astype(np.int64) + cells.start
+        row += block.shape[0]
+    return trimmed(indptr, columns, values, shape[1])
+
+
+def as_matrix(matrix: Any) -> Any:
+    """A 2-D array, or a CSR matrix that is safe to give to kernels, with no cell stored twice."""
+    if not sparse.issparse(matrix):
+        matrix = np.asarray(matrix)
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"the matrix must have rows and columns, not the shape {matrix.shape}")
+    if matrix.dtype.kind not in "biuf":
+        raise TypeError(f"the matrix must hold real numbers, not {matrix.dtype}")
+    if not sparse.issparse(matrix):
+        return matrix
+    if matrix.format == "coo" and not matrix.has_canonical_format:
+        matrix = matrix.astype(np.float64)  # Repeated cells could overflow a narrow type.
+    if matrix.format == "csc":
+        matrix.check_format()
+    matrix = sparse.csr_array(matrix)
+    matrix.check_format()
+    if not matrix.has_canonical_format:
+        matrix = matrix.astype(np.float64)
+        matrix.sum_duplicates()
+    return matrix
+
+
+def sparsify(matrix: np.ndarray, workers: int) -> sparse.csr_array:
+    """The cells that are not zero, as float64, several times faster than SciPy finds them."""
+    height, width = matrix.shape
+    step = -(-_DENSE_CELLS // width)
+
+    def gather(first: int) -> sparse.csr_array:
+        rows = matrix[first : first + step]
+        flat = rows.ravel()
+        cells = np.flatnonzero(flat != 0)
+        indptr = np.searchsorted(cells, np.arange(len(rows) + 1) * width).astype(np.int32)
+        parts = flat[cells].astype(np.float64), (cells % width).astype(np.int32), indptr
+        return sparse.csr_array(parts, rows.shape)
+
+    filled = int(np.count_nonzero(matrix))
+    require_memory(matrix.nbytes + filled * BYTES_PER_CELL, "this matrix", "use fewer words")
+    blocks = thread_map(gather, range(0, height, step), workers)
+    return stack(blocks, (height, width), filled, np.float64)

@@ -1,0 +1,68 @@
+"""Pointwise mutual information on a block of CSR rows."""
+
+import math
+
+import numpy as np
+
+from fastvec.kernels.jit import inline, kernel
+
+_ROOT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
+_TWO_OVER_LN2 = 2 / math.log(2)
+
+
+@inline
+def _log2(x: float) -> float:
+    """Good to ten digits. Unlike a call to the C library, a loop over it runs in vector lanes."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # From √½ to √2.
+    z = (mantissa - 1) / (mantissa + 1)
+    q = z * z
+    atanh = z * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9 + q * (1 / 11))))))
+    return np.int32(exponent) + _TWO_OVER_LN2 * atanh
+
+
+@kernel
+def add_margins(
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    row_sums: np.ndarray,
+    column_sums: np.ndarray,
+) -> None:
+    for row in range(len(row_sums)):
+        total = 0.0
+        for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += counts[cell]
+            column_sums[np.uint32(columns[cell])] += counts[cell]
+        row_sums[row] = total
+
+
+@kernel
+def score_rows(
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    row_sums: np.ndarray,
+    rarities: np.ndarray,
+    eps: float,
+    shift: float,
+    floor: float,
+    ends: np.ndarray,
+    new_columns: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Write log2 of each counted cell's odds, where they exceed `floor`. `ends` ends each row.
+
+    `rarities` is one over each context's probability. `counts` is overwritten.
+    """
+    kept = 0
+    for row in range(len(row_sums)):
+        for cell in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            count, column = counts[cell], columns[cell]
+            odds = (count / row_sums[row] * rarities[np.uint32(column)] + eps) / shift
+            counts[np.uint64(kept)], new_columns[np.uint64(kept)] = odds, column
+            kept += (count > 0) & (odds > floor)
+        ends[row] = kept
+    for cell in range(kept):
+        scores[cell] = _log2(counts[cell])
