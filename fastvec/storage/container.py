@@ -58,7 +58,7 @@ def save_container(
         try:
             safetensors.numpy.save_file(tensors, temporary, header)
         except SafetensorError as error:
-            code = re.search(r"os error (\d+)", str(error))
+            code = re.search(r"(?:os error|code:) (\d+)", str(error))
             raise OSError(int(code[1]) if code else errno.EIO, str(error)) from None
 
 
