@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +11,19 @@ from pathlib import Path
 PathName = str | os.PathLike[str]
 
 
+def descriptor_of(path: PathName) -> int | None:
+    """The open descriptor that a name such as /dev/stdout stands for."""
+    name = os.path.abspath(path)
+    if numbered := re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]+)", name):
+        return int(numbered[1])
+    return {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}.get(name)
+
+
 def is_stream(path: PathName) -> bool:
     """Whether `path` is a device, a pipe or an open descriptor, which must not be replaced."""
-    name = os.path.abspath(path)
-    if name in ("/dev/stdin", "/dev/stdout", "/dev/stderr") or name.startswith(
-        ("/dev/fd/", "/proc/self/fd/")
-    ):
+    if descriptor_of(path) is not None:
         return True
-    return os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def check_writable(path: PathName) -> None:

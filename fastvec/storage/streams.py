@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
-from fastvec.storage.atomic import PathName, atomic_path, is_stream
+from fastvec.storage.atomic import PathName, atomic_path, descriptor_of, is_stream
 
 Source = PathName | IO[bytes]
 
@@ -76,8 +76,10 @@ def writing(target: Source, append: bool = False) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         if isinstance(target, str | os.PathLike):
             path = stack.enter_context(atomic_path(target))
-            # Appending leaves alone what is already in a file that stdout was redirected to.
-            raw: IO[bytes] = stack.enter_context(open(path, "ab"))
+            # Reopened by name, a file that stdout was redirected to would lose its position.
+            descriptor = descriptor_of(path)
+            opened = path if descriptor is None else os.dup(descriptor)
+            raw: IO[bytes] = stack.enter_context(open(opened, "ab"))
             old = os.path.expanduser(name)
             if append and not is_stream(old) and os.path.exists(old):
                 import shutil

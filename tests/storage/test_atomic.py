@@ -80,6 +80,16 @@ except OSError as error:
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
 
 
+@posix_only
+def test_a_redirected_descriptor_keeps_what_comes_before_and_after(tmp_path):
+    with open(tmp_path / "log", "wb", buffering=0) as log:
+        log.write(b"before ")
+        with writing(f"/dev/fd/{log.fileno()}") as stream:
+            stream.write(b"vectors")
+        log.write(b" after")
+    assert (tmp_path / "log").read_bytes() == b"before vectors after"
+
+
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz"])
 def test_appending(tmp_path, suffix):
     for part in (b"one", b"two"):
