@@ -124,7 +124,7 @@ class _Counter:
     def add(self, segment: Segment) -> None:
         self._blocks = dict(enumerate(self._count(segment)))
         require_memory(
-            self._cells() * BYTES_PER_CELL,
+            2 * self._cells() * BYTES_PER_CELL,  # The blocks, and the matrix that joins them.
             "the co-occurrence matrix",
             "use a smaller window or a higher min_count",
         )
