@@ -26,10 +26,11 @@ class Sense(NamedTuple):
 
 
 def available() -> bool:
-    """Whether NLTK and a WordNet database are both installed."""
+    """Whether NLTK is installed and can read a WordNet database. The first call loads it."""
     try:
-        _database()
-    except (ImportError, LookupError):
+        with _LOCK:
+            _reader()
+    except (ImportError, LookupError, OSError):
         return False
     return True
 
