@@ -2,11 +2,13 @@
 
 import contextlib
 import operator
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,16 +50,33 @@ def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse a job at once, before the system kills it halfway."""
     if size > (limit := usable_memory()):
         raise MemoryError(
-            f"{what} needs {size / 1e9:,.1f} GB, and this machine has {limit / 1e9:,.1f} GB: {remedy}"
+            f"{what} needs {size / 1e9:,.1f} GB, "
+            f"and this machine has {limit / 1e9:,.1f} GB: {remedy}"
         )
 
 
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def blas_threads(count: int) -> contextlib.AbstractContextManager[Any]:
+    """A context in which NumPy's matrix products use this many threads."""
+    return _blas().limit(limits=count, user_api="blas")
+
+
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: int,
+    stopped: threading.Event | None = None,
 ) -> Iterator[Result]:
     """`map` on threads, in order, taking items only a little ahead of the results.
 
-    An error or Ctrl-C waits for the items in progress alone, so keep each item short.
+    An error or Ctrl-C waits for the items in progress alone, so keep each item short, or
+    have it watch `stopped`.
     """
     if workers == 1:
         yield from map(function, items)
@@ -72,4 +91,6 @@ def thread_map(
         while pending:
             yield pending.popleft().result()
     finally:
+        if stopped:
+            stopped.set()
         pool.shutdown(cancel_futures=True)

@@ -6,8 +6,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fastvec.kernels.jit import inline, kernel
-from fastvec.kernels.readahead import read_ahead
-from fastvec.kernels.simd import address
+from fastvec.kernels.layout import LINE_FLOATS
+from fastvec.kernels.simd import address, prefetch, zeros
 
 BREAK = -1
 """Stands between the sentences of a stream, and at both of its ends."""
@@ -148,8 +148,7 @@ def count_rows(
         found = -1 if is_crowded else 0
         for k in range(begin, end):
             soon = address(stream, places[min(k + _AHEAD, len(places) - 1)])
-            read_ahead(soon - 32)
-            read_ahead(soon + 32)
+            prefetch(soon - 32, zeros(LINE_FLOATS, 2), False)
             place = np.int64(places[k])
             if place >= fresh:
                 found = _add_side(stream, place, -1, 1, left, tally, found)

@@ -1,5 +1,6 @@
 """How a matrix's rows lie in memory and in vector registers."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +38,16 @@ class Layout(NamedTuple):
         """Floats from one row to the next: whole cache lines, so that rows never share one."""
         return -(-self.lanes * self.registers * self.strips // LINE_FLOATS) * LINE_FLOATS
 
+    @property
+    def prefetched(self) -> int:
+        """Registers of a row that are worth prefetching. The hardware follows a longer one."""
+        return min(self.registers * self.strips, 512 // self.lanes)
+
     def zeros(self, rows: int) -> np.ndarray:
         return aligned_zeros(rows, self.stride)
+
+    def empty(self, rows: int) -> np.ndarray:
+        return _aligned(np.empty, rows, self.stride)
 
     def pad(self, matrix: np.ndarray) -> np.ndarray:
         """A copy as kernels take it. The padding is zero, and training keeps it zero."""
@@ -48,7 +57,11 @@ class Layout(NamedTuple):
 
 
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    return _aligned(np.zeros, rows, columns)
+
+
+def _aligned(allocate: Callable[..., np.ndarray], rows: int, columns: int) -> np.ndarray:
     """A float32 matrix that starts on a cache line."""
-    raw = np.zeros(rows * columns + LINE_FLOATS, np.float32)
+    raw = allocate(rows * columns + LINE_FLOATS, np.float32)
     skip = -raw.ctypes.data % LINE_BYTES // raw.itemsize
     return raw[skip : skip + rows * columns].reshape(rows, columns)

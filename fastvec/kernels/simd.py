@@ -22,7 +22,7 @@ _I32 = ir.IntType(32)
 
 class Floats(types.Type):
     def __init__(self, lanes: int, registers: int) -> None:
-        self.lanes, self.registers = lanes, registers
+        self.lanes, self.registers, self.bytes = lanes, registers, 4 * lanes * registers
         super().__init__(f"Floats({lanes}x{registers})")
 
     @property
@@ -54,7 +54,7 @@ def _fma(builder: Any, x: Any, y: Any, z: Any) -> Any:
 def _registers(context: Any, builder: Any, value: Any, given: Any, kind: Floats) -> list[Any]:
     """The registers of a `Floats`, or those of a number repeated in every lane."""
     if isinstance(given, Floats):
-        return cgutils.unpack_tuple(builder, value, kind.registers)
+        return cgutils.unpack_tuple(builder, value)
     number = context.cast(builder, value, given, types.float32)
     first = builder.insert_element(ir.Constant(kind.register, None), number, _I32(0))
     return [_shuffle(builder, first, first, [0] * kind.lanes)] * kind.registers
@@ -120,16 +120,32 @@ def maximum(_: Any, x: Any, limit: Any) -> Any:
     return _signature(x, limit), emit
 
 
-@intrinsic
-def shift_into_exponent(_: Any, x: Any) -> Any:
-    """Each lane's lowest bits as the exponent field of a float."""
+def _on_bits(operation: Callable[[Any, Any, Callable[[int], Any]], Any]) -> Any:
+    """A function of one `Floats`, from an operation on each register's bits."""
 
-    def shift(builder: Any, x: Any) -> Any:
+    def apply(builder: Any, x: Any) -> Any:
         integers = ir.VectorType(_I32, x.type.count)
-        by = ir.Constant(integers, [23] * x.type.count)
-        return builder.bitcast(builder.shl(builder.bitcast(x, integers), by), x.type)
+        bits = builder.bitcast(x, integers)
+        result = operation(builder, bits, lambda n: ir.Constant(integers, [n] * integers.count))
+        return builder.bitcast(result, x.type)
 
-    return x(x), _lanewise(shift)
+    return intrinsic(lambda _, x: (x(x), _lanewise(apply)))
+
+
+shift_into_exponent = _on_bits(lambda b, bits, each: b.shl(bits, each(23)))
+"""Each lane's lowest bits as the exponent field of a float."""
+
+mantissa = _on_bits(lambda b, bits, each: b.or_(b.and_(bits, each(2**23 - 1)), each(127 << 23)))
+exponent = _on_bits(
+    lambda b, bits, each: b.sitofp(
+        b.sub(b.lshr(bits, each(23)), each(127)), ir.VectorType(ir.FloatType(), bits.type.count)
+    )
+)
+"""A positive x is `mantissa(x) * 2 ** exponent(x)`, with the mantissa from 1 to 2."""
+
+
+rough_inverse_root = _on_bits(lambda b, bits, each: b.sub(each(0x5F3759DF), b.lshr(bits, each(1))))
+"""1 / sqrt(x) within 4%: a float's bits are close to its logarithm."""
 
 
 @intrinsic(prefer_literal=True)
@@ -144,10 +160,19 @@ def zeros(_: Any, lanes: Any, registers: Any) -> Any:
 
 
 @intrinsic
+def size_of(_: Any, x: Any) -> Any:
+    """In bytes."""
+    return types.intp(x), lambda context, *_: context.get_constant(types.intp, x.bytes)
+
+
+@intrinsic
 def address(_: Any, array: Any, index: Any) -> Any:
     """Where `array[index]` starts: an element of a vector, or a row of a C-ordered matrix."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # Loops over rows are short and of random length. Unrolling them, which this attribute
+        # stops in the calling function, adds only mispredicted branches and compile time.
+        builder.function.attributes.add("optsize")
         parts = context.make_array(array)(context, builder, args[0])
         if context.enable_boundscheck:
             length = builder.extract_value(parts.shape, 0)
@@ -193,54 +218,108 @@ def add_scaled(_: Any, at: Any, factor: Any, value: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, at: Any, like: Any) -> Any:
+def add_to_doubles(_: Any, at: Any, octet: Any) -> Any:
+    """Add an octet to eight float64 in memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        doubles = ir.VectorType(ir.DoubleType(), OCTET)
+        pointer = builder.inttoptr(args[0], doubles.as_pointer())
+        terms = builder.fpext(builder.extract_value(args[1], 0), doubles)
+        builder.store(builder.fadd(builder.load(pointer, align=8), terms), pointer, align=8)
+
+    return types.void(types.intp, octet), emit
+
+
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, at: Any, like: Any, to_write: Any) -> Any:
     """Ask for the cache lines of a `load` to come. Any address is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for offset in range(0, 4 * like.lanes * like.registers, 64):
+        for offset in range(0, like.bytes, 64):
             line = builder.inttoptr(builder.add(args[0], args[0].type(offset)), cgutils.voidptr_t)
-            for_writing, keep_close, is_data = _I32(1), _I32(3), _I32(1)
+            for_writing, keep_close, is_data = _I32(int(to_write.literal_value)), _I32(3), _I32(1)
             _call(
                 builder, "llvm.prefetch.p0", ir.VoidType(), [line, for_writing, keep_close, is_data]
             )
 
-    return types.void(types.intp, like), emit
+    return types.void(types.intp, like, to_write), emit
 
 
-@intrinsic
-def partial_dot(_: Any, x: Any, y: Any) -> Any:
-    """An octet of lanes that sum to the dot product of x and y."""
+def _totals(builder: Any, registers: list[Any]) -> Any:
+    """An octet whose lane k is the sum of register k. The lanes left over are zero."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        xs, ys = (cgutils.unpack_tuple(builder, arg, x.registers) for arg in args)
-        chains = min(2, x.registers)  # Independent sums hide the latency of a multiply-add.
-        sums = [builder.fmul(xs[k], ys[k]) for k in range(chains)]
-        for k in range(chains, x.registers):
-            sums[k % chains] = _fma(builder, xs[k], ys[k], sums[k % chains])
-        total = builder.fadd(*sums) if chains == 2 else sums[0]
-        if x.lanes > OCTET:
-            halves = range(OCTET), range(OCTET, 2 * OCTET)
-            total = builder.fadd(*(_shuffle(builder, total, total, half) for half in halves))
-        return cgutils.pack_array(builder, [total])
+    def fold(x: Any, y: Any, masks: Any) -> Any:
+        return builder.fadd(*(_shuffle(builder, x, y, mask) for mask in masks))
 
-    return Floats(OCTET, 1)(x, y), emit
-
-
-@intrinsic
-def totals(_: Any, at: Any) -> Any:
-    """Eight consecutive octets in memory, each summed into one lane of the result."""
+    if registers[0].type.count > OCTET:
+        halves = range(OCTET), range(OCTET, 2 * OCTET)
+        registers = [fold(register, register, halves) for register in registers]
+    level = registers + [ir.Constant(registers[0].type, None)] * (OCTET - len(registers))
     # Shuffles that stay inside 128 bits are the cheap ones, so only the last level crosses.
-    inside = [0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15]
+    singles = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
+    doubles = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
     across = [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]
+    for masks in singles, doubles, across:
+        level = [fold(x, y, masks) for x, y in zip(level[::2], level[1::2], strict=True)]
+    return cgutils.pack_array(builder, level)
+
+
+@intrinsic(prefer_literal=True)
+def dot_tile(_: Any, rows: Any, others: Any, count: Any, offset: Any, like: Any) -> Any:
+    """An octet of dot products: each of a tuple of `rows`, in turn, with `count` other rows.
+
+    The other rows' addresses are stored from `others` on. Only the part of each row that starts
+    at `offset` and is as long as `like` takes part.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = _pointers(builder, args[0], Floats(OCTET, OCTET))
-        level = [builder.load(each, align=4) for each in pointers]
-        for masks in inside, inside, across:
-            level = [
-                builder.fadd(*(_shuffle(builder, x, y, mask) for mask in masks))
-                for x, y in zip(level[::2], level[1::2], strict=True)
-            ]
-        return cgutils.pack_array(builder, level)
+        def registers_of(addresses: Any) -> list[list[Any]]:
+            each = cgutils.unpack_tuple(builder, addresses)
+            return [_pointers(builder, builder.add(at, args[3]), like) for at in each]
 
-    return Floats(OCTET, 1)(types.intp), emit
+        stored = ir.ArrayType(args[1].type, count.literal_value).as_pointer()
+        xs, ys = (
+            registers_of(args[0]),
+            registers_of(builder.load(builder.inttoptr(args[1], stored))),
+        )
+        sums = [[ir.Constant(like.register, None)] * len(ys) for _ in xs]
+        for column in range(like.registers):
+            values = [builder.load(x[column], align=4) for x in xs]
+            for k, y in enumerate(ys):
+                other = builder.load(y[column], align=4)
+                for i, value in enumerate(values):
+                    sums[i][k] = _fma(builder, value, other, sums[i][k])
+        return _totals(builder, [total for row in sums for total in row])
+
+    return Floats(OCTET, 1)(rows, types.intp, count, types.intp, like), emit
+
+
+@intrinsic
+def dot(_: Any, at: Any, other: Any, like: Any) -> Any:
+    """The dot product of the values at two addresses, each as long as `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = [ir.Constant(like.register, None)] * 4  # Separate, so that none waits for another.
+        for k, places in enumerate(
+            zip(*(_pointers(builder, at, like) for at in args[:2]), strict=True)
+        ):
+            x, y = (builder.load(place, align=4) for place in places)
+            sums[k % 4] = _fma(builder, x, y, sums[k % 4])
+        total = builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:]))
+        while (half := total.type.count // 2) > 0:
+            halves = range(half), range(half, 2 * half)
+            total = builder.fadd(*(_shuffle(builder, total, total, each) for each in halves))
+        return builder.extract_element(total, _I32(0))
+
+    return types.float32(types.intp, types.intp, like), emit
+
+
+@intrinsic
+def store_halves(_: Any, low: Any, high: Any, octet: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        lanes, half = builder.extract_value(args[2], 0), OCTET // 2
+        for at, first in (args[0], 0), (args[1], half):
+            part = _shuffle(builder, lanes, lanes, range(first, first + half))
+            builder.store(part, builder.inttoptr(at, part.type.as_pointer()), align=4)
+
+    return types.void(types.intp, types.intp, octet), emit

@@ -73,7 +73,7 @@ def scan(
                 slot &= len(slots) - 1
                 found, word = slots[slot, 0], np.int64(slots[slot, 1])
                 if found == 0:
-                    word, start = size, starts[size]
+                    word, start = np.int64(size), starts[size]
                     if size == len(counts) or start + length >= len(spellings):
                         return begin, tokens, lines, size
                     for k in range(length):

@@ -1,0 +1,114 @@
+"""One step of logistic regression between a few input rows and a few output rows.
+
+Every variant of word2vec is made of these. All gradients in a block are taken at the same point.
+A row is handled a strip at a time. `strip` is a strip of zeros, whose type carries its size.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastvec.kernels.functions import exp, log
+from fastvec.kernels.jit import inline
+from fastvec.kernels.layout import Layout, aligned_zeros
+from fastvec.kernels.simd import (
+    OCTET,
+    add_scaled,
+    add_to_doubles,
+    address,
+    dot_tile,
+    fma,
+    load,
+    maximum,
+    minimum,
+    size_of,
+    store,
+    store_halves,
+    zeros,
+)
+
+SCORE_LIMIT = 30.0
+"""Scores are clipped here, where the sigmoid is within 1e-13 of its limit."""
+
+
+class Block(NamedTuple):
+    """One thread's working space. All but `loss` have a row for each input or each centre."""
+
+    inputs: np.ndarray  # The input's values before the step.
+    outputs: np.ndarray  # Addresses of output rows. Those past the end are stale but safe to read.
+    sizes: np.ndarray  # The number of outputs.
+    signs: np.ndarray  # Per output: 1 if the centre raises its score, -1 if it lowers it, or 0.
+    steps: np.ndarray  # Per output: the score, and then the rate times the gradient there.
+    loss: np.ndarray  # float64: eight partial sums.
+
+
+def new_block(layout: Layout, rows: int, outputs: int) -> Block:
+    inputs, width = layout.zeros(rows), (outputs // OCTET + 2) * OCTET
+    addresses = np.full((rows, width), inputs.ctypes.data, np.intp)
+    signs, steps = aligned_zeros(rows, width), aligned_zeros(rows, width)
+    return Block(inputs, addresses, np.zeros(rows, np.intp), signs, steps, np.zeros(OCTET))
+
+
+@inline
+def score_one(block: Block, i: int, own: int, at: int, row_bytes: int, strip: Any) -> None:
+    """Put in `steps[i]` the scores of the row at address `at` with `outputs[own]`."""
+    for first in range(0, block.sizes[np.uint64(own)], 6):
+        outputs, scores = address(block.outputs, own) + 8 * first, zeros(OCTET, 1)
+        for offset in range(0, row_bytes, size_of(strip)):
+            scores = scores + dot_tile((at,), outputs, 6, offset, strip)
+        store(address(block.steps, i) + 4 * first, scores)
+
+
+@inline
+def score_two(block: Block, i: int, rows: tuple[int, int], row_bytes: int, strip: Any) -> None:
+    """Put in `steps[i]` and the next row the scores of two rows with `outputs[0]`."""
+    for first in range(0, block.sizes[0], 4):
+        outputs, scores = address(block.outputs, 0) + 8 * first, zeros(OCTET, 1)
+        for offset in range(0, row_bytes, size_of(strip)):
+            scores = scores + dot_tile(rows, outputs, 4, offset, strip)
+        low, high = address(block.steps, i), address(block.steps, i + 1)
+        store_halves(low + 4 * first, high + 4 * first, scores)
+
+
+@inline
+def find_steps(
+    block: Block, i: int, first: int, weights: Any, rate: float, with_loss: bool
+) -> None:
+    """Turn an octet of scores into steps. A weight is a sign times how often the pair occurs."""
+    at = address(block.steps, i) + 4 * first
+    signs = minimum(maximum(weights, -1), 1)
+    odds = exp(minimum(maximum(load(at, signs) * signs, -SCORE_LIMIT), SCORE_LIMIT))
+    store(at, weights * rate / (odds + 1))
+    if with_loss:
+        add_to_doubles(address(block.loss, 0), weights * signs * log(1 / odds + 1))
+
+
+@inline
+def input_step(block: Block, i: int, own: int, offset: int, total: Any, scale: float) -> Any:
+    """`total` plus one strip of the change to input `i`. Take it before the outputs move."""
+    steps, outputs = block.steps[np.uint64(i)], block.outputs[np.uint64(own)]
+    for j in range(block.sizes[np.uint64(own)]):
+        row = load(outputs[np.uint64(j)] + offset, total)
+        total = fma(steps[np.uint64(j)] * scale, row, total)
+    return total
+
+
+@inline
+def move_shared_outputs(block: Block, inputs: int, shared: int, offset: int, strip: Any) -> None:
+    """Move one strip of the first `shared` outputs, which all inputs have in common."""
+    for j in range(shared):
+        at = block.outputs[0, np.uint64(j)] + offset
+        total = load(at, strip)
+        for i in range(inputs):
+            step = block.steps[np.uint64(i), np.uint64(j)]
+            total = fma(step, load(address(block.inputs, i) + offset, strip), total)
+        store(at, total)
+
+
+@inline
+def move_own_outputs(block: Block, i: int, shared: int, offset: int, strip: Any) -> None:
+    """Move one strip of the rest of the outputs of input `i`."""
+    steps, outputs = block.steps[np.uint64(i)], block.outputs[np.uint64(i)]
+    values = load(address(block.inputs, i) + offset, strip)
+    for j in range(shared, block.sizes[i]):
+        add_scaled(outputs[np.uint64(j)] + offset, steps[np.uint64(j)], values)

@@ -1,0 +1,38 @@
+"""Elementary functions of `Floats`, lane by lane."""
+
+import math
+from typing import Any
+
+from fastvec.kernels.jit import inline
+from fastvec.kernels.simd import exponent, fma, mantissa, rough_inverse_root, shift_into_exponent
+
+_LOG2_E = 1 / math.log(2)
+# Adding this rounds to a whole number, and leaves that plus the exponent's bias in the low bits.
+_ROUNDER = 1.5 * 2**23 + 127
+
+
+@inline
+def exp(x: Any) -> Any:
+    """e**x as a power of two times a short series, to 4 parts in a million, for |x| < 87."""
+    rounded = fma(x, _LOG2_E, _ROUNDER)
+    rest = fma(rounded - _ROUNDER, -1 / _LOG2_E, x)
+    square = rest * rest
+    high = fma(fma(rest, 1 / 120, 1 / 24), square, fma(rest, 1 / 6, 1 / 2))
+    return fma(high, square, rest + 1) * shift_into_exponent(rounded)
+
+
+@inline
+def log(x: Any) -> Any:
+    """From the exponent, and a series for the mantissa, to 1 part in 100,000."""
+    ratio = (mantissa(x) - 1) / (mantissa(x) + 1)
+    square = ratio * ratio
+    series = fma(fma(fma(fma(square, 2 / 9, 2 / 7), square, 2 / 5), square, 2 / 3), square, 2)
+    return fma(exponent(x), 1 / _LOG2_E, series * ratio)
+
+
+@inline
+def inverse_root(x: Any) -> Any:
+    """1 / sqrt(x) by one step of Newton's method, to 1 part in 1,000, with no division."""
+    guess = rough_inverse_root(x)
+    # Newton's 1.5 and 0.5 always fall short. These spread the error on both sides.
+    return guess * fma(x * guess * guess, -0.50044, 1.50132)

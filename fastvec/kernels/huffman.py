@@ -1,0 +1,44 @@
+"""The Huffman tree of hierarchical softmax."""
+
+import numpy as np
+
+from fastvec.kernels.jit import kernel
+
+
+@kernel
+def join_lightest(weights: np.ndarray, links: np.ndarray, depths: np.ndarray) -> None:
+    """Join the two lightest trees until one is left.
+
+    The first half of `weights` holds the leaves, ascending. Joins come out ascending too, so the
+    lightest tree heads one of two queues. Each tree's link is `2 * parent + branch`, with the
+    parents numbered from the root, heaviest first.
+    """
+    trees = len(weights)
+    leaves = (trees + 1) // 2
+    next_leaf, next_join = 0, leaves
+    for join in range(leaves, trees):
+        weights[join] = 0
+        for branch in range(2):
+            child = next_join
+            if next_leaf < leaves and (child == join or weights[next_leaf] <= weights[child]):
+                child = next_leaf
+                next_leaf += 1
+            else:
+                next_join += 1
+            weights[join] += weights[child]
+            links[child] = 2 * (trees - 1 - join) + branch
+    depths[trees - 1] = 0
+    for child in range(trees - 2, -1, -1):
+        depths[child] = depths[trees - 1 - links[child] // 2] + 1
+
+
+@kernel
+def trace_paths(
+    links: np.ndarray, leaf_of: np.ndarray, starts: np.ndarray, out: np.ndarray
+) -> None:
+    """Write each word's links, from the root down, at its place in `out`."""
+    for word in range(len(leaf_of)):
+        tree = leaf_of[word]
+        for at in range(starts[word + 1] - 1, starts[word] - 1, -1):
+            out[at] = links[tree]
+            tree = len(links) - 1 - links[tree] // 2

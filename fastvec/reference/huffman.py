@@ -1,0 +1,21 @@
+"""The twin of `kernels.huffman`."""
+
+import heapq
+
+import numpy as np
+
+
+def huffman_paths(counts: np.ndarray) -> list[list[int]]:
+    """Each word's links, `2 * node + branch`, from the root down. Node 0 is the root."""
+    size = len(counts)
+    heap = sorted((max(int(count), 1), word) for word, count in enumerate(counts))
+    parents = {}
+    for join in range(size, 2 * size - 1):
+        (first, left), (second, right) = heapq.heappop(heap), heapq.heappop(heap)
+        parents[left], parents[right] = (join, 0), (join, 1)
+        heapq.heappush(heap, (first + second, join))
+    paths: dict[int, list[int]] = {2 * size - 2: []}
+    for tree in sorted(parents, reverse=True):
+        parent, branch = parents[tree]
+        paths[tree] = [*paths[parent], 2 * (2 * size - 2 - parent) + branch]
+    return [paths[word] for word in range(size)]
