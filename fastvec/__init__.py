@@ -8,11 +8,15 @@ if TYPE_CHECKING:
     from fastvec.corpus import LineSentence as LineSentence
     from fastvec.corpus import PathLineSentences as PathLineSentences
     from fastvec.corpus import Text8Corpus as Text8Corpus
+    from fastvec.corpus.shards import ShardedCorpus as ShardedCorpus
     from fastvec.counts.cooccurrence import cooccurrence as cooccurrence
     from fastvec.counts.ppmi import pmi as pmi
     from fastvec.counts.ppmi import ppmi as ppmi
     from fastvec.counts.svd import truncated_svd as truncated_svd
+    from fastvec.models.glove import GloVe as GloVe
     from fastvec.models.ppmi_svd import PpmiSvd as PpmiSvd
+    from fastvec.models.word2vec import Word2Vec as Word2Vec
+    from fastvec.patching import patch_gensim as patch_gensim
     from fastvec.textbook import analogy as analogy
     from fastvec.textbook import convert_one_hot as convert_one_hot
     from fastvec.textbook import cos_similarity as cos_similarity
@@ -34,6 +38,10 @@ _HOMES = {
     "pmi": "counts.ppmi",
     "ppmi": "counts.ppmi",
     "truncated_svd": "counts.svd",
+    "Word2Vec": "models.word2vec",
+    "GloVe": "models.glove",
+    "ShardedCorpus": "corpus.shards",
+    "patch_gensim": "patching",
     "PpmiSvd": "models.ppmi_svd",
     "analogy": "textbook",
     "convert_one_hot": "textbook",

@@ -17,12 +17,12 @@ from fastvec.corpus.encoding import (
     row_offsets,
 )
 from fastvec.corpus.readers import LineSentence
-from fastvec.corpus.sources import Sources, list_sources
+from fastvec.corpus.sources import Sources, list_sources, no_words
 from fastvec.machine import require_memory, worker_count
-from fastvec.storage.container import load_container, save_container
+from fastvec.storage.container import SIGNATURE_BYTES, is_container, load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
+from fastvec.storage.streams import plain_file
 
-SUFFIX = ".corpus"
 _MOST_WORDS = 2**30
 _BYTES_PER_KEY = 50
 
@@ -64,23 +64,26 @@ class Corpus:
         tokenize: str = "whitespace",
         workers: int | None = None,
     ) -> "Corpus":
-        """Read one sentence a line from a file, several files, a folder, a stream or "-"."""
-        if isinstance(path, str | os.PathLike) and os.fspath(path).endswith(SUFFIX):
-            with open(path, "rb") as file:
-                if file.read(9)[6:] == b"\0\0{":  # Text may have this suffix too.
-                    return cls.load(path)
-        return cls(*encode_files(list_sources(path), encoding, tokenize, worker_count(workers)))
+        """Read one sentence a line from a file, several files, a folder, a stream or "-".
+
+        A file written by `save` is opened as by `load`.
+        """
+        sources = list_sources(path)
+        if len(sources) == 1 and (local := plain_file(sources[0])):
+            with open(local, "rb") as file:
+                if is_container(file.read(SIGNATURE_BYTES)):
+                    return cls.load(local)
+        corpus = cls(*encode_files(sources, encoding, tokenize, worker_count(workers)))
+        if not corpus.total_words:
+            raise no_words(path)
+        return corpus
 
     @classmethod
     def from_sentences(
         cls, sentences: Iterable[Iterable[Hashable]], *, workers: int | None = None
     ) -> "Corpus":
         """Read lists of tokens, or the rows of a 2-D integer array, in one pass."""
-        # A subclass that iterates in its own way must be iterated.
-        if (
-            isinstance(sentences, LineSentence)
-            and type(sentences).__iter__ is LineSentence.__iter__
-        ):
+        if isinstance(sentences, LineSentence) and sentences.is_plain:
             return cls(*sentences.encode(workers))
         is_table = isinstance(sentences, np.ndarray) and sentences.ndim == 2 and sentences.size
         if is_table and np.asarray(sentences).dtype.kind in "iu":
@@ -121,16 +124,15 @@ class Corpus:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Corpus":
         """Open a saved corpus. Its ids stay in the file, mapped into memory."""
-        arrays = load_container(path, ("corpus",), mmap="r").arrays
-        try:
+        container = load_container(path, ("corpus",), mmap="r" if plain_file(path) else None)
+        arrays = container.arrays
+        with container.checked():
             keys, ids, offsets = unpack_keys(arrays), arrays["ids"], arrays["offsets"]
             if (ids.dtype, ids.ndim, offsets.dtype, offsets.ndim) != (np.int32, 1, np.int64, 1):
                 raise ValueError("its arrays have the wrong types")
             _check_ids(ids, len(keys))
             if offsets[0] != 0 or offsets[-1] != len(ids) or (offsets[1:] < offsets[:-1]).any():
                 raise ValueError("its sentences do not cover its tokens")
-        except (LookupError, ValueError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from error
         return cls(keys, count_ids(ids, len(keys)), ids, offsets)
 
     @cached_property
@@ -148,6 +150,9 @@ class Corpus:
     def __iter__(self) -> Iterator[list[Any]]:
         for begin, end in itertools.pairwise(self.offsets):
             yield [self.index_to_key[word] for word in self.ids[begin:end].tolist()]
+
+    def __sizeof__(self) -> int:
+        return self.ids.nbytes + self.offsets.nbytes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.index_to_key, self.counts, self.ids, self.offsets)

@@ -10,7 +10,6 @@ import numpy as np
 from fastvec.corpus.sources import (
     TOKENIZERS,
     Source,
-    name_of,
     read_blocks,
     split_prose,
     wrong_encoding,
@@ -72,8 +71,6 @@ def encode_files(
             offsets.append(ends[1:][np.diff(ends) > 0])
             ids.append(vocabulary.add_words(words).take(block_ids))
             last_end = ends[-1]
-        if not len(ids):
-            raise ValueError(f"{', '.join(map(name_of, sources[:5])) or 'the folder'} has no words")
         keys = vocabulary.spellings.decode().split(" ")[:-1]
         return Encoded(keys, vocabulary.counts.copy(), ids.array(), offsets.array())
 
@@ -87,7 +84,7 @@ def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], l
             if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
                 raise TypeError(
                     f"each sentence must be a list of tokens, not the {type(sentence).__name__} "
-                    f"{sentence!r:.40}: split a string first, as in [line.split() for line in lines]"
+                    f"{sentence!r:.40}: split strings first, as in [line.split() for line in lines]"
                 )
             if isinstance(sentence, np.ndarray):
                 sentence = sentence.tolist()

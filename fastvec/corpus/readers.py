@@ -39,6 +39,16 @@ class LineSentence:
         for begin, end in itertools.pairwise(offsets):
             yield [keys[word] for word in ids[begin:end].tolist()]
 
+    @property
+    def is_plain(self) -> bool:
+        """False for a subclass that iterates in its own way, and so must be iterated."""
+        return type(self).__iter__ is LineSentence.__iter__
+
+    @property
+    def is_whole_files(self) -> bool:
+        is_cut = self.max_sentence_length is not None or self.limit is not None
+        return self.is_plain and not is_cut and not hasattr(self.source, "read")
+
     def encode(self, workers: int | None) -> Encoded:
         sources: list[Source] = list_sources(self.source)
         for source in sources:

@@ -1,17 +1,18 @@
 """Files, folders and streams as blocks of UTF-8 that never cut a token."""
 
 import codecs
-import contextlib
+import errno
 import io
-import lzma
 import os
 import sys
 import unicodedata
-import zlib
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
+
+from fastvec.corpus.vocabulary import EmptyVocabularyError
+from fastvec.storage.streams import name_of, reading
 
 Source = str | os.PathLike[str] | IO[Any]
 Sources = Source | Iterable[Source]
@@ -21,14 +22,21 @@ TOKENIZERS = "whitespace", "words"
 _BREAKS = b" ", b"\n", b"\r", b"\t"
 
 
+class MissingCorpusError(FileNotFoundError, TypeError):
+    """gensim raises TypeError for a corpus file that is not there."""
+
+
 def list_sources(sources: Sources) -> list[Source]:
     """One entry per file. A folder gives its files in name order, without the hidden ones."""
     if hasattr(sources, "read"):
         return [sources]  # type: ignore[list-item]
     if isinstance(sources, str | os.PathLike):
-        if not os.path.isdir(sources):
+        local = Path(sources).expanduser()
+        if sources != "-" and "://" not in os.fspath(sources) and not local.exists():
+            raise MissingCorpusError(errno.ENOENT, "no such corpus file", os.fspath(sources))
+        if sources == "" or not local.is_dir():
             return [sources]
-        sources = sorted(path for path in Path(sources).iterdir() if not path.name.startswith("."))
+        sources = sorted(path for path in local.iterdir() if not path.name.startswith("."))
     elif isinstance(sources, bytes) or not isinstance(sources, Iterable):
         raise TypeError(
             f"a corpus file must be a path or an open file, not {type(sources).__name__}"
@@ -36,25 +44,18 @@ def list_sources(sources: Sources) -> list[Source]:
     return [source for each in sources for source in list_sources(each)]
 
 
-def name_of(source: Source) -> str:
-    if isinstance(source, str | os.PathLike):
-        return "standard input" if source == "-" else os.fspath(source)
-    return str(getattr(source, "name", "the stream"))
+def _label(source: Source) -> str:
+    return "standard input" if source == "-" else name_of(source)
 
 
-def _open(source: Source) -> contextlib.AbstractContextManager[IO[Any]]:
-    if source == "-":
-        return contextlib.nullcontext(sys.stdin.buffer)
-    if isinstance(source, str | os.PathLike):
-        import smart_open
-
-        return smart_open.open(os.fspath(source), "rb")
-    return contextlib.nullcontext(source)
+def no_words(sources: Sources) -> ValueError:
+    names = map(_label, sources[:5]) if isinstance(sources, list | tuple) else [_label(sources)]  # type: ignore[arg-type]
+    return EmptyVocabularyError(f"{', '.join(names) or 'the list of files'} has no words")
 
 
 def wrong_encoding(source: Source, encoding: str) -> ValueError:
     return ValueError(
-        f"{name_of(source)} is not {encoding} text: name its encoding, "
+        f"{_label(source)} is not {encoding} text: name its encoding, "
         "as in encoding='cp1252' or --encoding utf-16"
     )
 
@@ -63,7 +64,7 @@ def _utf8_pieces(source: Source, encoding: str) -> Iterator[bytes]:
     # UTF-8 is checked later, on the distinct words alone.
     is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
     decoder = codecs.getincrementaldecoder(encoding)()
-    with _open(source) as stream:
+    with reading(sys.stdin.buffer if source == "-" else source) as stream:
         try:
             while piece := stream.read(BLOCK_BYTES):
                 if isinstance(piece, str):
@@ -73,8 +74,6 @@ def _utf8_pieces(source: Source, encoding: str) -> Iterator[bytes]:
             yield decoder.decode(b"", final=True).encode()
         except UnicodeError as error:
             raise wrong_encoding(source, getattr(stream, "encoding", encoding)) from error
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(f"{name_of(source)} is damaged or cut off: {error}") from error
 
 
 def _first_lines(pieces: Iterable[bytes], limit: int) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """How often each word stands near each other word."""
 
 import math
+import os
 import threading
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +12,9 @@ from scipy import sparse
 
 from fastvec.checks import one_of, whole_number
 from fastvec.corpus import Corpus, as_corpus
+from fastvec.corpus.shards import ShardedCorpus, as_shards
 from fastvec.counts.blocks import BYTES_PER_CELL, spans, stack, trimmed
+from fastvec.counts.cluster import sum_over_shards
 from fastvec.kernels.cooccurrence import (
     BREAK,
     Segment,
@@ -41,17 +44,26 @@ def cooccurrence(
     weighting: str = "flat",
     side: str = "both",
     workers: int | None = None,
+    client: Any = None,
 ) -> sparse.csr_array:
     """Cell (i, j) counts word j within `window` tokens of word i, never across sentences.
 
-    `corpus` is a `Corpus`, an array of ids, or sentences, whose words are numbered as first seen.
+    `corpus` is a `Corpus`, an array of ids, or sentences or a file, numbered as first seen.
+    With a Dask `client`, its workers read and count, and `corpus` may be a list of files too.
     Flat counts are int64; with `weighting="distance"` a pair adds 1/distance, in float64.
     `side` says where j stands: to the "left" or "right" of i, or on "both" sides.
     """
     _check_settings(window, weighting, side)
     if isinstance(corpus, np.ndarray) and corpus.dtype.kind in "iu":
         corpus = Corpus.from_ids(corpus)
-    corpus = as_corpus(corpus, None, workers)
+    is_path = isinstance(corpus, str | os.PathLike)
+    if client is not None or isinstance(corpus, ShardedCorpus):
+        is_path |= isinstance(corpus, list) and all(
+            isinstance(each, str | os.PathLike) for each in corpus
+        )
+        shards = as_shards(client, None, corpus) if is_path else as_shards(client, corpus, None)
+        return from_units(sum_over_shards(shards, count_pairs, window, weighting, side), weighting)
+    corpus = as_corpus(None, corpus, workers) if is_path else as_corpus(corpus, None, workers)
     size = len(corpus.index_to_key)
     rows = np.arange(size, dtype=np.int32)
     return from_units(count_pairs(corpus, rows, size, window, weighting, side, workers), weighting)

@@ -1,0 +1,1 @@
+"""Running the kernels: settings, tables, schedules, threads and clusters."""
