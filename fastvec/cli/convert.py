@@ -4,18 +4,14 @@ import os
 from argparse import Namespace
 from typing import Any
 
-from fastvec.cli.vector_files import add_vectors_argument, load_vectors
+from fastvec.cli.vector_files import add_format_argument, add_vectors_argument, load_vectors
 
 
 def add_commands(commands: Any) -> None:
     parser = commands.add_parser("convert", help="write vectors in another format")
     add_vectors_argument(parser)
     parser.add_argument("output", metavar="OUT", help="add .gz, .bz2 or .xz to compress")
-    parser.add_argument(
-        "--format",
-        choices=("text", "binary", "glove", "fastvec"),
-        help="default: fastvec if OUT ends in .fastvec, binary if in .bin, otherwise text",
-    )
+    add_format_argument(parser)
     parser.set_defaults(run=run)
 
 

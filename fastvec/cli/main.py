@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from fastvec import __version__
-from fastvec.cli import convert, evaluate, plot, queries
+from fastvec.cli import compare, convert, evaluate, plot, queries, train
 from fastvec.cli.output import printable
 
 # A command's module imports the library inside its `run`, so `--help` costs nothing.
-COMMANDS = [queries, evaluate, convert, plot]
+COMMANDS = [train, queries, evaluate, convert, plot, compare]
 
 
 class Parser(argparse.ArgumentParser):
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = complain  # type: ignore[assignment]
+            warnings.showwarning = complain
             arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

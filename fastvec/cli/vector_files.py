@@ -14,6 +14,14 @@ def add_vectors_argument(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", default="utf-8", help="of VECTORS (default: %(default)s)")
 
 
+def add_format_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--format",
+        choices=("text", "binary", "glove", "fastvec"),
+        help="default: fastvec if OUT ends in .fastvec, binary if in .bin, otherwise text",
+    )
+
+
 def load_vectors(arguments: Namespace) -> "KeyedVectors":
     from fastvec.vectors import KeyedVectors
 

@@ -22,13 +22,22 @@ _GAP = 7.0  # pixels between a point and a label
 _CONTROLS = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def plot_words(wv: VectorTable, words: Iterable[Key] | None, path: PathName | None) -> "Figure":
+def new_figure() -> "Figure":
     try:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
     except ImportError as error:
-        raise ImportError("plots need Matplotlib: pip install 'fastvec[plot]'") from error
+        raise ImportError("plots need Matplotlib: install fastvec's [plot] extra") from error
+    return FigureCanvasAgg(Figure(dpi=_DPI)).figure
 
+
+def save_figure(figure: "Figure", path: PathName) -> None:
+    with atomic_path(path) as temporary, open(temporary, "ab") as stream:
+        figure.savefig(stream, format=Path(path).suffix[1:] or "png", dpi=_DPI)
+
+
+def plot_words(wv: VectorTable, words: Iterable[Key] | None, path: PathName | None) -> "Figure":
+    figure = new_figure()
     if words is None:
         words = wv.index_to_key[: min(DEFAULT_WORDS, wv.next_index)]
     rows = list(dict.fromkeys(map(wv.get_index, [words] if isinstance(words, str) else words)))
@@ -36,13 +45,11 @@ def plot_words(wv: VectorTable, words: Iterable[Key] | None, path: PathName | No
         raise ValueError(f"a plot takes from 1 to {MOST_WORDS} words, not {len(rows)}")
     points = project(wv.vectors[rows])
 
-    figure = Figure(dpi=_DPI)
-    renderer = FigureCanvasAgg(figure).get_renderer()
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     style = {"fontsize": 9, "ha": "center", "va": "center", "parse_math": False, "usetex": False}
     texts = [axes.text(0, 0, _label(wv.index_to_key[row]), style) for row in rows]
-    sizes = np.array([text.get_window_extent(renderer).size for text in texts]) + 4
+    sizes = np.array([text.get_window_extent().size for text in texts]) + 4
 
     # From here on the unit is the pixel. The map grows until labels cover a tenth of it.
     side = max(6.0 * _DPI, np.sqrt(10 * sizes.prod(axis=1).sum()))
@@ -59,8 +66,7 @@ def plot_words(wv: VectorTable, words: Iterable[Key] | None, path: PathName | No
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     figure.set_size_inches(*(high - low) / _DPI)
     if path is not None:
-        with atomic_path(path) as temporary, open(temporary, "ab") as stream:
-            figure.savefig(stream, format=Path(path).suffix[1:] or "png", dpi=_DPI)
+        save_figure(figure, path)
     return figure
 
 

@@ -175,7 +175,7 @@ class SimilarityQueries(VectorTable):
         try:
             from ot import emd2
         except ImportError as error:
-            raise ImportError("wmdistance needs POT: pip install 'fastvec[wmd]'") from error
+            raise ImportError("wmdistance needs POT: install fastvec's [wmd] extra") from error
         from scipy.spatial.distance import cdist
 
         points, masses = [], []

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN = .venv/bin
+# For `make bench`: a corpus in place of PTB, and sets to score its vectors on.
+CORPUS ?=
+SETS ?=
+
+.PHONY: demo test bench
+
+demo: .venv/demo.stamp
+	$(BIN)/python examples/ptb_demo.py
+
+test: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2
+
+bench: .venv/dev.stamp
+	$(BIN)/pytest -q benchmarks --benchmark-columns=median,iqr --benchmark-json=.venv/kernels.json
+	$(BIN)/python -m benchmarks.report $(CORPUS) --kernels .venv/kernels.json $(if $(SETS),--sets $(SETS))
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[ptb]"
+	touch $@
+
+.venv/dev.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@

@@ -1,0 +1,140 @@
+"""`fastvec compare`."""
+
+from argparse import Namespace
+from typing import Any
+
+from fastvec.cli.output import print_json, print_table, printable
+from fastvec.cli.training_options import (
+    SHARED_OPTIONS,
+    WORD2VEC,
+    add_training_arguments,
+    announcing_compilation,
+    check_outputs,
+    given_settings,
+    read_corpus,
+)
+
+VARIANTS: dict[str, tuple[str, dict[str, str]]] = {
+    "ppmi-svd": ("ppmi-svd", {}),
+    "glove": ("glove", {}),
+} | {
+    f"{method}-{loss}": (method, {"loss": loss})
+    for loss in ("negative", "hierarchical", "softmax")
+    for method in WORD2VEC
+}
+QUICK = [name for name in VARIANTS if not name.endswith("softmax")]
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser("compare", help="train every method on a corpus, side by side")
+    add_training_arguments(parser, SHARED_OPTIONS)
+    add = parser.add_argument
+    add("--words", nargs="+", default=[], metavar="WORD", help="show their neighbours")
+    add("--sets", nargs="+", default=[], metavar="SET", help="rated pairs, or analogy questions")
+    add(
+        "--methods",
+        nargs="+",
+        choices=VARIANTS,
+        default=QUICK,
+        metavar="METHOD",
+        help=f"default: {' '.join(QUICK)}",
+    )
+    add(
+        "--softmax",
+        action="store_true",
+        help="add skipgram-softmax and cbow-softmax, which are slow",
+    )
+    add(
+        "--json",
+        nargs="?",
+        const="-",
+        metavar="FILE",
+        help="write JSON to FILE, or in place of the tables",
+    )
+    add("--chart", metavar="FILE", help="draw each set's scores against time")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> None:
+    json_file = None if arguments.json == "-" else arguments.json
+    check_outputs([json_file, arguments.chart], arguments.corpus + arguments.sets)
+
+    import json
+    from dataclasses import asdict
+
+    from fastvec import comparison, wordnet
+    from fastvec.storage.streams import writing
+
+    _check_inputs(arguments)
+    names = [
+        *arguments.methods,
+        *(name for name in VARIANTS if arguments.softmax and name not in QUICK),
+    ]
+    results = []
+    with announcing_compilation():
+        corpus = read_corpus(arguments)
+        for name in dict.fromkeys(names):
+            method, settings = VARIANTS[name]
+            given = settings | given_settings(arguments, SHARED_OPTIONS, method)
+            results.append(
+                comparison.measure(name, method, given, corpus, arguments.words, arguments.sets)
+            )
+    synonyms = {}
+    if arguments.words and wordnet.available():
+        for word in arguments.words:
+            found = (other for sense in wordnet.synonyms(word) for other in sense.words)
+            synonyms[word] = [
+                other for other in dict.fromkeys(found) if other.lower() != word.lower()
+            ]
+    report = {
+        "words": corpus.total_words,
+        "methods": list(map(asdict, results)),
+        "wordnet": synonyms,
+    }
+    if arguments.json == "-":
+        print_json(report)
+    else:
+        _print_tables(
+            results, {word: found[: comparison.NEIGHBOURS] for word, found in synonyms.items()}
+        )
+    if json_file:
+        with writing(json_file) as stream:
+            stream.write(json.dumps(report, indent=1).encode() + b"\n")
+    if arguments.chart:
+        comparison.draw_chart(results, arguments.chart)
+
+
+def _check_inputs(arguments: Namespace) -> None:
+    """Find a faulty set, or a chart that cannot be drawn, before any training."""
+    from fastvec.vectors import KeyedVectors
+    from fastvec.vectors.evaluation import evaluate
+    from fastvec.vectors.plot import new_figure
+
+    for path in arguments.sets:
+        evaluate(KeyedVectors(1), path)
+    if arguments.chart:
+        if not arguments.sets:
+            raise ValueError("--chart needs --sets, to have scores to draw")
+        new_figure()
+
+
+def _print_tables(results: list[Any], synonyms: dict[str, list[str]]) -> None:
+    sets = results[0].scores
+    rows = [("method", "seconds", "words/s", *(each.name for each in sets))]
+    for result in results:
+        speed = f"{result.seconds:.2f}", f"{result.words_per_second:,.0f}"
+        rows.append((result.method, *speed, *(each.score for each in result.scores)))
+    if sets:
+        rows.append(("coverage", "", "", *(f"{each.coverage:.1%}" for each in sets)))
+    print_table(rows)
+    width = max(len("WordNet"), *(len(result.method) for result in results))
+    for word in results[0].neighbours:
+        print(f"\n{printable(word)}")
+        lines = {result.method: result.neighbours[word] for result in results}
+        for name, found in (lines | ({"WordNet": synonyms[word]} if synonyms else {})).items():
+            text = (
+                "(not in the vocabulary)"
+                if found is None
+                else ", ".join(map(str, found)) or "(none)"
+            )
+            print(f"  {name:{width}}  {printable(text)}")

@@ -1,0 +1,73 @@
+"""Every method on one corpus, side by side."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastvec.corpus import Corpus
+from fastvec.models import methods
+from fastvec.storage.atomic import PathName
+from fastvec.vectors.evaluation import Evaluation, evaluate
+from fastvec.vectors.plot import new_figure, save_figure
+
+NEIGHBOURS = 5
+
+
+@dataclass(frozen=True)
+class Result:
+    method: str
+    seconds: float
+    words_per_second: float  # The corpus's words, counted once however many epochs there are.
+    scores: list[Evaluation]
+    neighbours: dict[str, list[Any] | None]  # None for a word that is not in the vocabulary.
+
+
+def measure(
+    name: str,
+    method: str,
+    settings: dict[str, Any],
+    corpus: Corpus,
+    words: Sequence[str],
+    sets: Sequence[PathName],
+) -> Result:
+    """Train one method and try it out. The time leaves out reading and compiling."""
+    # The same kernels on a small made-up corpus, so that they are compiled.
+    size = 8 * settings.get("vector_size", 100)
+    rehearsal = Corpus.from_ids(np.random.default_rng(0).integers(size, size=4 * size))
+    brief = {"min_count": 1} | ({} if method == "ppmi-svd" else {"epochs": 1})
+    methods.train(method, rehearsal, settings | brief)
+    began = time.perf_counter()
+    wv = methods.train(method, corpus, settings).wv
+    seconds = time.perf_counter() - began
+    neighbours = {
+        word: [key for key, _ in wv.most_similar(word, topn=NEIGHBOURS)] if word in wv else None
+        for word in words
+    }
+    scores = [evaluate(wv, path) for path in sets]
+    return Result(name, seconds, corpus.total_words / seconds, scores, neighbours)
+
+
+def draw_chart(results: Sequence[Result], path: PathName) -> None:
+    """A panel for each set, with each method's score against its time."""
+    figure, count = new_figure(), len(results[0].scores)
+    columns = min(count, 2)
+    rows = -(-count // columns)
+    figure.set(size_inches=(2.4 + 4 * columns, 3.2 * rows), layout_engine="constrained")
+    for k, first in enumerate(results[0].scores):
+        axes = figure.add_subplot(rows, columns, k + 1)
+        for result, marker in zip(results, "os^vD<>PX", strict=False):
+            score = result.scores[k].score
+            axes.plot(
+                result.seconds, np.nan if score is None else score, marker, label=result.method
+            )
+        axes.set_title(first.name, parse_math=False)
+        axes.set(
+            xlabel="seconds", ylabel="accuracy" if first.kind == "analogy" else "Spearman's rho"
+        )
+        axes.set_xlim(left=0)
+        axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    save_figure(figure, path)
