@@ -6,7 +6,30 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from fastvec.corpus import readers
+from fastvec.corpus.sources import Sources
+from fastvec.models.word2vec import Word2Vec
+from fastvec.vectors import KeyedVectors
+
 _originals: dict[str, types.ModuleType] = {}
+
+
+class LineSentence(readers.LineSentence):
+    """Cuts lines as gensim's does, since its FastText drops a sentence's words past 10,000."""
+
+    def __init__(
+        self,
+        source: Sources,
+        max_sentence_length: int | None = 10_000,
+        limit: int | None = None,
+        *,
+        encoding: str = "utf-8",
+    ) -> None:
+        super().__init__(source, max_sentence_length, limit, encoding=encoding)
+
+
+class PathLineSentences(LineSentence, readers.PathLineSentences):
+    pass
 
 
 def patch_gensim() -> None:
@@ -16,14 +39,13 @@ def patch_gensim() -> None:
     """
     if _originals:
         return
-    import gensim.models
+    # Poincaré's vectors extend KeyedVectors, and `gensim.models` does not import them.
+    import gensim.models.poincare
     from gensim.models import keyedvectors, word2vec
 
-    from fastvec.corpus import LineSentence, PathLineSentences, Text8Corpus
-    from fastvec.models.word2vec import Word2Vec
-    from fastvec.vectors import KeyedVectors
-
-    ours = Word2Vec, KeyedVectors, LineSentence, PathLineSentences, Text8Corpus
+    # Pickle finds a class by its name. This alias means gensim's class, patched or not.
+    keyedvectors.KeyedVectors.__qualname__ = "Word2VecKeyedVectors"
+    ours = Word2Vec, KeyedVectors, LineSentence, PathLineSentences, readers.Text8Corpus
     gensim.models.Word2Vec, gensim.models.KeyedVectors = Word2Vec, KeyedVectors
     # gensim's own functions look these names up too, so its modules stay as they are, and copies
     # take their place.

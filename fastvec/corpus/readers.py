@@ -1,13 +1,15 @@
 """gensim's three file readers. A model reads them in a kernel, without iterating."""
 
-import itertools
+import re
+import sys
 from collections.abc import Iterator
 
 import numpy as np
 
 from fastvec.corpus.encoding import Encoded, encode_files
-from fastvec.corpus.sources import Source, Sources, list_sources
+from fastvec.corpus.sources import Source, Sources, list_sources, read_blocks, wrong_encoding
 from fastvec.machine import worker_count
+from fastvec.storage.streams import name_of
 
 
 def _cut_sentences(offsets: np.ndarray, longest: int) -> np.ndarray:
@@ -18,6 +20,8 @@ def _cut_sentences(offsets: np.ndarray, longest: int) -> np.ndarray:
 
 class LineSentence:
     """One sentence a line, cut only if `max_sentence_length` is given. `limit` counts lines."""
+
+    _LINES_END_SENTENCES = True
 
     def __init__(
         self,
@@ -35,9 +39,17 @@ class LineSentence:
         self.limit, self.encoding = limit, encoding
 
     def __iter__(self) -> Iterator[list[str]]:
-        keys, _, ids, offsets = self.encode(None)
-        for begin, end in itertools.pairwise(offsets):
-            yield [keys[word] for word in ids[begin:end].tolist()]
+        """Reads as it goes, since other libraries stream files that are larger than memory."""
+        longest = self.max_sentence_length or sys.maxsize
+        held: list[str] = []
+        for words, ends_line in self._line_parts():
+            held += words
+            is_whole = ends_line and self._LINES_END_SENTENCES
+            stop = len(held) if is_whole else len(held) - len(held) % longest
+            yield from (held[at : at + longest] for at in range(0, stop, longest))
+            del held[:stop]
+        if held:
+            yield held
 
     @property
     def is_plain(self) -> bool:
@@ -50,30 +62,53 @@ class LineSentence:
         return self.is_plain and not is_cut and not hasattr(self.source, "read")
 
     def encode(self, workers: int | None) -> Encoded:
-        sources: list[Source] = list_sources(self.source)
+        encoded = encode_files(
+            self._rewound(), self.encoding, "whitespace", worker_count(workers), self.limit
+        )
+        offsets = encoded.offsets if self._LINES_END_SENTENCES else encoded.offsets[[0, -1]]
+        if self.max_sentence_length is not None:
+            offsets = _cut_sentences(offsets, self.max_sentence_length)
+        return encoded._replace(offsets=offsets)
+
+    def _rewound(self) -> list[Source]:
+        sources = list_sources(self.source)
         for source in sources:
             if hasattr(source, "seekable") and source.seekable():
                 source.seek(0)  # type: ignore[union-attr]
-        encoded = encode_files(
-            sources, self.encoding, "whitespace", worker_count(workers), self.limit
-        )
-        return encoded._replace(offsets=self._sentence_offsets(encoded.offsets))
+        return sources
 
-    def _sentence_offsets(self, line_offsets: np.ndarray) -> np.ndarray:
-        if self.max_sentence_length is None:
-            return line_offsets
-        return _cut_sentences(line_offsets, self.max_sentence_length)
+    def _line_parts(self) -> Iterator[tuple[list[str], bool]]:
+        """Words, and whether their line ends with them or goes on in the next block."""
+        for source in self._rewound():
+            for block in read_blocks(source, self.encoding, self.limit):
+                try:
+                    *lines, rest = re.split("[\r\n]", block.decode())
+                except UnicodeDecodeError as error:
+                    raise wrong_encoding(source, self.encoding) from error
+                yield from ((line.split(), True) for line in lines)
+                yield rest.split(), False
 
 
 class PathLineSentences(LineSentence):
     """Every file in a folder, in name order. `limit` counts the lines of each."""
 
+    @property
+    def input_files(self) -> list[str]:
+        return [name_of(source) for source in list_sources(self.source)]
+
 
 class Text8Corpus(LineSentence):
     """A file as one stream of words, in sentences of `max_sentence_length`."""
 
+    _LINES_END_SENTENCES = False
+
     def __init__(self, fname: Source, max_sentence_length: int = 10_000) -> None:
         super().__init__(fname, max_sentence_length)
 
-    def _sentence_offsets(self, line_offsets: np.ndarray) -> np.ndarray:
-        return super()._sentence_offsets(line_offsets[[0, -1]])
+    @property
+    def fname(self) -> Sources:
+        return self.source
+
+    @fname.setter
+    def fname(self, fname: Sources) -> None:
+        self.source = fname

@@ -1,13 +1,14 @@
 """The part of `Word2Vec` that chooses words and gives them their first vectors."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from fastvec.checks import real_number, whole_number
-from fastvec.corpus import as_corpus
+from fastvec.corpus import Corpus, as_corpus
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import (
     EmptyVocabularyError,
@@ -53,11 +54,13 @@ class Vocabulary(Model):
     ) -> None:
         """Choose the vocabulary, or with `update` extend it. `overrides` are `prepare_vocab`'s."""
         corpus = self._read(corpus_iterable, corpus_file)
-        keys, counts = corpus.index_to_key, corpus.counts
+        keys, counts = self._count_words(corpus, trim_rule)
         self._choose_words(keys, counts, update, trim_rule, **overrides)
         self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
-        self.raw_vocab = dict(zip(keys, counts.tolist(), strict=True)) if keep_raw_vocab else {}
-        if not overrides.get("dry_run"):
+        dry_run = overrides.get("dry_run")
+        is_kept = keep_raw_vocab or dry_run
+        self.raw_vocab = dict(zip(keys, counts.tolist(), strict=True)) if is_kept else {}
+        if not dry_run:
             self.prepare_weights(update)
 
     def build_vocab_from_freq(
@@ -68,8 +71,8 @@ class Vocabulary(Model):
         trim_rule: TrimRule | None = None,
         update: bool = False,
     ) -> None:
-        self.raw_vocab = word_freq
-        self.prepare_vocab(update, keep_raw_vocab, trim_rule)
+        self._choose_words(list(word_freq), _counts_of(word_freq), update, trim_rule)
+        self.raw_vocab = word_freq if keep_raw_vocab else {}
         self.corpus_count = corpus_count or 0
         self.prepare_weights(update)
 
@@ -83,7 +86,8 @@ class Vocabulary(Model):
     ) -> tuple[int, int]:
         """Count every word into `raw_vocab`. Returns the numbers of tokens and of sentences."""
         corpus = self._read(corpus_iterable, corpus_file)
-        self.raw_vocab = dict(zip(corpus.index_to_key, corpus.counts.tolist(), strict=True))
+        keys, counts = self._count_words(corpus, trim_rule)
+        self.raw_vocab = dict(zip(keys, counts.tolist(), strict=True))
         return corpus.total_words, len(corpus)
 
     def prepare_vocab(
@@ -97,11 +101,9 @@ class Vocabulary(Model):
     ) -> dict[str, int]:
         """Choose the words from `raw_vocab`, and report on them. `prepare_weights` comes next."""
         raw = self.raw_vocab or {}
-        counts = np.array(list(raw.values()), np.float64)
-        if counts.ndim != 1 or not ((counts >= 0) & (counts < 2**62)).all():
-            raise ValueError("each word's count must be a finite number of at least 0")
-        whole = np.ceil(counts).astype(np.int64)
-        report = self._choose_words(list(raw), whole, update, trim_rule, min_count, sample, dry_run)
+        report = self._choose_words(
+            list(raw), _counts_of(raw), update, trim_rule, min_count, sample, dry_run
+        )
         if not (dry_run or keep_raw_vocab):
             self.raw_vocab = {}
         return report
@@ -133,19 +135,29 @@ class Vocabulary(Model):
             setattr(self, name, np.zeros(vectors.shape, np.float32))
         # New counts give another tree, whose nodes have nothing to do with the old ones.
         if update and "syn1neg" in before:
-            self.syn1neg = np.pad(before["syn1neg"], ((0, len(fresh)), (0, 0)))
+            # Keys from `wv.add_vectors` have a vector already, but no output row.
+            self.syn1neg = np.pad(
+                before["syn1neg"], ((0, len(wv) - len(before["syn1neg"])), (0, 0))
+            )
         self._run = None
 
     def init_weights(self) -> None:
         self.prepare_weights()
 
+    def update_weights(self) -> None:
+        self.prepare_weights(update=True)
+
     def reset_from(self, other_model: Any) -> None:
         """Take a copy of another model's vocabulary, with fresh vectors."""
         other = other_model.wv
+        if not len(other) or "count" not in other.expandos:
+            raise EmptyVocabularyError("the other model has no vocabulary with counts")
+        self.corpus_count, self.corpus_total_words = (
+            other_model.corpus_count,
+            other_model.corpus_total_words,
+        )
         self.wv = KeyedVectors(self.vector_size)
         self._set_words(list(other.index_to_key), np.array(other.expandos["count"], np.int64))
-        self.corpus_count = other_model.corpus_count
-        self.corpus_total_words = other_model.corpus_total_words
         self.prepare_weights()
 
     def estimate_memory(
@@ -161,11 +173,12 @@ class Vocabulary(Model):
     def start_from(self, vectors: Any, freeze: bool | Iterable[Any] = False) -> int:
         """Copy in the vectors of the words that we share with `vectors`. Returns how many.
 
-        `vectors` is a `KeyedVectors` or its file. `freeze=True` keeps all of the copied ones as
-        they are during training, and a list of words keeps those.
+        `vectors` is a `KeyedVectors`, a model or a file. `freeze=True` keeps all of the copied
+        ones as they are during training, and a list of words keeps those.
         """
         self._require_vocabulary()
         source = KeyedVectors.load(vectors) if isinstance(vectors, str | os.PathLike) else vectors
+        source = getattr(source, "wv", source)
         if source.vector_size != self.vector_size:
             raise ValueError(
                 f"cannot start from vectors of size {source.vector_size}, "
@@ -199,6 +212,24 @@ class Vocabulary(Model):
         if not len(self.wv) or not len(self.wv.vectors):
             raise EmptyVocabularyError("the model has no vocabulary yet: call build_vocab first")
 
+    def _count_words(self, corpus: Any, trim_rule: TrimRule | None) -> tuple[list[Any], np.ndarray]:
+        """The corpus's own counts, unless `max_vocab_size` asks for gensim's pruning."""
+        most = self.max_vocab_size
+        if not most or len(corpus.index_to_key) <= real_number("max_vocab_size", most, 0):
+            return corpus.index_to_key, corpus.counts
+        if not isinstance(corpus, Corpus):
+            raise ValueError("max_vocab_size cannot prune on a cluster: use max_final_vocab")
+        seen: Counter[Any] = Counter()
+        floor = 1
+        for sentence in corpus:
+            seen.update(sentence)
+            if len(seen) > most:
+                keys, counts = list(seen), _counts_of(seen)
+                kept = retained(keys, counts, floor, trim_rule or self._trim_rule)
+                seen = Counter({keys[word]: int(counts[word]) for word in kept.tolist()})
+                floor += 1
+        return list(seen), _counts_of(seen)
+
     def _set_words(self, keys: list[Any], counts: np.ndarray) -> None:
         self.wv.index_to_key = keys
         self.wv.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
@@ -219,15 +250,14 @@ class Vocabulary(Model):
         real_number("min_count", min_count, 0)
         if self.max_final_vocab is not None:
             whole_number("max_final_vocab", self.max_final_vocab, 1)
-        if self.max_vocab_size and len(keys) > self.max_vocab_size:
-            raise ValueError(
-                f"the corpus has {len(keys):,} words, and fastvec does not prune while counting: "
-                f"use max_final_vocab={self.max_vocab_size} in place of max_vocab_size"
-            )
         least = effective_min_count(counts, min_count, self.max_final_vocab)
         words = retained(keys, counts, least, trim_rule or self._trim_rule)
+        # Whatever would stop `prepare_weights` is found before the words change.
+        self._drawn_seed()
         if update:
             self._require_vocabulary()
+            shape = len(self.wv.vectors), self.vector_size
+            checked_matrix("wv.vectors", self.wv.vectors, shape)
         elif not dry_run:
             require_words(words, counts, least)
         keep = keep_probabilities(counts[words], real_number("sample", sample or 0, 0))
@@ -259,6 +289,13 @@ class Vocabulary(Model):
         rows = rows_in(wv, keys)
         wv.expandos["count"][rows[rows >= 0]] += counts[rows >= 0]
         wv.allocate_vecattrs()
+
+
+def _counts_of(frequencies: Mapping[Any, float]) -> np.ndarray:
+    counts = np.array(list(frequencies.values()), np.float64)
+    if counts.ndim != 1 or not ((counts >= 0) & (counts < 2**62)).all():
+        raise ValueError("each word's count must be a finite number of at least 0")
+    return np.ceil(counts).astype(np.int64)
 
 
 def rows_in(wv: KeyedVectors, keys: Sequence[Any]) -> np.ndarray:

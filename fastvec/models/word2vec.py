@@ -3,12 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from fastvec.checks import one_of, real_number, whole_number
-from fastvec.corpus import Corpus
+from fastvec.corpus import as_corpus
 from fastvec.corpus.shards import ShardedCorpus, as_shards
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import EmptyVocabularyError, TrimRule
@@ -17,10 +17,11 @@ from fastvec.models.base import checked_callbacks
 from fastvec.models.vocabulary import Vocabulary, rows_in
 from fastvec.models.weights import Word2VecWeights
 from fastvec.storage.atomic import PathName, check_writable
+from fastvec.storage.streams import Source
 from fastvec.training import engines
 from fastvec.training.reading import Reading
 from fastvec.training.schedule import Run, fingerprint
-from fastvec.training.settings import LOSSES
+from fastvec.training.settings import LOSSES, Settings
 from fastvec.training.tables import huffman_paths
 from fastvec.vectors.search import top
 
@@ -34,6 +35,14 @@ _NO_TREE, _FIVE_NEGATIVES = _Default(0), _Default(5)
 
 class UnsupportedLossError(ValueError, RuntimeError):
     """The model's loss cannot answer this. gensim raises RuntimeError."""
+
+
+class NoModelError(ValueError, AttributeError):
+    """A file holds no model that we can open. gensim raises AttributeError for one of vectors."""
+
+
+def _load_on_instance(*_: Any, **__: Any) -> NoReturn:
+    raise AttributeError("load returns a new model, so call it on the class: Word2Vec.load(path)")
 
 
 class Word2Vec(Vocabulary):
@@ -112,6 +121,8 @@ class Word2Vec(Vocabulary):
         # These have no effect on gensim 4's result either.
         self.batch_words, self.hashfxn, self.comment = batch_words, hashfxn, comment
         self._trim_rule, self._callbacks, self._checkpoint = None, [], None
+        self.null_word = 0
+        vars(self)["load"] = _load_on_instance
 
         # All that can be wrong without the corpus is found before reading it.
         self._settings()
@@ -153,6 +164,24 @@ class Word2Vec(Vocabulary):
     def layer1_size(self) -> int:
         return self.vector_size
 
+    @property
+    def min_alpha_yet_reached(self) -> float:
+        """The learning rate that the latest run has come down to."""
+        return self._run.rate(0) if self._run else self.alpha
+
+    @min_alpha_yet_reached.setter
+    def min_alpha_yet_reached(self, _: float) -> None:
+        """Programs set this to silence a warning of gensim's."""
+
+    @classmethod
+    def load(cls, fname: Source, mmap: str | None = None) -> Self:
+        try:
+            return super().load(fname, mmap)
+        except ValueError as error:
+            if type(error) is not ValueError:
+                raise
+            raise NoModelError(*error.args) from None
+
     def train(
         self,
         corpus_iterable: Any = None,
@@ -176,7 +205,12 @@ class Word2Vec(Vocabulary):
         `total_words` tokens, and the rates, `epochs` and `compute_loss` become the model's.
         """
         self._require_vocabulary()
-        settings = self._settings()
+        if not any(hasattr(self, name) for name in self.MATRICES):
+            raise ValueError(
+                "the model has vectors but no output weights: to train on from existing vectors, "
+                "call build_vocab and then start_from"
+            )
+        callbacks, settings = checked_callbacks(callbacks), self._settings()
         if compute_loss is not None:
             settings = dataclasses.replace(settings, compute_loss=bool(compute_loss))
         run = self._new_run(
@@ -189,10 +223,8 @@ class Word2Vec(Vocabulary):
             coverage = len(corpus) / real_number("total_examples", total_examples, 0)
         elif total_words:
             coverage = corpus.total_words / real_number("total_words", total_words, 0)
-        self.epochs, self.alpha, self.min_alpha = run.epochs, run.start_alpha, run.end_alpha
-        self.compute_loss = settings.compute_loss
         run = dataclasses.replace(run, data=_fingerprint(corpus), coverage=coverage)
-        return self._train(corpus, run, callbacks, checkpoint)
+        return self._train(corpus, settings, run, callbacks, checkpoint)
 
     def resume(
         self,
@@ -205,10 +237,10 @@ class Word2Vec(Vocabulary):
         """Finish the run during which this model was saved, on the same corpus."""
         corpus = self._read(sentences, corpus_file)
         run = self._unfinished_run(_fingerprint(corpus))
-        return self._train(corpus, run, callbacks, checkpoint) if run else (0, 0)
+        return self._train(corpus, self._settings(), run, callbacks, checkpoint) if run else (0, 0)
 
     def predict_output_word(
-        self, context_words_list: Iterable[Any], topn: int = 10
+        self, context_words_list: Iterable[Any], topn: int | None = 10
     ) -> list[tuple[Any, float]] | None:
         """The likeliest centre words with their probabilities, or None if no context is known."""
         self._require_vocabulary()
@@ -222,6 +254,8 @@ class Word2Vec(Vocabulary):
         rows = [self.wv.get_index(word) for word in context_words_list if word in self.wv]
         if not rows:
             return None
+        if topn is not None and topn < 1:
+            return []
         hidden = self.wv.vectors[rows].sum(axis=0) / (len(rows) if self.cbow_mean else 1)
         if name == "syn1":
             chances = predictions.leaf_probabilities(
@@ -229,7 +263,8 @@ class Word2Vec(Vocabulary):
             )
         else:
             chances = predictions.softmax_probabilities(hidden, self.syn1neg)
-        return [(self.wv.index_to_key[row], float(chances[row])) for row in top(chances, topn)]
+        best = top(chances, topn or len(chances))
+        return [(self.wv.index_to_key[row], float(chances[row])) for row in best]
 
     def score(
         self,
@@ -243,7 +278,11 @@ class Word2Vec(Vocabulary):
         self._require_vocabulary()
         if not self.hs or not hasattr(self, "syn1"):
             raise UnsupportedLossError("score needs a model trained with hierarchical softmax")
-        corpus = Corpus.from_sentences(itertools.islice(sentences, total_sentences))
+        if total_sentences is not None:
+            sentences = itertools.islice(
+                sentences, whole_number("total_sentences", total_sentences, 0)
+            )
+        corpus = as_corpus(sentences, None, self._workers)
         settings = dataclasses.replace(self._settings(), shrink_windows=False)
         rows, paths = rows_in(self.wv, corpus.index_to_key), huffman_paths(self._counts())
         reading = Reading(corpus, rows, np.ones(len(self.wv)), settings)
@@ -309,21 +348,28 @@ class Word2Vec(Vocabulary):
         return Run(epochs, start_alpha, end_alpha, self._drawn_seed(), "", 1.0, self.epochs_trained)
 
     def _train(
-        self, corpus: Any, run: Run, callbacks: Iterable[Any], checkpoint: PathName | None
+        self,
+        corpus: Any,
+        settings: Settings,
+        run: Run,
+        callbacks: Iterable[Any],
+        checkpoint: PathName | None,
     ) -> tuple[int, int]:
         if not corpus.total_words:
             raise EmptyVocabularyError("the corpus has no words: a generator can be read only once")
-        settings = self._settings()
+        callbacks = checked_callbacks(callbacks) or self._callbacks
         rows = rows_in(self.wv, corpus.index_to_key)
         engine = engines.choose(settings, self._counts(), corpus, rows, run)
         weights = Word2VecWeights(self, engine.plan.layout, settings.outputs)
+        self.epochs, self.alpha, self.min_alpha = run.epochs, run.start_alpha, run.end_alpha
+        self.compute_loss = settings.compute_loss
         tally = self._train_epochs(
             run,
             weights,
             lambda run, report: engine.epoch(weights.matrices, weights.locks, run, report),
             (corpus.total_words, "words"),
             settings.compute_loss,
-            checked_callbacks(callbacks) or self._callbacks,
+            callbacks,
             checkpoint or self._checkpoint,
         )
         return tally.words, corpus.total_words * (run.epochs - run.done)

@@ -110,7 +110,8 @@ class SimilarityQueries(VectorTable):
         closer[self.get_index(key1)] = False
         return [self.index_to_key[row] for row in np.flatnonzero(closer).tolist()]
 
-    words_closer_than = closer_than
+    def words_closer_than(self, word1: Key, word2: Key) -> list[Key]:
+        return self.closer_than(word1, word2)
 
     def rank(self, key1: Key, key2: Key) -> int:
         """The place of `key2` among the neighbours of `key1`, from 1."""

@@ -16,6 +16,9 @@ KEY_TYPES = (str, int, np.integer)
 class VectorTable:
     """Row i of `vectors`, and of each array in `expandos`, belongs to `index_to_key[i]`."""
 
+    # On the class, since spec2vec replaces an instance's `__dict__` with one from a file.
+    _integer_keys: tuple[Any, bool] = (None, False)
+
     def __init__(
         self,
         vector_size: int,
@@ -31,7 +34,6 @@ class VectorTable:
         self.vectors_lockf: np.ndarray = np.ones(1, np.float32)
         self.mapfile_path = mapfile_path  # gensim keeps it and never uses it
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
-        self._integer_keys: tuple[Any, bool] = (None, False)
 
     @classmethod
     def from_arrays(
