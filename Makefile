@@ -13,7 +13,7 @@ test: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 bench: .venv/dev.stamp
 	$(BIN)/pytest -q benchmarks --benchmark-columns=median,iqr --benchmark-json=.venv/kernels.json

@@ -19,6 +19,7 @@ Sources = Source | Iterable[Source]
 
 BLOCK_BYTES = 1 << 20
 TOKENIZERS = "whitespace", "words"
+_ARCHIVES = b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ"
 _BREAKS = b" ", b"\n", b"\r", b"\t"
 
 
@@ -94,6 +95,10 @@ def read_blocks(source: Source, encoding: str, limit: int | None = None) -> Iter
         _whole_tokens(pieces if limit is None else _first_lines(pieces, limit))
     ):
         if number == 0:
+            if block.startswith(_ARCHIVES):
+                raise ValueError(
+                    f"{_label(source)} is compressed: unpack it, or end its name in .gz or .xz"
+                )
             # UTF-16 without a mark can be valid UTF-8, with a NUL beside every space.
             if block[:4096].count(0) > max(4, len(block[:4096]) // 16):
                 raise wrong_encoding(source, encoding)

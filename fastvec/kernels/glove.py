@@ -47,7 +47,7 @@ def glove_kernel(layout: Layout) -> Any:
                 error -= dot(word + offset, context + offset, strip)
             weighted = targets[k, 1] * error
             loss += weighted * error
-            # As in Stanford's program, the squares are those of the gradient times the rate.
+            # The squares are those of the gradient times the rate.
             step = np.float32(rate) * weighted
             for offset in range(0, row_bytes, register_bytes):
                 x, y = load(word + offset, register), load(context + offset, register)

@@ -187,6 +187,8 @@ class GloVe(Model):
         draws = np.random.default_rng(seed).random((2, *shape), np.float32)
         self.inputs, self.outputs = (draws - 0.5) / self.vector_size
         self.input_squares, self.output_squares = np.ones((2, *shape), np.float32)
+        # Biases have far to go, to the logarithms of counts, so their first steps are whole.
+        self.input_squares[:, -1] = self.output_squares[:, -1] = max(self.alpha, 1e-3) ** 2
         self.wv = KeyedVectors.from_arrays(
             keys, self._input_vectors() + self._output_vectors(), counts
         )
@@ -205,7 +207,7 @@ class GloVe(Model):
             2 * BYTES_PER_CELL * counts.nnz, "the matrix", "lower window, or raise min_count"
         )
         grid = Grid(counts, unit, self.x_max, self.exponent, run.seed, worker_count(self.workers))
-        weights = _GloVeWeights(self)
+        weights = _GloVeWeights(self, grid.places)
         self._train_epochs(
             run,
             weights,
@@ -226,31 +228,34 @@ def _fingerprint(counts: sparse.csr_array) -> str:
 class _GloVeWeights(Weights):
     """The biases join the dot product: (vector, bias, 1) meets (vector, 1, bias)."""
 
-    def __init__(self, model: GloVe) -> None:
+    def __init__(self, model: GloVe, places: np.ndarray) -> None:
         super().__init__()
+        self._places = places
         self._model, self._shape = model, (len(model.wv), model.vector_size + 1)
         self.layout = Layout.of(model.vector_size + 2)
 
-    def _parts(self) -> Iterable[tuple[str, np.ndarray, np.ndarray, list[int]]]:
+    def _parts(self) -> Iterable[tuple[str, np.ndarray, np.ndarray, int]]:
         size, stride = self._shape[1] - 1, self.layout.stride
         for side, bias in ("input", size), ("output", size + 1):
             if side not in self.matrices:
                 self.matrices[side] = aligned_zeros(self._shape[0], 2 * stride)
             rows = self.matrices[side]
-            yield side, rows[:, :stride], rows[:, stride:], [*range(size), bias]
+            yield side, rows[:, :stride], rows[:, stride:], bias
 
     def _checked_parts(self) -> list[np.ndarray]:
         return [values for _, values, _, _ in self._parts()]
 
     def load(self) -> None:
-        for side, values, squares, columns in self._parts():
-            values[:, self._shape[1] - 1 : self._shape[1] + 1], squares[:] = 1, _IMMOVABLE
-            for name, target in (f"{side}s", values), (f"{side}_squares", squares):
-                target[:, columns] = checked_matrix(name, getattr(self._model, name), self._shape)
+        size, places = self._shape[1] - 1, self._places
+        for side, values, squares, bias in self._parts():
+            values[:, size : size + 2], squares[:] = 1, _IMMOVABLE
+            for name, rows in (f"{side}s", values), (f"{side}_squares", squares):
+                given = checked_matrix(name, getattr(self._model, name), self._shape)
+                rows[places, :size], rows[places, bias] = given[:, :size], given[:, size]
 
     def store(self) -> None:
-        model = self._model
-        for side, values, squares, columns in self._parts():
-            setattr(model, f"{side}s", values.take(columns, axis=1))
-            setattr(model, f"{side}_squares", squares.take(columns, axis=1))
+        model, size, places = self._model, self._shape[1] - 1, self._places
+        for side, values, squares, bias in self._parts():
+            for name, rows in (f"{side}s", values), (f"{side}_squares", squares):
+                setattr(model, name, np.column_stack([rows[places, :size], rows[places, bias]]))
         model.wv.vectors = model.inputs[:, :-1] + model.outputs[:, :-1]

@@ -20,7 +20,7 @@ from fastvec.training.merge import MergeRule, Stiffness
 from fastvec.training.plan import Matrices, Plan
 from fastvec.training.reading import NO_PAIR, has_pair
 from fastvec.training.schedule import Run, Tally
-from fastvec.training.threads import Report, Stretch
+from fastvec.training.threads import Report, Stretch, train_stretch
 
 Changes = dict[str, tuple[np.ndarray, np.ndarray]]
 """For each matrix, some row numbers and those rows' changes."""
@@ -53,11 +53,15 @@ def _train(
     measure: bool,
 ) -> dict[Any, Any]:
     copies = Copies(plan, 1)
+    own, borrow = copies.lend(0, replica)
     stretch = Stretch.of(plan.read(shard, rows), round.run, round.start, round.stop, lane)
-    result: dict[Any, Any] = {"tally": copies.train(0, replica, locks, stretch, threads, int)}
+    result: dict[Any, Any] = {
+        "tally": train_stretch(plan, own, locks, stretch, threads, int, borrow)
+    }
     if measure:
         exposure = sum(stretch.rates) / 2 * (stretch.end - stretch.begin)
-        result["stiffness"] = MergeRule(plan).stiffness(replica, *copies.of(0), exposure)
+        stiffness = MergeRule(plan).stiffness(own, borrow)
+        result["stiffness"] = {name: each.times(exposure) for name, each in stiffness.items()}
     for name, matrix in replica.items():
         changed, changes = copies.collect(name, matrix, 0, len(matrix))
         for share in range(round.shards):

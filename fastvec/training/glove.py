@@ -18,14 +18,15 @@ _SHORT_TASK = 1 << 16
 
 
 class Cells(NamedTuple):
-    places: np.ndarray  # int32: row and column.
+    places: np.ndarray  # int32: those of the word and of the context.
     targets: np.ndarray  # float32: the count's logarithm, and its weight.
 
 
 class Grid:
-    """Block (p, q) holds, shuffled, the cells whose row is p and column q modulo the grid's size.
+    """Block (p, q) holds the cells whose row is in band p and whose column is in band q.
 
-    That size depends on the matrix alone, so the result does not depend on the threads.
+    Words are dealt to the bands in turn, and each band lies together in memory, shuffled: word `w`
+    is at `places[w]`. A block goes row by row. Nothing here depends on the number of threads.
     """
 
     def __init__(
@@ -35,16 +36,18 @@ class Grid:
         self.cells, self._threads = counts.nnz, threads
         size = self.size = max(1, min(_WIDEST_GRID, math.isqrt(counts.nnz // _CELLS_PER_BLOCK)))
 
+        shuffled = np.random.default_rng(seed).permutation(counts.shape[0])
+        words = shuffled[np.argsort(shuffled % size, kind="stable")]
+        self.places = np.argsort(words).astype(np.int32)
+
         def cut_band(band: int) -> list[Cells]:
-            cells = counts[band::size].tocoo()
-            order = np.random.default_rng((seed, band)).permutation(cells.nnz)
-            columns = (cells.col % size).astype(np.uint8)
-            order = order[np.argsort(columns[order], kind="stable")]
-            places, targets = (
-                np.empty((cells.nnz, 2), np.int32),
-                np.empty((cells.nnz, 2), np.float32),
-            )
-            places[:, 0], places[:, 1] = cells.row[order] * size + band, cells.col[order]
+            own = words[words % size == band]
+            cells = counts[own]
+            columns = (cells.indices % size).astype(np.uint8)
+            order = np.argsort(columns, kind="stable")
+            places, targets = np.empty((cells.nnz, 2), np.int32), np.empty((cells.nnz, 2), np.float32)
+            places[:, 0] = np.repeat(self.places[own], np.diff(cells.indptr))[order]
+            places[:, 1] = self.places[cells.indices[order]]
             logs = np.log(cells.data[order] * unit)
             targets[:, 0] = logs
             targets[:, 1] = np.exp(

@@ -11,7 +11,7 @@ import numpy as np
 from fastvec.kernels.merge import add_changes, borrow_rows, collect_changes
 from fastvec.machine import thread_map, usable_cores
 from fastvec.training.merge import MergeRule, Stiffness
-from fastvec.training.plan import Matrices, Plan
+from fastvec.training.plan import Borrow, Matrices, Plan
 from fastvec.training.reading import Reading
 from fastvec.training.schedule import Run, Tally
 from fastvec.training.threads import Report, Stretch, train_stretch
@@ -51,36 +51,24 @@ class Copies:
         self._held = {name: np.zeros(lanes * self._size, np.uint8) for name in names}
         self._lending = [threading.Lock() for _ in range(lanes)]
 
-    def of(self, lane: int) -> tuple[Matrices, dict[str, np.ndarray]]:
-        """A lane's matrices, and which of their rows it holds."""
+    def lend(self, lane: int, shared: Matrices) -> tuple[Matrices, Borrow]:
+        """A lane's matrices, and the function that fills in their rows from `shared`."""
         own = slice(lane * self._size, (lane + 1) * self._size)
-        return (
-            {name: rows[own] for name, rows in self._rows.items()},
-            {name: held[own] for name, held in self._held.items()},
-        )
+        copies = {name: rows[own] for name, rows in self._rows.items()}
 
-    def train(
-        self,
-        lane: int,
-        shared: Matrices,
-        locks: np.ndarray,
-        stretch: Stretch,
-        threads: int,
-        report: Report,
-    ) -> Tally:
-        copies, held = self.of(lane)
-
-        def lend(name: str, rows: np.ndarray) -> np.ndarray:
+        def copy(name: str, rows: np.ndarray) -> np.ndarray:
             fresh = np.empty(min(len(rows), self._size) + 1, np.int32)
-            return fresh[: borrow_rows(rows, held[name], shared[name], copies[name], fresh)]
+            return fresh[
+                : borrow_rows(rows, self._held[name][own], shared[name], copies[name], fresh)
+            ]
 
         def borrow(name: str, rows: np.ndarray) -> None:
             with self._lending[lane]:
-                fresh = lend(name, rows)
-                if name == "vectors" and "syn1" in held:
-                    lend("syn1", self.plan.paths.nodes_above(fresh))
+                fresh = copy(name, rows)
+                if name == "vectors" and "syn1" in copies:
+                    copy("syn1", self.plan.paths.nodes_above(fresh))
 
-        return train_stretch(self.plan, copies, locks, stretch, threads, report, borrow)
+        return copies, borrow
 
     def collect(
         self, name: str, shared: np.ndarray, first: int, last: int
@@ -107,7 +95,8 @@ class Lanes:
             for tally in self._train_round(matrices, locks, whole, report):
                 total = total.plus(tally)
             exposure = sum(whole.rates) / 2 * (whole.end - whole.begin) / self._lanes
-            self._merge(matrices, self._rule.stiffness(matrices, *self._copies.of(0), exposure))
+            stiffness = self._rule.stiffness(*self._copies.lend(0, matrices))
+            self._merge(matrices, {name: each.times(exposure) for name, each in stiffness.items()})
         return total
 
     def _train_round(
@@ -123,7 +112,8 @@ class Lanes:
 
         def train_lane(lane: int) -> Tally:
             stretch = whole._replace(begin=cuts[lane], end=cuts[lane + 1])
-            return self._copies.train(lane, matrices, locks, stretch, 1, report_or_stop)
+            copies, borrow = self._copies.lend(lane, matrices)
+            return train_stretch(self.plan, copies, locks, stretch, 1, report_or_stop, borrow)
 
         return thread_map(train_lane, range(self._lanes), self._threads, stopped)
 

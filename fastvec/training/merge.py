@@ -6,6 +6,7 @@ against share a few strong ones. So each change is damped along those by their o
 and elsewhere only a little. Rare rows end up summed, and the hottest averaged.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from fastvec.kernels.layout import Layout
 from fastvec.kernels.merge import damping_kernel
 from fastvec.kernels.simd import OCTET
 from fastvec.machine import blas_threads
-from fastvec.training.plan import Matrices, Plan
+from fastvec.training.plan import Borrow, Matrices, Plan
 
 DIRECTIONS = 15
 _SAMPLED_ROWS = 512
@@ -23,6 +24,8 @@ _SAMPLED_ROWS = 512
 _SLOPE = {"syn1": 0.28, "syn1neg": 0.17}
 # The directions that are not tracked are taken to be this stiff, relative to the stiffest of them.
 _REST = 0.6
+# The number of BLAS threads is global, and overlapping changes would not restore it.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Stiffness(NamedTuple):
@@ -48,16 +51,16 @@ class Stiffness(NamedTuple):
 
 def _principal(rows: np.ndarray) -> Stiffness:
     """The strongest directions of `rows.T @ rows`, by a few rounds of subspace iteration."""
-    if not np.isfinite(rows).all():  # Divergence is reported at the end of the epoch.
-        return Stiffness(rows[:0], np.zeros(0), 0.0)
     basis = np.random.default_rng(0).standard_normal((rows.shape[1], DIRECTIONS + 5))
-    for _ in range(3):
-        basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
-    projected = rows @ basis
-    values, vectors = np.linalg.eigh(projected.T @ projected)
-    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1][:, :DIRECTIONS]
+    with _ONE_AT_A_TIME, blas_threads(1):  # More threads could round differently.
+        for _ in range(3):
+            basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
+        projected = rows @ basis
+        values, vectors = np.linalg.eigh(projected.T @ projected)
+        directions = (basis @ vectors).T[::-1][:DIRECTIONS]
+    values = np.maximum(values[::-1], 0)
     elsewhere = _REST * values[DIRECTIONS] if len(values) > DIRECTIONS else 0.0
-    return Stiffness((basis @ vectors).T, values[:DIRECTIONS], elsewhere)
+    return Stiffness(directions, values[:DIRECTIONS], elsewhere)
 
 
 class MergeRule:
@@ -67,30 +70,34 @@ class MergeRule:
         totals = {name: float(visits.sum()) for name, visits in plan.visits.items()}
         self._outputs = {name: totals[name] / totals["vectors"] for name in settings.outputs}
 
-    def stiffness(
-        self, shared: Matrices, lane: Matrices, held: dict[str, np.ndarray], exposure: float
-    ) -> dict[str, Stiffness]:
-        """From the rows as one lane has left them. `exposure` is its tokens times their rate."""
-        size, samples = self._plan.settings.vector_size, {}
-        for name, (rows, shares) in self._samples.items():
-            latest = np.where(
-                held[name][rows, None], lane[name][rows, :size], shared[name][rows, :size]
-            )
-            samples[name] = latest * np.sqrt(shares)[:, None]
-        inputs, crowding = samples["vectors"], 1.0
-        with blas_threads(1), np.errstate(all="ignore"):  # More threads could round differently.
-            if not self._plan.settings.sg:
-                # CBOW's input keeps the contexts' mean, but only part of their spread.
-                # Its contexts also move together, each on top of the others.
-                mean = np.sqrt(self._samples["vectors"][1]) @ inputs
-                inputs, crowding = np.vstack([inputs / 3**0.5, mean * (2 / 3) ** 0.5]), 2.0
-                if not self._plan.settings.cbow_mean:
-                    inputs = inputs * self._plan.contexts_per_word
-            weights = {name: _SLOPE[name] * count for name, count in self._outputs.items()}
-            outputs = np.vstack([samples[name] * weight**0.5 for name, weight in weights.items()])
-            by_inputs = _principal(inputs)
-            result = {name: by_inputs.times(_SLOPE[name] * exposure) for name in self._outputs}
-            return result | {"vectors": _principal(outputs).times(crowding * exposure)}
+    def stiffness(self, matrices: Matrices, borrow: Borrow | None) -> dict[str, Stiffness]:
+        """For each matrix, at a rate of 1, from the rows as they are now."""
+        weights = {name: _SLOPE[name] * count for name, count in self._outputs.items()}
+        outputs = [self._sample(name, matrices, borrow) * weights[name] ** 0.5 for name in weights]
+        # CBOW's contexts move together, each on top of the others.
+        inputs = _principal(np.vstack(outputs)).times(1 if self._plan.settings.sg else 2)
+        return self.output_stiffness(matrices, borrow) | {"vectors": inputs}
+
+    def output_stiffness(self, matrices: Matrices, borrow: Borrow | None) -> dict[str, Stiffness]:
+        settings, inputs = self._plan.settings, self._sample("vectors", matrices, borrow)
+        if not settings.sg:
+            # CBOW's input keeps the contexts' mean, but only part of their spread.
+            mean = (np.sqrt(self._samples["vectors"][1])[:, None] * inputs).sum(axis=0)
+            inputs = np.vstack([inputs / 3**0.5, mean * (2 / 3) ** 0.5])
+            inputs *= 1 if settings.cbow_mean else self._plan.contexts_per_word
+        principal = _principal(inputs)
+        return {name: principal.times(_SLOPE[name]) for name in self._outputs}
+
+    def _sample(self, name: str, matrices: Matrices, borrow: Borrow | None) -> np.ndarray:
+        """Rows whose products with themselves add up to those of a typical visit."""
+        rows, shares = self._samples[name]
+        if borrow:
+            borrow(name, rows)
+        # Divergence is reported at the end of the epoch. Until then, the numbers stay in range.
+        values = np.nan_to_num(matrices[name][rows, : self._plan.settings.vector_size]).clip(
+            -1e6, 1e6
+        )
+        return values * np.sqrt(shares)[:, None]
 
 
 def _spread(visits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,4 +105,4 @@ def _spread(visits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     total = np.cumsum(visits, dtype=np.float64)
     marks = (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS * total[-1]
     rows, counts = np.unique(total.searchsorted(marks), return_counts=True)
-    return rows, counts / _SAMPLED_ROWS
+    return rows.astype(np.int32), counts / _SAMPLED_ROWS

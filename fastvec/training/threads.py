@@ -1,13 +1,14 @@
 """The default way to run: threads share the matrices, and write without locks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from fastvec.kernels.merge import add_changes
 from fastvec.machine import thread_map
-from fastvec.training.merge import Stiffness
+from fastvec.training.merge import MergeRule
 from fastvec.training.plan import Borrow, Matrices, Plan, noise_key
 from fastvec.training.reading import Reading
 from fastvec.training.schedule import Run, Tally
@@ -15,9 +16,10 @@ from fastvec.training.schedule import Run, Tally
 Report = Callable[[int], object]
 """Told how many more tokens are done."""
 
-_TOP_STIFFNESS = 0.2
 TOP_ROWS = 256
-"""Nodes of the tree that each thread keeps to itself for a chunk, since all paths cross them."""
+# The tokens that all threads together train between two merges of the tree's top.
+_PRIVATE_TOKENS = 1 << 16
+_SHORTEST_PRIVATE_CHUNK = 1 << 13
 
 
 class Stretch(NamedTuple):
@@ -54,32 +56,54 @@ def train_stretch(
 ) -> Tally:
     """Train one stretch. With `borrow`, the matrices are a lane's copies, filled in as needed."""
 
+    top = _TreeTop(plan, matrices, threads, borrow) if plan.settings.hs and threads > 1 else None
+
     def train_chunk(chunk: tuple[int, int]) -> tuple[int, Tally]:
         text, rates = stretch.reading.text(*chunk, stretch.key), stretch.rates_over(*chunk)
         key, tokens = noise_key(stretch.key, chunk[0]), chunk[1] - chunk[0]
         if borrow:
             borrow("vectors", text.words)
-        if threads == 1 or not plan.settings.hs:
-            return tokens, plan.train(matrices, locks, text, rates, key, None, borrow)
-        rows = np.arange(min(TOP_ROWS, len(plan.counts)), dtype=np.int32)
-        if borrow:
-            borrow("syn1", rows)
-        top = plan.layout.pad(matrices["syn1"][: len(rows)])
-        before = top.copy()
-        tally = plan.train(matrices, locks, text, rates, key, top, borrow)
-        with np.errstate(all="ignore"):  # Divergence is reported at the end of the epoch.
-            top -= before
-        stiffness = Stiffness(top[:0], np.zeros(0), _TOP_STIFFNESS * rates[0] * tokens)
-        stiffness.damp(plan.layout, top, rows, plan.visits["syn1"], threads)
-        add_changes(matrices["syn1"], rows, top)
-        return tokens, tally
+        with top.private(rates[0] * tokens) if top else nullcontext() as rows:
+            return tokens, plan.train(matrices, locks, text, rates, key, rows, borrow)
 
-    total = Tally()
-    chunks = plan.chunks(stretch.begin, stretch.end, 1 if threads == 1 else 4 * threads)
-    for tokens, tally in thread_map(train_chunk, chunks, threads):
+    total, size = Tally(), stretch.end - stretch.begin
+    longest = size if threads == 1 else -(-size // (4 * threads))
+    if top:
+        longest = min(longest, max(_PRIVATE_TOKENS // threads, _SHORTEST_PRIVATE_CHUNK))
+    chunks = plan.chunks(stretch.begin, stretch.end, longest)
+    for number, (tokens, tally) in enumerate(thread_map(train_chunk, chunks, threads), 1):
         total = total.plus(tally)
         report(tokens)
+        if top and number % (4 * threads) == 0:
+            top.measure()
     return total
+
+
+class _TreeTop:
+    """All paths cross the top of the tree, so each thread has its own for a chunk at a time."""
+
+    def __init__(self, plan: Plan, matrices: Matrices, threads: int, borrow: Borrow | None) -> None:
+        self._plan, self._matrices, self._threads, self._borrow = plan, matrices, threads, borrow
+        self._rule = MergeRule(plan)
+        self._rows = np.arange(min(TOP_ROWS, len(plan.counts)), dtype=np.int32)
+        if borrow:
+            borrow("syn1", self._rows)
+        self.measure()
+
+    def measure(self) -> None:
+        self._stiffness = self._rule.output_stiffness(self._matrices, self._borrow)["syn1"]
+
+    @contextmanager
+    def private(self, exposure: float) -> Iterator[np.ndarray]:
+        layout, shared = self._plan.layout, self._matrices["syn1"]
+        rows = layout.pad(shared[: len(self._rows)])
+        before = rows.copy()
+        yield rows
+        with np.errstate(all="ignore"):  # Divergence is reported at the end of the epoch.
+            rows -= before
+        visits = self._plan.visits["syn1"]
+        self._stiffness.times(exposure).damp(layout, rows, self._rows, visits, self._threads)
+        add_changes(shared, self._rows, rows)
 
 
 class Threads:

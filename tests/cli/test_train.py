@@ -1,0 +1,154 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from fastvec import KeyedVectors, Word2Vec
+from fastvec.cli.main import main
+
+COMMAND = [sys.executable, "-m", "fastvec", "train", "--vector-size", "12"]
+
+
+@pytest.fixture
+def train(topics_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *options: main(["train", str(topics_file), "--vector-size", "12", *options])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-o v.txt",
+        "-o v.bin --method cbow --loss hierarchical --deterministic",
+        "-o v.txt.gz --method cbow --loss softmax --vectors concat",
+        "-o v.fastvec --method glove --epochs 40",
+        "-o v --method ppmi-svd --format glove",
+    ],
+)
+def test_each_method_writes_good_vectors_and_is_silent_off_a_terminal(
+    train, purity, capsys, options
+):
+    assert train(*options.split()) == 0
+    wv = KeyedVectors.load(options.split()[1])
+    assert purity(wv) > 0.9 and wv.vector_size == (24 if "concat" in options else 12)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_options_reach_the_model(train, topics_file):
+    train(
+        *"-o v.txt --workers 1 --window 2 --negative 3 --seed 9 --no-share-negatives --sample 0".split()
+    )
+    settings = {"window": 2, "negative": 3, "seed": 9, "share_negatives": False, "sample": 0}
+    model = Word2Vec(corpus_file=topics_file, vector_size=12, sg=1, workers=1, **settings)
+    np.testing.assert_array_equal(KeyedVectors.load("v.txt").vectors, model.wv.vectors)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("-o nowhere/v.txt", "nowhere"),
+        ("-o v.txt --window 0", "window"),
+        ("-o v.txt --min-count 99999", "min_count"),
+        ("-o v.txt --alpha 1e4", "diverged"),
+        ("-o v.txt --method glove --negative 5", "--negative does not apply"),
+        ("-o v.txt --loss hierarchical --negative 5", "conflicts"),
+        ("-o v.txt --loss hierarchical --vectors sum", "no output vector"),
+        ("-o v.txt --resume", "--checkpoint"),
+        ("-o v.txt --checkpoint v.txt", "another name"),
+        ("-o v.txt --encoding klingon", "klingon"),
+    ],
+)
+def test_a_fault_is_one_line_and_writes_nothing(train, capsys, tmp_path, options, cause):
+    assert train(*options.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line and not list(tmp_path.iterdir())
+
+
+def test_neither_the_corpus_nor_a_strange_file_is_overwritten(train, topics_file, tmp_path):
+    before, notes = topics_file.read_bytes(), tmp_path / "notes"
+    notes.write_text("mine")
+    assert train("-o", str(topics_file)) == train("-o", "v.txt", "--checkpoint", "notes") == 1
+    assert (topics_file.read_bytes(), notes.read_text()) == (before, "mine")
+
+
+def wait_for(path, process):
+    while not path.exists():
+        assert process.poll() is None
+        time.sleep(0.01)
+
+
+def test_a_killed_run_resumes_to_the_same_bytes(train, topics_file, tmp_path, capsys):
+    options = ["--workers", "1", "--epochs", "60", "--checkpoint", "state"]
+    process = subprocess.Popen([*COMMAND, topics_file, "-o", "v.bin", *options])
+    wait_for(tmp_path / "state", process)
+    process.kill()
+    process.wait()
+    assert Word2Vec.load("state").is_unfinished
+    assert (
+        train("-o", "v.bin", *options)
+        == train("-o", "v.bin", *options, "--resume", "--window", "9")
+        == 1
+    )
+    assert re.search("add --resume.*window=9", capsys.readouterr().err, re.DOTALL)
+    assert train("-o", "v.bin", *options, "--resume") == train("-o", "whole.bin", *options[:4]) == 0
+    assert (tmp_path / "v.bin").read_bytes() == (tmp_path / "whole.bin").read_bytes()
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_ends_with_one_line(topics_file, tmp_path):
+    pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    command = [*COMMAND, topics_file, "-o", tmp_path / "v.txt", "--epochs", "1000000"]
+    variables, shown = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, b""
+    process = subprocess.Popen(command, stderr=terminal, env=variables)
+    os.close(terminal)
+    while b"M words/s" not in shown and b"k words/s" not in shown:
+        shown += os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    while b"interrupted" not in shown:
+        shown += os.read(screen, 4096)
+    assert b"Compiling" in shown and b"Traceback" not in shown and not (tmp_path / "v.txt").exists()
+
+
+def test_help_imports_neither_numpy_nor_numba(python):
+    code = """
+        import contextlib, sys
+        from fastvec.cli.main import main
+        with contextlib.suppress(SystemExit):
+            main(["train", "--help"])
+        print({"numba", "numpy"} & set(sys.modules))
+    """
+    assert python(code).endswith("set()")
+
+
+def test_compare(topics_file, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pairs = [f"{a}\t{b}\t{int(a % 8 == b % 8)}" for a in range(16) for b in range(16, 32)]
+    (tmp_path / "pairs$.tsv").write_text("\n".join(pairs))
+    options = "--vector-size 12 --epochs 20 --words 3 absent --sets pairs$.tsv --json r.json --chart c.png"
+    assert main(["compare", str(topics_file), *options.split()]) == 0
+    results, printed = (
+        json.loads((tmp_path / "r.json").read_text())["methods"],
+        capsys.readouterr().out,
+    )
+    assert len(results) == 6 and "softmax" not in printed and "not in the vocabulary" in printed
+    for result in results:
+        assert result["method"] in printed and result["scores"][0]["score"] > 0.4
+        assert int(result["neighbours"]["3"][0]) % 8 == 3
+    assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
+    main(
+        [
+            "compare",
+            str(topics_file),
+            *"--vector-size 12 --epochs 1 --methods glove --softmax --json".split(),
+        ]
+    )
+    names = [result["method"] for result in json.loads(capsys.readouterr().out)["methods"]]
+    assert names == ["glove", "skipgram-softmax", "cbow-softmax"]

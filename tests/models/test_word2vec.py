@@ -1,0 +1,283 @@
+import os
+import signal
+import threading
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import fastvec
+from fastvec import Corpus, machine
+from fastvec.training.plan import Plan
+
+Word2Vec = partial(fastvec.Word2Vec, vector_size=12)
+VARIANTS = [{"sg": sg, "loss": loss} for loss in ("negative", "hierarchical") for sg in (1, 0)]
+SOFTMAX = [{"sg": sg, "loss": "softmax"} for sg in (1, 0)]
+OTHERS = [
+    {"sg": 1, "share_negatives": False},
+    {"share_negatives": False, "cbow_mean": 0},
+    {"sg": 1, "hs": 1, "negative": 23, "window": 40},
+]
+
+
+@pytest.mark.parametrize("workers", [1, 8])
+@pytest.mark.parametrize("variant", VARIANTS + SOFTMAX + OTHERS, ids=str)
+def test_it_learns_topics_and_its_loss_falls(topics, purity, variant, workers):
+    workers = min(workers, 2) if variant in SOFTMAX else workers
+    model = Word2Vec(topics, workers=workers, compute_loss=True, **variant)
+    assert purity(model.wv) > 0.97
+    assert len(model.losses) == 5 and model.losses[-1] < model.losses[0]
+    assert model.wv.vectors.flags.c_contiguous and model.wv.vectors.dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    ("variant", "first_loss"),
+    [
+        ({"sg": 1, "negative": 1}, 2 - 1 / 64),
+        ({"loss": "hierarchical"}, 6),
+        ({"loss": "softmax"}, 6),
+    ],
+)
+def test_loss_is_the_mean_per_prediction(variant, first_loss):
+    """With outputs at zero, each decision among 64 equally frequent words costs one bit."""
+    ids = np.random.default_rng(0).permutation(np.arange(64_000) % 64).reshape(-1, 8)
+    model = Word2Vec(ids, alpha=0, min_alpha=0, sample=0, epochs=1, compute_loss=True, **variant)
+    assert model.losses[0] / np.log(2) == pytest.approx(first_loss, abs=3e-3)
+
+
+@pytest.mark.parametrize(
+    "mode", [{"workers": 1}, {"workers": 7}, {"workers": 5, "deterministic": True}]
+)
+@pytest.mark.parametrize("shape", [(1, -1), (-1, 3)])
+def test_every_token_and_pair_is_visited(topics, mode, shape):
+    ids = topics.reshape(shape)
+    model = Word2Vec(sg=1, sample=0, min_count=1, window=1, compute_loss=True, **mode)
+    model.build_vocab(ids)
+    assert model.train(ids, epochs=1) == (ids.size, ids.size)
+    assert model.running_training_loss / model.losses[0] == pytest.approx(2 * (ids.size - len(ids)))
+
+
+def test_one_long_line_is_shared_among_the_threads(topics, monkeypatch):
+    together, train = threading.Barrier(2, timeout=30), Plan.train
+
+    def train_in_pairs(*args):
+        together.wait()
+        return train(*args)
+
+    monkeypatch.setattr(Plan, "train", train_in_pairs)
+    assert Word2Vec(topics.reshape(1, -1), workers=2, epochs=1).epochs_trained == 1
+
+
+def test_one_worker_gives_the_same_bytes_in_every_process(python, topics_file):
+    code = """
+        import sys, zlib, fastvec
+        model = fastvec.Word2Vec(corpus_file=sys.argv[1], vector_size=12, workers=1, seed=int(sys.argv[2]))
+        print(zlib.crc32(model.wv.vectors))
+    """
+    first, again = (python(code, topics_file, 1, PYTHONHASHSEED=salt) for salt in "12")
+    assert first == again != python(code, topics_file, 2)
+
+
+def test_default_workers_follow_the_cores_and_the_corpus(topics, monkeypatch):
+    monkeypatch.setattr(machine, "usable_cores", lambda: 64)
+    assert Word2Vec().workers == 64
+    assert Word2Vec(topics, epochs=1).workers == 3
+    assert Word2Vec(topics % 30, epochs=1).workers == 1
+    assert Word2Vec(topics % 30, epochs=1, workers=4).workers == 4
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_default_workers_follow_affinity(python):
+    code = "import os, fastvec; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(fastvec.Word2Vec().workers)"
+    assert python(code) == "1"
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_edits_between_epochs_take_effect(topics, in_place):
+    def edit(model):
+        if model.epochs_trained == 1:
+            vectors, outputs = (
+                each if in_place else each.astype(float)
+                for each in (model.wv.vectors, model.syn1neg)
+            )
+            vectors[:] = outputs[:] = 0  # From here, every gradient is zero.
+            model.wv.vectors, model.syn1neg = vectors, outputs
+
+    model = Word2Vec(topics, callbacks=[SimpleNamespace(on_epoch_end=edit)])
+    assert not model.wv.vectors.any() and not model.syn1neg.any()
+
+
+def test_settings_are_checked_again_at_each_run(topics):
+    model = Word2Vec(topics, epochs=1)
+    before, model.alpha, model.min_alpha = model.wv.vectors.copy(), 0, 0
+    model.train(topics)
+    np.testing.assert_array_equal(model.wv.vectors, before)
+    for name, value in {"alpha": -0.002, "window": 0, "vector_size": 13}.items():
+        kept = getattr(model, name)
+        setattr(model, name, value)
+        with pytest.raises(ValueError, match=name):
+            model.train(topics)
+        setattr(model, name, kept)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"vector_size": 0},
+        {"window": 2.5},
+        {"window": 10**7},
+        {"negative": -1},
+        {"negative": 0},
+        {"alpha": float("nan")},
+        {"min_alpha": -1},
+        {"epochs": 0},
+        {"sample": -1},
+        {"workers": 0},
+        {"sg": 2},
+        {"seed": -1},
+        {"min_count": "5"},
+        {"loss": "nce"},
+        {"loss": "softmax", "negative": 5},
+        {"loss": "negative", "hs": 1},
+        {"loss": "hierarchical", "hs": 0},
+        {"deterministic": True, "loss": "softmax"},
+    ],
+    ids=str,
+)
+def test_a_bad_setting_is_named_before_the_corpus_is_read(bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        Word2Vec(corpus_file="missing.txt", **bad)
+
+
+@pytest.mark.parametrize(
+    ("sentences", "cause"),
+    [
+        ([], "no words"),
+        ([["a", "b"]], "min_count=5 removes every word"),
+        ([["a"], ["b"]] * 5, "no pair"),
+    ],
+)
+def test_a_corpus_with_nothing_to_learn(sentences, cause):
+    with pytest.raises(ValueError, match=cause):
+        Word2Vec(sentences)
+
+
+def test_a_model_too_big_for_memory_is_refused(topics):
+    with pytest.raises(MemoryError, match=r"needs [\d,.]+ GB.*vector_size.*min_count"):
+        Word2Vec(topics, vector_size=10**10)
+
+
+@pytest.mark.parametrize("mode", [*VARIANTS, SOFTMAX[0], {"deterministic": True, "hs": 1}], ids=str)
+def test_divergence_raises_and_leaves_the_vectors_finite(topics, mode):
+    model = Word2Vec(alpha=1e4, workers=2, **mode)
+    model.build_vocab(topics)
+    with pytest.raises(FloatingPointError, match="diverged.*alpha"):
+        model.train(topics[:2000])
+    assert np.isfinite(model.wv.vectors).all()
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_an_error_in_a_thread_reaches_the_caller(topics, monkeypatch, deterministic):
+    monkeypatch.setattr(Plan, "train", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        Word2Vec(topics, workers=2, deterministic=deterministic)
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_ctrl_c_leaves_the_rest_of_the_epoch_undone(topics, monkeypatch, deterministic):
+    chunks, train, is_heard = [], Plan.train, threading.Event()
+
+    def hear(*_):
+        is_heard.set()
+        raise KeyboardInterrupt
+
+    def interrupt(*args):
+        chunks.append(ticket := object())
+        if len(chunks) > 2 and chunks[2] is ticket:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            is_heard.wait(10)
+        return train(*args)
+
+    monkeypatch.setattr(Plan, "train", interrupt)
+    monkeypatch.setattr("fastvec.training.plan._LONGEST_CHUNK", 20)
+    old = signal.signal(signal.SIGINT, hear)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Word2Vec(topics, workers=2, epochs=1, deterministic=deterministic)
+    finally:
+        signal.signal(signal.SIGINT, old)
+    assert len(chunks) < 100  # Of 3,600.
+
+
+def test_full_softmax_learns_the_textbooks_sentence():
+    sentence = ["you", "say", "goodbye", "and", "i", "say", "hello", "."]
+    model = Word2Vec(
+        [sentence], loss="softmax", window=1, min_count=1, sample=0, epochs=300, alpha=0.1
+    )
+    word, chance = model.predict_output_word(["you", "goodbye"])[0]
+    assert word == "say" and chance > 0.9
+
+
+@pytest.mark.parametrize("loss", ["negative", "hierarchical", "softmax"])
+def test_predictions_sum_to_one_and_keep_to_the_topic(topics, loss):
+    chances = Word2Vec(topics, loss=loss).predict_output_word([3, 11, 19], topn=600)
+    assert sum(chance for _, chance in chances) == pytest.approx(1)
+    assert {word % 8 for word, _ in chances[:10]} == {3}
+
+
+def test_both_vectors_of_a_word(topics):
+    model = Word2Vec(topics, epochs=1)
+    inputs, outputs = model.wv.vectors, model.syn1neg
+    kinds = {
+        "input": inputs,
+        "output": outputs,
+        "sum": inputs + outputs,
+        "concat": np.hstack([inputs, outputs]),
+    }
+    for kind, expected in kinds.items():
+        wv = model.word_vectors(kind)
+        np.testing.assert_array_equal(wv[model.wv.index_to_key], expected)
+        assert not np.shares_memory(wv.vectors, expected)
+    with pytest.raises(ValueError, match="no output vector per word"):
+        Word2Vec(topics, epochs=1, loss="hierarchical").word_vectors("sum")
+
+
+@pytest.mark.parametrize(
+    "mode",
+    [{"workers": 1, "hs": 1}, {"workers": 3, "deterministic": True}, {"workers": 1, "seed": None}],
+)
+def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(topics, tmp_path, mode):
+    def keep(model):
+        if model.epochs_trained == 2:
+            model.save(tmp_path / "half")
+
+    whole = Word2Vec(
+        topics, compute_loss=True, callbacks=[SimpleNamespace(on_epoch_end=keep)], **mode
+    )
+    resumed = fastvec.Word2Vec.load(tmp_path / "half", mmap="r")
+    with pytest.raises(ValueError, match="not the data"):
+        resumed.resume(topics[1:])
+    assert resumed.resume(topics)[1] == 3 * topics.size
+    assert resumed.wv.vectors.tobytes() == whole.wv.vectors.tobytes()
+    assert resumed.losses == whole.losses and resumed.resume(topics) == (0, 0)
+
+
+def test_a_model_of_format_1_opens_and_goes_on_training():
+    model = fastvec.Word2Vec.load(Path(__file__).parents[1] / "data" / "word2vec-v1.fastvec")
+    assert (model.wv.index_to_key, model.window, model.hs, model.is_unfinished) == (
+        ["a", "é", 7],
+        2,
+        1,
+        True,
+    )
+    start = np.arange(36).reshape(3, 12) / 64
+    for found, expected in (
+        (model.wv.vectors, start),
+        (model.syn1, -start),
+        (model.syn1neg, start / 2),
+    ):
+        np.testing.assert_array_equal(found, expected)
+    assert model.resume(Corpus.from_sentences([["a", "é", "a", 7, "é", "a"]]))[1] == 6
+    assert len(model.losses) == 2 and (model.wv.vectors != start).any()
