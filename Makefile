@@ -15,9 +15,12 @@ test: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
+# These two variables, where set, hold NumPy to an older CPU's kernels.
+UNTUNED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+
 bench: .venv/dev.stamp
-	$(BIN)/pytest -q benchmarks --benchmark-columns=median,iqr --benchmark-json=.venv/kernels.json
-	$(BIN)/python -m benchmarks.report $(CORPUS) --kernels .venv/kernels.json $(if $(SETS),--sets $(SETS))
+	$(UNTUNED) $(BIN)/pytest -q benchmarks --benchmark-columns=median,iqr --benchmark-json=.venv/kernels.json
+	$(UNTUNED) $(BIN)/python -m benchmarks.report $(CORPUS) --kernels .venv/kernels.json $(if $(SETS),--sets $(SETS))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

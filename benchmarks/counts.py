@@ -1,14 +1,12 @@
-"""Counts, PPMI and SVD against SciPy and dense NumPy: `python -m benchmarks.counts CORPUS`."""
+"""Counts, PPMI and SVD against SciPy and dense NumPy."""
 
-import argparse
-import statistics
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import svds
 
+from benchmarks.shared import Setup
+from benchmarks.timing import RACE_HEADINGS, THREADS, Table, race
 from fastvec import Corpus, cooccurrence, ppmi, truncated_svd
 from fastvec.corpus.vocabulary import by_frequency, retained
 from fastvec.machine import usable_memory
@@ -18,8 +16,6 @@ DIMENSIONS = 100
 MIN_COUNT = 5
 _DENSE_BYTES_PER_CELL = 24
 _MOST_DENSE_WORDS = 15_000
-_MOST_ROUNDS = 5
-_SECONDS_PER_JOB = 8
 
 
 def load(corpus_path: str) -> Corpus:
@@ -56,66 +52,40 @@ def dense_ppmi(corpus: Corpus, window: int) -> np.ndarray:
     return np.maximum(0, np.log2(odds + 1e-8)).astype(np.float32)
 
 
-def _race(
-    job: str, name: str, baseline: Callable[[], Any], ours: Callable[[], Any], target: float
-) -> tuple[dict[str, Any], Any, Any]:
-    """Median times of alternating runs, and each side's result."""
-    ours()  # Compiles the kernels.
-    times: list[list[float]] = [[], []]
-    results = [None, None]
-    while len(times[0]) < _MOST_ROUNDS and sum(times[0]) < _SECONDS_PER_JOB:
-        for side, run in enumerate((baseline, ours)):
-            results[side] = None
-            start = time.perf_counter()
-            results[side] = run()
-            times[side].append(time.perf_counter() - start)
-    theirs, mine = map(statistics.median, times)
-    row = {"job": job, "baseline": name, "baseline_seconds": theirs, "seconds": mine}
-    return {**row, "target": target}, *results
-
-
-def measure(corpus_path: str) -> list[dict[str, Any]]:
+def measure(setup: Setup) -> Table:
     """A vocabulary that fits a dense matrix gets the textbook's window of 2, and others 5."""
-    corpus = load(corpus_path)
+    corpus = load(setup.corpus)
     size = len(corpus.counts)
     is_small = size <= _MOST_DENSE_WORDS
-    window = 2 if is_small else 5
-    job = f"counts + PPMI, window {window}"
+    window, rounds = (2, 5) if is_small else (5, 2)
+    job, k = f"counts + PPMI, window {window}", min(DIMENSIONS, size - 1)
 
     def ours() -> Any:
-        return ppmi(cooccurrence(corpus, window))
+        return ppmi(cooccurrence(corpus, window, workers=THREADS), workers=THREADS)
 
-    row, expected, matrix = _race(
-        job, "SciPy sparse", lambda: twin.sparse_ppmi(scipy_counts(corpus, window)), ours, 4
-    )
-    rows = [{**row, "note": f"cells differ by at most {abs(expected - matrix).max():.1g}"}]
+    def cells(expected: Any, found: Any) -> str:
+        return f"cells differ by at most {abs(expected - found).max():.1g}"
+
+    def values(expected: np.ndarray, found: np.ndarray) -> str:
+        return f"singular values within {np.abs(found / np.sort(expected)[::-1] - 1).max():.2%}"
+
+    matrix, start = ours(), np.random.default_rng(1).standard_normal(size).astype(np.float32)
+    truncated_svd(matrix, k)  # Like the line above, this loads the kernels.
+    table: Table = [
+        RACE_HEADINGS,
+        race(
+            job,
+            "SciPy sparse",
+            lambda: twin.sparse_ppmi(scipy_counts(corpus, window)),
+            ours,
+            2 * rounds,
+            cells,
+        ),
+    ]
     if is_small and _DENSE_BYTES_PER_CELL * size**2 < usable_memory() / 2:
-        row, expected, _ = _race(job, "dense NumPy", lambda: dense_ppmi(corpus, window), ours, 50)
-        error = np.abs(expected - matrix.toarray()).max()
-        rows.append({**row, "note": f"cells differ by at most {error:.1g}"})
-    k = min(DIMENSIONS, size - 1)
-    start = np.random.default_rng(1).standard_normal(size).astype(np.float32)
-    row, expected, found = _race(
-        f"SVD, {k} dimensions",
-        "SciPy svds",
+        table.append(race(job, "dense NumPy", lambda: dense_ppmi(corpus, window), ours, 3, cells))
+    factorings = (
         lambda: svds(matrix, k, v0=start)[1],
-        lambda: truncated_svd(matrix, k)[1],
-        4,
+        lambda: truncated_svd(matrix, k, workers=THREADS)[1],
     )
-    error = np.abs(found / np.sort(expected)[::-1] - 1).max()
-    return [*rows, {**row, "note": f"singular values within {error:.3%} (target 1%)"}]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
-    for row in measure(parser.parse_args().corpus):
-        print(
-            f"{row['job']}: {row['seconds']:.3f} s, {row['baseline']} "
-            f"{row['baseline_seconds']:.3f} s, {row['baseline_seconds'] / row['seconds']:.1f}x "
-            f"(target {row['target']}x); {row['note']}"
-        )
-
-
-if __name__ == "__main__":
-    main()
+    return [*table, race(f"SVD, {k} dimensions", "SciPy svds", *factorings, rounds, values)]

@@ -1,5 +1,3 @@
-import sys
+from fastvec.cli.main import run_process
 
-from fastvec.cli.main import main
-
-sys.exit(main())
+run_process()

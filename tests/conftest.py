@@ -13,7 +13,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def topics():
-    """Sentences that each mostly keep to one of 8 topics of 75 words. Word w belongs to topic w % 8."""
+    """Sentences that mostly keep to one of 8 topics of 75 words. Word w has topic w % 8."""
     random = np.random.default_rng(0)
     odds = 1 / np.arange(3, 78)
     ranks = random.choice(75, (6000, 12), p=odds / odds.sum())

@@ -24,18 +24,24 @@ READ = """
 
 
 def test_kernels_pass_with_bounds_checks(python):
-    assert "passed" in python(KERNEL_TESTS, TESTS / "kernels", TESTS / "corpus", NUMBA_BOUNDSCHECK="1")
+    assert "passed" in python(
+        KERNEL_TESTS, TESTS / "kernels", TESTS / "corpus", NUMBA_BOUNDSCHECK="1"
+    )
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names an x86 CPU")
 def test_kernels_pass_on_a_cpu_without_avx(python):
-    assert "passed" in python(KERNEL_TESTS, TESTS / "kernels", NUMBA_CPU_NAME="nehalem", NUMBA_CPU_FEATURES="")
+    assert "passed" in python(
+        KERNEL_TESTS, TESTS / "kernels", NUMBA_CPU_NAME="nehalem", NUMBA_CPU_FEATURES=""
+    )
 
 
 @pytest.fixture
 def install(tmp_path):
     source = Path(fastvec.__file__).parent
-    return shutil.copytree(source, tmp_path / "fastvec", ignore=shutil.ignore_patterns("__pycache__"))
+    return shutil.copytree(
+        source, tmp_path / "fastvec", ignore=shutil.ignore_patterns("__pycache__")
+    )
 
 
 def test_cache_is_used_until_any_kernel_file_changes(python, install, topics_file):

@@ -1,6 +1,7 @@
 """The `fastvec` command."""
 
 import argparse
+import gc
 import os
 import sys
 import warnings
@@ -31,6 +32,16 @@ def build_parser() -> Parser:
 
 def complain(message: object, *_: object, **__: object) -> None:
     print(f"fastvec: {printable(message)}", file=sys.stderr)
+
+
+def run_process() -> NoReturn:
+    """The command as a process of its own."""
+    # Numba makes a million objects that live to the end. Looking for garbage among them, while it
+    # loads and again at exit, takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,12 +1,14 @@
 """Each kind of input as a vocabulary, its counts, token ids and sentence offsets."""
 
 import itertools
+import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastvec.checks import one_of
 from fastvec.corpus.sources import (
     TOKENIZERS,
     Source,
@@ -20,6 +22,7 @@ from fastvec.machine import thread_map
 
 BATCH_TOKENS = 1 << 18
 _MOST_READERS = 16  # Each holds a few blocks, and merging their words keeps up with no more.
+_READERS_WORDS = 1 << 21  # Past this many among them, readers start afresh, to bound their memory.
 
 
 class Encoded(NamedTuple):
@@ -29,50 +32,61 @@ class Encoded(NamedTuple):
     offsets: np.ndarray
 
 
-def batches(array: np.ndarray) -> Iterator[np.ndarray]:
-    """Slices small enough that NumPy's int64 temporaries of them do not matter."""
-    size = 16 * BATCH_TOKENS
-    return (array[start : start + size] for start in range(0, len(array), size))
-
-
 def count_ids(ids: np.ndarray, size: int) -> np.ndarray:
     counts = np.zeros(size, np.int64)
-    for batch in batches(ids):
-        counts += np.bincount(batch, minlength=size)
+    for start in range(0, len(ids), BATCH_TOKENS):
+        np.add.at(counts, ids[start : start + BATCH_TOKENS], 1)
     return counts
+
+
+class _Reader:
+    """One thread's own numbering of the words that it has met."""
+
+    def __init__(self) -> None:
+        self.words = Words()
+        self.numbers = np.empty(0, np.int32)  # Each word's id in the whole, once that is known.
+
+
+class _Block(NamedTuple):
+    reader: _Reader
+    new_words: bytes
+    ids: np.ndarray
+    line_ends: np.ndarray
 
 
 def encode_files(
     sources: list[Source], encoding: str, tokenize: str, workers: int, limit: int | None = None
 ) -> Encoded:
-    """Threads number each block's words by themselves; the blocks then join in order."""
-    if tokenize not in TOKENIZERS:
-        raise ValueError(f"tokenize must be one of {TOKENIZERS}, not {tokenize!r}")
+    """Threads number words by themselves. Their blocks then join in order, new words first."""
+    one_of("tokenize", tokenize, TOKENIZERS)
+    workers, local = min(workers, _MOST_READERS), threading.local()
 
-    def encode_block(item: tuple[Source, bytes]) -> tuple[Words, np.ndarray, np.ndarray]:
+    def encode_block(item: tuple[Source, bytes]) -> _Block:
         source, block = item
-        words = Words(expected=16 + min(len(block) // 32, 1 << 15))
+        if not hasattr(local, "reader") or len(local.reader.words) > _READERS_WORDS // workers:
+            local.reader = _Reader()
+        words, known = local.reader.words, len(local.reader.words)
         try:
             ids, line_ends = words.add_text(split_prose(block) if tokenize == "words" else block)
-            words.spellings.decode()
+            (new_words := words.spellings(known)).decode()
         except UnicodeDecodeError as error:
             raise wrong_encoding(source, encoding) from error
-        return words, ids, line_ends
+        return _Block(local.reader, new_words, ids, line_ends)
 
     blocks = (
         (source, block) for source in sources for block in read_blocks(source, encoding, limit)
     )
-    vocabulary, last_end = Words(1 << 14), 0
+    vocabulary, last_end = Words(), 0
     with Spool(np.int32) as ids, Spool(np.int64) as offsets:
         offsets.append([0])
-        encoded = thread_map(encode_block, blocks, min(workers, _MOST_READERS))
-        for words, block_ids, line_ends in encoded:
+        for reader, new_words, block_ids, line_ends in thread_map(encode_block, blocks, workers):
             ends = np.concatenate([[last_end], line_ends.astype(np.int64) + len(ids)])
             offsets.append(ends[1:][np.diff(ends) > 0])
-            ids.append(vocabulary.add_words(words).take(block_ids))
             last_end = ends[-1]
-        keys = vocabulary.spellings.decode().split(" ")[:-1]
-        return Encoded(keys, vocabulary.counts.copy(), ids.array(), offsets.array())
+            reader.numbers = np.concatenate([reader.numbers, vocabulary.add_text(new_words)[0]])
+            ids.append(reader.numbers.take(block_ids))
+        keys, all_ids = vocabulary.spellings().decode().split(" ")[:-1], ids.array()
+        return Encoded(keys, count_ids(all_ids, len(keys)), all_ids, offsets.array())
 
 
 def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], list[int]]]:

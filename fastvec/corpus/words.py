@@ -4,28 +4,28 @@ import numpy as np
 
 from fastvec.kernels.tokenizer import WordTable, scan
 
+_FIRST_WORDS = 1 << 14
+
 
 def _empty_table(words: int, letters: int) -> WordTable:
     slots = np.zeros((2 << (words - 1).bit_length(), 2), np.uint64)
-    starts, counts = np.zeros(words + 1, np.int64), np.zeros(words, np.int64)
-    return WordTable(slots, np.empty(letters, np.uint8), starts, counts)
+    return WordTable(slots, np.empty(letters, np.uint8), np.zeros(words + 1, np.int64))
 
 
 class Words:
-    """The distinct tokens of some bytes, numbered as first seen, with their counts."""
+    """The distinct tokens of some bytes, numbered as first seen."""
 
-    def __init__(self, expected: int = 16) -> None:
-        self._table = _empty_table(expected, 16 * expected)
+    def __init__(self) -> None:
+        self._table = _empty_table(_FIRST_WORDS, 16 * _FIRST_WORDS)
         self._size = 0
 
-    @property
-    def spellings(self) -> bytes:
-        """Every word, followed by a space."""
-        return self._table.spellings[: self._table.starts[self._size]].tobytes()
+    def __len__(self) -> int:
+        return self._size
 
-    @property
-    def counts(self) -> np.ndarray:
-        return self._table.counts[: self._size]
+    def spellings(self, first: int = 0) -> bytes:
+        """Every word from number `first` on, followed by a space."""
+        starts = self._table.starts
+        return self._table.spellings[starts[first] : starts[self._size]].tobytes()
 
     def add_text(self, text: bytes) -> tuple[np.ndarray, np.ndarray]:
         """Each token's id, and the number of tokens before each line break."""
@@ -42,16 +42,10 @@ class Words:
                 return ids[:tokens], line_ends[:lines]
             self._grow()
 
-    def add_words(self, other: "Words") -> np.ndarray:
-        """Add another table's words and counts. Returns their ids here."""
-        ids, _ = self.add_text(other.spellings)
-        self.counts[ids] += other.counts - 1
-        return ids
-
     def _grow(self) -> None:
-        spellings, counts = self.spellings, self.counts
-        words, letters = len(self._table.counts), len(self._table.spellings)
-        self._table = _empty_table(2 * words if self._size == words else words, 2 * letters)
+        spellings, words = self.spellings(), len(self._table.starts) - 1
+        self._table = _empty_table(
+            4 * words if self._size == words else words, 4 * len(self._table.spellings)
+        )
         self._size = 0
         self.add_text(spellings)
-        self.counts[:] = counts

@@ -27,8 +27,7 @@ def draw_windows(
     sentence: int,
     begin: int,
     end: int,
-    rows: np.ndarray,
-    keep: np.ndarray,
+    fates: np.ndarray,
     window: int,
     shrink: bool,
     key: np.uint64,
@@ -36,7 +35,7 @@ def draw_windows(
 ) -> tuple[int, int]:
     """Subsample `ids[begin:end]`, which starts in `sentence`, and give each survivor its window.
 
-    Id `i` survives with probability `keep[i] / 2**31`, as `rows[i]`. The three rows of `out` get
+    `fates[i]` is the row for id `i`, and its chance in 2**31 to survive. The rows of `out` get
     the survivors, and where each one's window starts and stops among them. A sentence that runs
     past either end lends up to `window` more survivors as context.
     Returns where the survivors of `begin:end` start and stop.
@@ -45,7 +44,7 @@ def draw_windows(
     at, lent = begin, 0
     while at > offsets[sentence] and lent < window:
         at -= 1
-        lent += np.int64(random_bits(key, at) >> np.uint64(33)) < keep[ids[at]]
+        lent += np.int64(random_bits(key, at) >> np.uint64(33)) < fates[ids[at], 1]
     size = last = 0
     while at < end:
         first, sentence_end = size, offsets[sentence + 1]
@@ -53,10 +52,10 @@ def draw_windows(
         while at < sentence_end and size < most:
             bits, token = random_bits(key, at), np.uint64(ids[at])
             # Always written, and overwritten if dropped: a branch here could not be predicted.
-            words[np.uint64(size)] = rows[token]
+            words[np.uint64(size)] = fates[token, 0]
             shortening = np.int64((bits & _LOW) * np.uint64(window) >> _HALF)
             stops[np.uint64(size)] = window - shortening * shrink
-            size += np.int64(bits >> np.uint64(33)) < keep[token]
+            size += np.int64(bits >> np.uint64(33)) < fates[token, 1]
             at += 1
             if at == end:
                 last, most = size, size + window * (size > lent)

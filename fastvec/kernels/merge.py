@@ -41,19 +41,20 @@ def collect_changes(
     copies: np.ndarray,
     held: np.ndarray,
     first: int,
+    step: int,
     rows: np.ndarray,
     changes: np.ndarray,
 ) -> int:
-    """Sum the lanes' changes, in order, to as many rows from `first` on as `rows` has room for.
+    """Sum the lanes' changes, in order, to every `step`th row from `first`, while `rows` has room.
 
     Lane `l` has its row `r` at `copies[l * len(shared) + r]`, and gives it back by clearing `held`
     there. Rows that no lane held are left out. Returns the number of the others.
     """
     line, size = zeros(LINE_FLOATS, 1), 0
-    for row in range(first, min(first + len(rows), len(shared))):
+    for row in range(first, min(first + len(rows) * step, len(shared)), step):
         found = False
         for copy in range(row, len(held), len(shared)):
-            coming = min(copy + _AHEAD, len(held) - 1)
+            coming = min(copy + _AHEAD * step, len(held) - 1)
             if held[coming]:
                 for offset in range(0, shared.strides[0], 4 * LINE_FLOATS):
                     prefetch(address(copies, coming) + offset, line, False)

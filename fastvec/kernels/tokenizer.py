@@ -22,8 +22,7 @@ class WordTable(NamedTuple):
 
     slots: np.ndarray  # uint64 (power of two, 2): a word's key, 0 when free, and its id.
     spellings: np.ndarray  # uint8: every word, followed by a space.
-    starts: np.ndarray  # int64: where each word's spelling starts.
-    counts: np.ndarray  # int64; its length is the most words that fit.
+    starts: np.ndarray  # int64: where each word's spelling starts, and the last one's ends.
 
 
 @inline
@@ -46,12 +45,12 @@ def _wide_space_length(text: np.ndarray, at: int) -> int:
 def scan(
     text: np.ndarray, table: WordTable, size: int, ids: np.ndarray, line_ends: np.ndarray
 ) -> tuple[int, int, int, int]:
-    """Number and count the tokens of `text`, adding to a table that holds `size` words.
+    """Number the tokens of `text`, adding to a table that holds `size` words.
 
     `line_ends` gets the number of tokens before each line break, without repeats. Stops early at
     a word that does not fit. Returns the bytes read, tokens, line ends, and the table's new size.
     """
-    slots, spellings, starts, counts = table
+    slots, spellings, starts = table
     at = tokens = lines = 0
     while at < len(text):
         begin, key, kind, gap = at, np.uint64(0), _SPACE, 1
@@ -74,7 +73,7 @@ def scan(
                 found, word = slots[slot, 0], np.int64(slots[slot, 1])
                 if found == 0:
                     word, start = np.int64(size), starts[size]
-                    if size == len(counts) or start + length >= len(spellings):
+                    if size + 1 == len(starts) or start + length >= len(spellings):
                         return begin, tokens, lines, size
                     for k in range(length):
                         spellings[start + k] = text[begin + k]
@@ -94,7 +93,6 @@ def scan(
                         break
                 slot += 1
             ids[tokens] = word
-            counts[word] += 1
             tokens += 1
         if kind == _LINE_END and (lines == 0 or line_ends[lines - 1] != tokens):
             line_ends[lines] = tokens

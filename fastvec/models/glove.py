@@ -185,7 +185,8 @@ class GloVe(Model):
             40 * shape[0] * shape[1], "the model", "lower vector_size, or raise min_count"
         )
         draws = np.random.default_rng(seed).random((2, *shape), np.float32)
-        self.inputs, self.outputs = (draws - 0.5) / self.vector_size
+        # A small start, since rare words keep some of it as noise.
+        self.inputs, self.outputs = (draws - 0.5) / (4 * self.vector_size)
         self.input_squares, self.output_squares = np.ones((2, *shape), np.float32)
         # Biases have far to go, to the logarithms of counts, so their first steps are whole.
         self.input_squares[:, -1] = self.output_squares[:, -1] = max(self.alpha, 1e-3) ** 2

@@ -62,11 +62,9 @@ def _train(
         exposure = sum(stretch.rates) / 2 * (stretch.end - stretch.begin)
         stiffness = MergeRule(plan).stiffness(own, borrow)
         result["stiffness"] = {name: each.times(exposure) for name, each in stiffness.items()}
-    for name, matrix in replica.items():
-        changed, changes = copies.collect(name, matrix, 0, len(matrix))
-        for share in range(round.shards):
-            own = changed % round.shards == share
-            result.setdefault(share, {})[name] = changed[own], changes[own]
+    for share in range(round.shards):
+        among = range(share, len(plan.counts), round.shards)
+        result[share] = {name: copies.collect(name, replica[name], among) for name in replica}
     return result
 
 

@@ -45,7 +45,10 @@ class Grid:
             cells = counts[own]
             columns = (cells.indices % size).astype(np.uint8)
             order = np.argsort(columns, kind="stable")
-            places, targets = np.empty((cells.nnz, 2), np.int32), np.empty((cells.nnz, 2), np.float32)
+            places, targets = (
+                np.empty((cells.nnz, 2), np.int32),
+                np.empty((cells.nnz, 2), np.float32),
+            )
             places[:, 0] = np.repeat(self.places[own], np.diff(cells.indptr))[order]
             places[:, 1] = self.places[cells.indices[order]]
             logs = np.log(cells.data[order] * unit)

@@ -27,13 +27,13 @@ def round_bounds(run: Run, tokens: int, words: int, lanes: int) -> list[tuple[fl
     """Each round of the current epoch, as two fractions of the epoch.
 
     More lanes need more rounds. So do the first epochs, where vectors grow exponentially, and a
-    sum of lanes cannot compound. Past some twenty tokens a word, merging is cheap in any case.
+    sum of lanes cannot compound. Past some fifty tokens a word, merging is cheap in any case.
     """
-    in_run = 20 * lanes**0.6
+    in_run = 16 * lanes**0.7
     first, last = ((epoch / run.epochs) ** (1 / _RAMP) for epoch in (run.done, run.done + 1))
     marks = np.linspace(first, last, math.ceil(in_run * (last - first)) + 1) ** _RAMP
     marks = (marks - marks[0]) / (marks[-1] - marks[0])
-    longest = lanes * max(20 * words, 2_000_000) / tokens
+    longest = lanes * max(50 * words, 4_000_000) / tokens
     cuts = [
         np.linspace(a, b, math.ceil((b - a) / longest) + 1)[1:]
         for a, b in itertools.pairwise(marks)
@@ -70,13 +70,13 @@ class Copies:
 
         return copies, borrow
 
-    def collect(
-        self, name: str, shared: np.ndarray, first: int, last: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Take back those of rows `first:last` that any lane holds, with their summed changes."""
-        rows = np.empty(min(last, self._size) - first, np.int32)
+    def collect(self, name: str, shared: np.ndarray, among: range) -> tuple[np.ndarray, np.ndarray]:
+        """Take back the rows `among` these that any lane holds, with their summed changes."""
+        rows = np.empty(len(among), np.int32)
         changes = self.plan.layout.empty(len(rows))
-        size = collect_changes(shared, self._rows[name], self._held[name], first, rows, changes)
+        size = collect_changes(
+            shared, self._rows[name], self._held[name], among.start, among.step, rows, changes
+        )
         return rows[:size], changes[:size]
 
 
@@ -121,7 +121,7 @@ class Lanes:
         def merge_part(part: tuple[str, int]) -> None:
             name, first = part
             rows, changes = self._copies.collect(
-                name, matrices[name], first, first + _MERGED_PER_TASK
+                name, matrices[name], range(first, first + _MERGED_PER_TASK)
             )
             stiffness[name].damp(
                 self.plan.layout, changes, rows, self.plan.visits[name], self._lanes

@@ -19,7 +19,7 @@ from fastvec.machine import blas_threads
 from fastvec.training.plan import Borrow, Matrices, Plan
 
 DIRECTIONS = 15
-_SAMPLED_ROWS = 512
+_SAMPLED_ROWS = 384
 # The sigmoid's typical slope, with a margin: too little damping harms far more than too much.
 _SLOPE = {"syn1": 0.28, "syn1neg": 0.17}
 # The directions that are not tracked are taken to be this stiff, relative to the stiffest of them.
@@ -53,7 +53,7 @@ def _principal(rows: np.ndarray) -> Stiffness:
     """The strongest directions of `rows.T @ rows`, by a few rounds of subspace iteration."""
     basis = np.random.default_rng(0).standard_normal((rows.shape[1], DIRECTIONS + 5))
     with _ONE_AT_A_TIME, blas_threads(1):  # More threads could round differently.
-        for _ in range(3):
+        for _ in range(2):
             basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
         projected = rows @ basis
         values, vectors = np.linalg.eigh(projected.T @ projected)

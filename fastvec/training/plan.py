@@ -28,11 +28,12 @@ Borrow = Callable[[str, np.ndarray], None]
 """Told a matrix's name and some of its rows, before those are read or written."""
 
 # More centres on one noise set are faster still, but lose accuracy on analogies.
-_SKIPGRAM_CENTRES = 2
-_CBOW_CENTRES = 2
+_CENTRES = 2
 # A block's gradients are summed into its output rows, so too many would overshoot.
 _MOST_CONTEXTS = 16
-_WORDS_PER_CENTRE = 256
+_MOST_TREE_CONTEXTS = 4  # Every pair moves the top of the tree, where large steps cost accuracy.
+# In a smaller vocabulary the same rows meet again and again, so blocks shrink with it.
+_FEW_WORDS = 256
 
 _LONGEST_CHUNK = 1 << 15
 _CHUNK_WORK = 1 << 28  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
@@ -99,11 +100,12 @@ class Plan:
 
     def pace(self, hierarchical: bool, rate: float, decay: float) -> Pace:
         settings = self.settings
-        centres = _SKIPGRAM_CENTRES if settings.sg else _CBOW_CENTRES
-        centres = min(centres, 1 + len(self.counts) // _WORDS_PER_CENTRE)
-        contexts = _MOST_CONTEXTS
+        words, is_wide = len(self.counts), self.contexts_per_word > _MOST_CONTEXTS
+        # Each context of CBOW takes the whole step, so a wide window's are large already.
+        centres = 1 if words < _FEW_WORDS or (is_wide and not settings.sg) else _CENTRES
+        contexts = max(2, min(_MOST_CONTEXTS, words * _MOST_CONTEXTS // _FEW_WORDS))
         if hierarchical and settings.sg:
-            centres = 1
+            centres, contexts = 1, min(contexts, _MOST_TREE_CONTEXTS)
         elif not hierarchical and not settings.share_negatives:
             centres = contexts = 1
         return Pace(rate, decay, centres, contexts, settings.cbow_mean, settings.compute_loss)

@@ -30,8 +30,8 @@ class Reading:
     ) -> None:
         """`rows` gives each corpus id its row, or -1. `keep` is each row's chance to stay."""
         self.corpus, self._settings = corpus, settings
-        self._rows = np.ascontiguousarray(rows, np.int32)
-        self._keep = np.where(rows >= 0, keep[rows] * CERTAIN, 0).astype(np.uint32)
+        chances = np.where(rows >= 0, keep[rows] * CERTAIN, 0)
+        self._fates = np.column_stack([np.maximum(rows, 0), chances]).astype(np.uint32)
 
     def __len__(self) -> int:
         return self.corpus.total_words
@@ -43,17 +43,7 @@ class Reading:
         out = np.empty((3, min(end - begin + 2 * window, len(ids)) + 1), np.int32)
         shrink = self._settings.shrink_windows
         first, last = draw_windows(
-            ids,
-            offsets,
-            sentence,
-            begin,
-            end,
-            self._rows,
-            self._keep,
-            window,
-            shrink,
-            np.uint64(key),
-            out,
+            ids, offsets, sentence, begin, end, self._fates, window, shrink, np.uint64(key), out
         )
         size = out[2, first:last].max(initial=0)
         return Text(out[0, :size], out[1, :size], out[2, :size], first, last)

@@ -1,14 +1,14 @@
 """The default way to run: threads share the matrices, and write without locks."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
-from fastvec.kernels.merge import add_changes
 from fastvec.machine import thread_map
-from fastvec.training.merge import MergeRule
+from fastvec.training.merge import MergeRule, Stiffness
 from fastvec.training.plan import Borrow, Matrices, Plan, noise_key
 from fastvec.training.reading import Reading
 from fastvec.training.schedule import Run, Tally
@@ -17,9 +17,10 @@ Report = Callable[[int], object]
 """Told how many more tokens are done."""
 
 TOP_ROWS = 256
-# The tokens that all threads together train between two merges of the tree's top.
-_PRIVATE_TOKENS = 1 << 16
-_SHORTEST_PRIVATE_CHUNK = 1 << 13
+_LONGEST_PRIVATE_CHUNK = 1 << 14
+_MEASURE_EVERY = 16
+# At the start, vectors grow faster than their stiffness is measured.
+_LEAST_STIFFNESS = 0.005
 
 
 class Stretch(NamedTuple):
@@ -56,7 +57,7 @@ def train_stretch(
 ) -> Tally:
     """Train one stretch. With `borrow`, the matrices are a lane's copies, filled in as needed."""
 
-    top = _TreeTop(plan, matrices, threads, borrow) if plan.settings.hs and threads > 1 else None
+    top = _TreeTop(plan, matrices, borrow) if plan.settings.hs and threads > 1 else None
 
     def train_chunk(chunk: tuple[int, int]) -> tuple[int, Tally]:
         text, rates = stretch.reading.text(*chunk, stretch.key), stretch.rates_over(*chunk)
@@ -69,41 +70,50 @@ def train_stretch(
     total, size = Tally(), stretch.end - stretch.begin
     longest = size if threads == 1 else -(-size // (4 * threads))
     if top:
-        longest = min(longest, max(_PRIVATE_TOKENS // threads, _SHORTEST_PRIVATE_CHUNK))
+        longest = min(longest, _LONGEST_PRIVATE_CHUNK)
     chunks = plan.chunks(stretch.begin, stretch.end, longest)
     for number, (tokens, tally) in enumerate(thread_map(train_chunk, chunks, threads), 1):
         total = total.plus(tally)
         report(tokens)
-        if top and number % (4 * threads) == 0:
+        if top and (number < _MEASURE_EVERY or number % _MEASURE_EVERY == 0):
             top.measure()
     return total
 
 
 class _TreeTop:
-    """All paths cross the top of the tree, so each thread has its own for a chunk at a time."""
+    """All paths cross the top of the tree, so each thread has its own for a chunk at a time.
 
-    def __init__(self, plan: Plan, matrices: Matrices, threads: int, borrow: Borrow | None) -> None:
-        self._plan, self._matrices, self._threads, self._borrow = plan, matrices, threads, borrow
-        self._rule = MergeRule(plan)
+    Meanwhile the others move the shared rows. Had the chunk come after them, it would have undone
+    part of that drift, so only the rest is kept: none in the hottest rows, and all in cold ones.
+    """
+
+    def __init__(self, plan: Plan, matrices: Matrices, borrow: Borrow | None) -> None:
+        self._plan, self._matrices, self._borrow = plan, matrices, borrow
+        self._rule, self._lock = MergeRule(plan), threading.Lock()
         self._rows = np.arange(min(TOP_ROWS, len(plan.counts)), dtype=np.int32)
         if borrow:
             borrow("syn1", self._rows)
         self.measure()
 
     def measure(self) -> None:
-        self._stiffness = self._rule.output_stiffness(self._matrices, self._borrow)["syn1"]
+        found = self._rule.output_stiffness(self._matrices, self._borrow)["syn1"]
+        self._stiffness = Stiffness(
+            found.directions, found.along + _LEAST_STIFFNESS, found.elsewhere + _LEAST_STIFFNESS
+        )
 
     @contextmanager
     def private(self, exposure: float) -> Iterator[np.ndarray]:
-        layout, shared = self._plan.layout, self._matrices["syn1"]
-        rows = layout.pad(shared[: len(self._rows)])
+        layout, shared = self._plan.layout, self._matrices["syn1"][: len(self._rows)]
+        rows = layout.pad(shared)
         before = rows.copy()
         yield rows
-        with np.errstate(all="ignore"):  # Divergence is reported at the end of the epoch.
-            rows -= before
-        visits = self._plan.visits["syn1"]
-        self._stiffness.times(exposure).damp(layout, rows, self._rows, visits, self._threads)
-        add_changes(shared, self._rows, rows)
+        stiffness, visits = self._stiffness.times(exposure), self._plan.visits["syn1"]
+        with self._lock, np.errstate(all="ignore"):  # Divergence is reported after the epoch.
+            drift = np.subtract(shared, before, out=before)
+            rows -= drift
+            # Damping for two lanes scales by (1 + exp(-pull)) / 2, and exp(-pull) is what is kept.
+            stiffness.damp(layout, drift, self._rows, visits, 2)
+            shared[:] = rows + 2 * drift
 
 
 class Threads:

@@ -10,6 +10,8 @@ from fastvec.storage.streams import TruncatedFileError
 from fastvec.vectors.lines import LONGEST_LINE, EncodingError
 from fastvec.vectors.text_format import HEADER, Rows, fields_of, is_number
 
+_TINY = 1000  # bytes
+
 
 def split_header(start: bytes) -> tuple[re.Match[str] | None, bytes]:
     line, _, rest = start.partition(b"\n")
@@ -29,10 +31,16 @@ def looks_binary(start: bytes) -> bool:
         codecs.getincrementaldecoder("utf-8")().decode(rest)
     except UnicodeDecodeError:
         return True
-    # A few floats can be readable by chance. Then their top bytes give them away.
-    top_bytes = rest.partition(b" ")[2][3 : 4 * width : 4]
-    by_chance = len(top_bytes) == width and re.fullmatch(rb"[:-D\x80-\xff]+", top_bytes)
-    return bool(by_chance or re.search(rb"[\x00-\x08\x0e-\x1f]", rest))
+    if re.search(rb"[\x00-\x08\x0e-\x1f]", rest):
+        return True
+    # A few floats can be readable by chance. Then the rows have exactly their length, and they
+    # hold bytes that no way of writing numbers has.
+    if not 0 < 4 * width * int(header[1]) <= len(rest) < _TINY:
+        return False
+    row = rb"(?s:[^ ]++ (.{%d}))" % (4 * width)
+    fits = re.fullmatch(row + rb"{%d}\n?" % int(header[1]), rest)
+    values = b"".join(re.findall(row, rest)) if fits else b""
+    return bool(re.search(rb"[^-+\d.,eE \n]", values))
 
 
 def read_binary(

@@ -42,7 +42,21 @@ def test_each_method_writes_good_vectors_and_is_silent_off_a_terminal(
 
 def test_options_reach_the_model(train, topics_file):
     train(
-        *"-o v.txt --workers 1 --window 2 --negative 3 --seed 9 --no-share-negatives --sample 0".split()
+        *[
+            "-o",
+            "v.txt",
+            "--workers",
+            "1",
+            "--window",
+            "2",
+            "--negative",
+            "3",
+            "--seed",
+            "9",
+            "--no-share-negatives",
+            "--sample",
+            "0",
+        ]
     )
     settings = {"window": 2, "negative": 3, "seed": 9, "share_negatives": False, "sample": 0}
     model = Word2Vec(corpus_file=topics_file, vector_size=12, sg=1, workers=1, **settings)
@@ -132,7 +146,8 @@ def test_compare(topics_file, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pairs = [f"{a}\t{b}\t{int(a % 8 == b % 8)}" for a in range(16) for b in range(16, 32)]
     (tmp_path / "pairs$.tsv").write_text("\n".join(pairs))
-    options = "--vector-size 12 --epochs 20 --words 3 absent --sets pairs$.tsv --json r.json --chart c.png"
+    options = "--vector-size 12 --epochs 20 --words 3 absent --sets pairs$.tsv"
+    options += " --json r.json --chart c.png"
     assert main(["compare", str(topics_file), *options.split()]) == 0
     results, printed = (
         json.loads((tmp_path / "r.json").read_text())["methods"],
@@ -147,7 +162,7 @@ def test_compare(topics_file, tmp_path, capsys, monkeypatch):
         [
             "compare",
             str(topics_file),
-            *"--vector-size 12 --epochs 1 --methods glove --softmax --json".split(),
+            *["--vector-size", "12", "--epochs", "1", "--methods", "glove", "--softmax", "--json"],
         ]
     )
     names = [result["method"] for result in json.loads(capsys.readouterr().out)["methods"]]

@@ -29,7 +29,7 @@ def test_borrowing_collecting_and_adding_match_their_twins(seed, size, lanes, st
 
     expected_rows, expected_changes = twin.collect_changes(shared, copies, held)
     rows, changes = np.empty(size, np.int32), np.empty_like(shared)
-    count = collect_changes(shared, copies.reshape(-1, stride), held.ravel(), 0, rows, changes)
+    count = collect_changes(shared, copies.reshape(-1, stride), held.ravel(), 0, 1, rows, changes)
     np.testing.assert_array_equal(rows[:count], expected_rows)
     np.testing.assert_allclose(changes[:count], expected_changes, atol=1e-5)
     assert not held.any()

@@ -73,7 +73,8 @@ def test_one_long_line_is_shared_among_the_threads(topics, monkeypatch):
 def test_one_worker_gives_the_same_bytes_in_every_process(python, topics_file):
     code = """
         import sys, zlib, fastvec
-        model = fastvec.Word2Vec(corpus_file=sys.argv[1], vector_size=12, workers=1, seed=int(sys.argv[2]))
+        path, seed = sys.argv[1:]
+        model = fastvec.Word2Vec(corpus_file=path, vector_size=12, workers=1, seed=int(seed))
         print(zlib.crc32(model.wv.vectors))
     """
     first, again = (python(code, topics_file, 1, PYTHONHASHSEED=salt) for salt in "12")
@@ -90,7 +91,11 @@ def test_default_workers_follow_the_cores_and_the_corpus(topics, monkeypatch):
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
 def test_default_workers_follow_affinity(python):
-    code = "import os, fastvec; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(fastvec.Word2Vec().workers)"
+    code = """
+        import os, fastvec
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(fastvec.Word2Vec().workers)
+    """
     assert python(code) == "1"
 
 
@@ -173,7 +178,7 @@ def test_a_model_too_big_for_memory_is_refused(topics):
 def test_divergence_raises_and_leaves_the_vectors_finite(topics, mode):
     model = Word2Vec(alpha=1e4, workers=2, **mode)
     model.build_vocab(topics)
-    with pytest.raises(FloatingPointError, match="diverged.*alpha"):
+    with pytest.raises(FloatingPointError, match=r"diverged.*alpha"):
         model.train(topics[:2000])
     assert np.isfinite(model.wv.vectors).all()
 

@@ -35,7 +35,9 @@ def separation(wv, groups):
 
 
 def assert_as_good_as_gensim(sentences, groups, mode, **settings):
-    theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), vector_size=12, workers=1, **settings).wv
+    theirs = gensim.models.Word2Vec(
+        sentences.astype(str).tolist(), vector_size=12, workers=1, **settings
+    ).wv
     ours = Word2Vec(sentences, vector_size=12, **mode, **settings).wv
     assert separation(ours, groups) > separation(theirs, groups) - 0.02
     assert np.abs(ours.vectors).max() < 3 * np.abs(theirs.vectors).max()
