@@ -1,6 +1,6 @@
 """One step of logistic regression between a few input rows and a few output rows.
 
-Every variant of word2vec is made of these. All gradients in a block are taken at the same point.
+Every variant of word2vec is made of these. All scores in a block are taken before any row moves.
 A row is handled a strip at a time. `strip` is a strip of zeros, whose type carries its size.
 """
 
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastvec.kernels.addresses import Address, address, load_address
 from fastvec.kernels.functions import exp, log
 from fastvec.kernels.jit import inline
 from fastvec.kernels.layout import Layout, aligned_zeros
@@ -15,17 +16,15 @@ from fastvec.kernels.simd import (
     OCTET,
     add_scaled,
     add_to_doubles,
-    address,
-    dot_tile,
     fma,
     load,
     maximum,
     minimum,
     size_of,
     store,
-    store_halves,
     zeros,
 )
+from fastvec.kernels.tiles import add_column, dot_tile, exchange, load_column, store_halves
 
 SCORE_LIMIT = 30.0
 """Scores are clipped here, where the sigmoid is within 1e-13 of its limit."""
@@ -34,7 +33,9 @@ SCORE_LIMIT = 30.0
 class Block(NamedTuple):
     """One thread's working space. All but `loss` have a row for each input or each centre."""
 
-    inputs: np.ndarray  # The input's values before the step.
+    inputs: np.ndarray  # CBOW's input. In skip-gram, the first row pads a tile of outputs.
+    rows: np.ndarray  # The address of skip-gram's input.
+    locks: np.ndarray  # And its lock.
     outputs: np.ndarray  # Addresses of output rows. Those past the end are stale but safe to read.
     sizes: np.ndarray  # The number of outputs.
     signs: np.ndarray  # Per output: 1 if the centre raises its score, -1 if it lowers it, or 0.
@@ -43,14 +44,23 @@ class Block(NamedTuple):
 
 
 def new_block(layout: Layout, rows: int, outputs: int) -> Block:
-    inputs, width = layout.zeros(rows), (outputs // OCTET + 2) * OCTET
+    inputs, width = layout.zeros(rows), (outputs // OCTET + 3) * OCTET
     addresses = np.full((rows, width), inputs.ctypes.data, np.intp)
     signs, steps = aligned_zeros(rows, width), aligned_zeros(rows, width)
-    return Block(inputs, addresses, np.zeros(rows, np.intp), signs, steps, np.zeros(OCTET))
+    return Block(
+        inputs,
+        np.zeros(rows, np.intp),
+        np.zeros(rows, np.float32),
+        addresses,
+        np.zeros(rows, np.intp),
+        signs,
+        steps,
+        np.zeros(OCTET),
+    )
 
 
 @inline
-def score_one(block: Block, i: int, own: int, at: int, row_bytes: int, strip: Any) -> None:
+def score_one(block: Block, i: int, own: int, at: Address, row_bytes: int, strip: Any) -> None:
     """Put in `steps[i]` the scores of the row at address `at` with `outputs[own]`."""
     for first in range(0, block.sizes[np.uint64(own)], 6):
         outputs, scores = address(block.outputs, own) + 8 * first, zeros(OCTET, 1)
@@ -60,7 +70,9 @@ def score_one(block: Block, i: int, own: int, at: int, row_bytes: int, strip: An
 
 
 @inline
-def score_two(block: Block, i: int, rows: tuple[int, int], row_bytes: int, strip: Any) -> None:
+def score_two(
+    block: Block, i: int, rows: tuple[Address, Address], row_bytes: int, strip: Any
+) -> None:
     """Put in `steps[i]` and the next row the scores of two rows with `outputs[0]`."""
     for first in range(0, block.sizes[0], 4):
         outputs, scores = address(block.outputs, 0) + 8 * first, zeros(OCTET, 1)
@@ -84,20 +96,40 @@ def find_steps(
 
 
 @inline
-def input_step(block: Block, i: int, own: int, offset: int, total: Any, scale: float) -> Any:
+def input_step(block: Block, i: int, offset: int, total: Any) -> Any:
     """`total` plus one strip of the change to input `i`. Take it before the outputs move."""
-    steps, outputs = block.steps[np.uint64(i)], block.outputs[np.uint64(own)]
-    for j in range(block.sizes[np.uint64(own)]):
-        row = load(outputs[np.uint64(j)] + offset, total)
-        total = fma(steps[np.uint64(j)] * scale, row, total)
+    steps, outputs = block.steps[np.uint64(i)], block.outputs[np.uint64(i)]
+    for j in range(block.sizes[np.uint64(i)]):
+        row = load(load_address(address(outputs, j)) + offset, total)
+        total = fma(steps[np.uint64(j)], row, total)
     return total
+
+
+@inline
+def move_in_turn(block: Block, inputs: int, row_bytes: int, register: Any, tile: Any) -> None:
+    """Move each input and the outputs `outputs[0]` together, one input after another.
+
+    A later input so meets outputs that earlier ones have moved, as in word2vec's own loop. That
+    draws a word's contexts together, which matters: without it, walks on a graph train worse.
+    The outputs go by tiles, whose columns stay in registers while the inputs pass.
+    """
+    for first in range(0, block.sizes[0], size_of(tile) // size_of(register)):
+        outputs = address(block.outputs, 0) + 8 * first
+        for offset in range(0, row_bytes, size_of(register)):
+            column = load_column(outputs, offset, tile)
+            for i in range(inputs):
+                at = load_address(address(block.rows, i)) + offset
+                x = load(at, register)
+                step, column = exchange(address(block.steps, i) + 4 * first, x, column)
+                store(at, fma(block.locks[np.uint64(i)], step, x))
+            add_column(outputs, offset, column - load_column(outputs, offset, tile))
 
 
 @inline
 def move_shared_outputs(block: Block, inputs: int, shared: int, offset: int, strip: Any) -> None:
     """Move one strip of the first `shared` outputs, which all inputs have in common."""
     for j in range(shared):
-        at = block.outputs[0, np.uint64(j)] + offset
+        at = load_address(address(block.outputs[0], j)) + offset
         total = load(at, strip)
         for i in range(inputs):
             step = block.steps[np.uint64(i), np.uint64(j)]
@@ -111,4 +143,4 @@ def move_own_outputs(block: Block, i: int, shared: int, offset: int, strip: Any)
     steps, outputs = block.steps[np.uint64(i)], block.outputs[np.uint64(i)]
     values = load(address(block.inputs, i) + offset, strip)
     for j in range(shared, block.sizes[i]):
-        add_scaled(outputs[np.uint64(j)] + offset, steps[np.uint64(j)], values)
+        add_scaled(load_address(address(outputs, j)) + offset, steps[np.uint64(j)], values)

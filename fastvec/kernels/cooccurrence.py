@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from fastvec.kernels.addresses import address
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import LINE_FLOATS
-from fastvec.kernels.simd import address, prefetch, zeros
+from fastvec.kernels.simd import prefetch, zeros
 
 BREAK = -1
 """Stands between the sentences of a stream, and at both of its ends."""
@@ -148,7 +149,7 @@ def count_rows(
         found = -1 if is_crowded else 0
         for k in range(begin, end):
             soon = address(stream, places[min(k + _AHEAD, len(places) - 1)])
-            prefetch(soon - 32, zeros(LINE_FLOATS, 2), False)
+            prefetch(soon + -32, zeros(LINE_FLOATS, 2), False)
             place = np.int64(places[k])
             if place >= fresh:
                 found = _add_side(stream, place, -1, 1, left, tally, found)

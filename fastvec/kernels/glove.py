@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.kernels.addresses import Address, address
 from fastvec.kernels.functions import inverse_root
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import Layout
-from fastvec.kernels.simd import address, dot, fma, load, prefetch, store, zeros
+from fastvec.kernels.simd import fma, load, prefetch, store, zeros
+from fastvec.kernels.tiles import dot
 
 _AHEAD = 3
 
 
 @inline
-def _descend(at: int, squares_at: int, values: Any, gradient: Any) -> None:
+def _descend(at: Address, squares_at: Address, values: Any, gradient: Any) -> None:
     squares = load(squares_at, gradient)
     store(at, fma(gradient, inverse_root(squares), values))
     store(squares_at, fma(gradient, gradient, squares))

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.kernels.addresses import address
 from fastvec.kernels.block import Block, input_step, score_one
 from fastvec.kernels.functions import exp
 from fastvec.kernels.jit import kernel
 from fastvec.kernels.layout import LINE_FLOATS, Layout
-from fastvec.kernels.simd import OCTET, address, load, maximum, minimum, prefetch, store, zeros
+from fastvec.kernels.simd import OCTET, load, maximum, minimum, prefetch, store, zeros
 
 _AHEAD = 6
 NEGLIGIBLE_PULL = 0.05
@@ -117,6 +118,6 @@ def damping_kernel(layout: Layout) -> Any:
                 block.steps[0, j] *= scales[j + 1] - scales[0]
             for offset in range(0, row_bytes, strip_bytes):
                 rest = load(at + offset, strip) * scales[0]
-                store(at + offset, input_step(block, 0, 0, offset, rest, np.float32(1)))
+                store(at + offset, input_step(block, 0, offset, rest))
 
     return kernel(damp)

@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastvec.kernels.addresses import address, store_address
 from fastvec.kernels.block import Block
 from fastvec.kernels.jit import inline
-from fastvec.kernels.simd import OCTET, address, prefetch, store, zeros
+from fastvec.kernels.simd import OCTET, prefetch, store, zeros
 
 
 class Negatives(NamedTuple):
@@ -37,10 +38,10 @@ def pick_negatives(
     negatives = loss.noise.shape[1]
     for k in range(negatives):
         other = loss.noise[np.uint64(draw), np.uint64(k)]
-        outputs[np.uint64(k)] = address(loss.vectors, other)
+        store_address(address(outputs, k), address(loss.vectors, other))
         signs[np.uint64(k)] = -1 if other != word else 0
-    at = np.uint64(negatives + place)
-    outputs[at], signs[at] = address(loss.vectors, word), 1
+    store_address(address(outputs, negatives + place), address(loss.vectors, word))
+    signs[np.uint64(negatives + place)] = 1
     block.sizes[np.uint64(own)] = negatives + place + 1
 
 
@@ -52,9 +53,17 @@ def pick_path(block: Block, c: int, loss: Tree, word: int) -> None:
         link = loss.links[np.uint64(start + k)]
         node = link >> 1
         row = address(loss.top, node) if node < len(loss.top) else address(loss.vectors, node)
-        outputs[np.uint64(k)], signs[np.uint64(k)] = row, 1 - 2 * (link & 1)
-    store(address(block.signs, c) + 4 * depth, zeros(OCTET, 1))
+        store_address(address(outputs, k), row)
+        signs[np.uint64(k)] = 1 - 2 * (link & 1)
+    store(address(block.signs, c) + 4 * depth, zeros(OCTET, 2))  # No steps past the end.
     block.sizes[np.uint64(c)] = depth
+
+
+@inline
+def pad_outputs(block: Block, tile: int) -> None:
+    """Fill the last tile of `outputs[0]` with a row that no other thread can be moving."""
+    for k in range(block.sizes[0], block.sizes[0] + tile - 1):
+        store_address(address(block.outputs[0], k), address(block.inputs, 0))
 
 
 @inline

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.kernels.addresses import address
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import LINE_FLOATS
-from fastvec.kernels.simd import address, fma, load, store, zeros
+from fastvec.kernels.simd import fma, load, store, zeros
 
 PANEL = LINE_FLOATS
 _LANES = 8

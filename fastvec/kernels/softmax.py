@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
+from fastvec.kernels.addresses import address
 from fastvec.kernels.functions import exp
 from fastvec.kernels.jit import kernel
-from fastvec.kernels.simd import OCTET, add_to_doubles, address, load, maximum, store, zeros
+from fastvec.kernels.simd import OCTET, add_to_doubles, load, maximum, store, zeros
 
 _SPAN = 4
 COLUMN_MULTIPLE = _SPAN * OCTET
@@ -65,12 +66,12 @@ def softmax_steps(
     """
     span, octet, loss = zeros(OCTET, _SPAN), zeros(OCTET, 1), 0.0
     for b in range(len(scores)):
-        first, stop = address(scores, b), address(scores, b) + scores.strides[0]
+        first, row_bytes = address(scores, b), scores.strides[0]
         for column in range(words, scores.shape[1]):
             scores[b, column] = -np.inf
         highest = load(first, span)
-        for at in range(first, stop, 4 * COLUMN_MULTIPLE):
-            highest = maximum(load(at, span), highest)
+        for offset in range(0, row_bytes, 4 * COLUMN_MULTIPLE):
+            highest = maximum(load(first + offset, span), highest)
         store(address(lanes, 0), highest)
         top = lanes[0]
         for lane in range(COLUMN_MULTIPLE):
@@ -79,17 +80,17 @@ def softmax_steps(
             loss += np.float64(top) - scores[b, members[k]]
         for lane in range(OCTET):
             sums[lane] = 0
-        for at in range(first, stop, 4 * OCTET):
+        for offset in range(0, row_bytes, 4 * OCTET):
             # The floor keeps subnormal numbers, which are very slow, out of the products.
-            weights = exp(maximum(load(at, octet) - top, -40))
-            store(at, weights)
+            weights = exp(maximum(load(first + offset, octet) - top, -40))
+            store(first + offset, weights)
             add_to_doubles(address(sums, 0), weights)
         total, targets = 0.0, starts[b + 1] - starts[b]
         for lane in range(OCTET):
             total += sums[lane]
         loss += targets * math.log(total)
-        for at in range(first, stop, 4 * COLUMN_MULTIPLE):
-            store(at, load(at, span) * (-rate * targets / total))
+        for offset in range(0, row_bytes, 4 * COLUMN_MULTIPLE):
+            store(first + offset, load(first + offset, span) * (-rate * targets / total))
         for k in range(starts[b], starts[b + 1]):
             scores[b, members[k]] += rate
     return loss

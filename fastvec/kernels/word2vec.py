@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastvec.kernels.addresses import address, store_address
 from fastvec.kernels.block import (
     Block,
     find_steps,
     input_step,
+    move_in_turn,
     move_own_outputs,
     move_shared_outputs,
     score_one,
@@ -20,12 +22,16 @@ from fastvec.kernels.block import (
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.outputs import (
+    pad_outputs,
     pick_negatives,
     pick_path,
     prefetch_noise,
     prefetch_path,
 )
-from fastvec.kernels.simd import OCTET, add_scaled, address, fma, load, prefetch, store, zeros
+from fastvec.kernels.simd import OCTET, add_scaled, fma, load, prefetch, store, zeros
+
+NOISE_TILE, TREE_TILE = 7, 6
+"""Outputs that skip-gram moves at once. Seven are the usual five negatives and two centres."""
 
 
 class Text(NamedTuple):
@@ -75,12 +81,12 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
     windows. A word in several windows meets the shared noise once, with as many times the weight.
     """
     lanes, registers, strips = layout
-    prefetched, strip_bytes = layout.prefetched, 4 * lanes * registers
-    row_bytes = strips * strip_bytes
+    prefetched, row_bytes = layout.prefetched, 4 * lanes * registers * strips
+    tile_size = TREE_TILE if hierarchical else NOISE_TILE
 
     def skipgram(text: Text, inputs: Inputs, loss: Any, pace: Pace, block: Block) -> None:
         strip, row = zeros(lanes, registers), zeros(lanes, prefetched)
-        octet = zeros(OCTET, 1)
+        octet, register, tile = zeros(OCTET, 1), zeros(lanes, 1), zeros(lanes, tile_size)
         draw = 0
         for first in range(text.first, text.last, pace.centres):
             centres = min(pace.centres, text.last - first)
@@ -106,19 +112,20 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                         pick_negatives(block, 0, c, c, loss, _word(text, first + c), draw)
                     draw += 1
                     prefetch_noise(loss, draw, row)
+                pad_outputs(block, tile_size)
+                at = before = address(block.inputs, 0)
                 for i in range(size):
-                    at = address(inputs.vectors, _word(text, start + i + (start + i >= skipped)))
-                    for offset in range(0, row_bytes, strip_bytes):
-                        store(address(block.inputs, i) + offset, load(at + offset, strip))
+                    word = _word(text, start + i + (start + i >= skipped))
+                    before, at = at, address(inputs.vectors, word)
+                    store_address(address(block.rows, i), at)
+                    block.locks[np.uint64(i)] = _lock(inputs, word)
                     if i % 2:
-                        score_two(
-                            block, i - 1, (address(block.inputs, i - 1), at), row_bytes, strip
-                        )
+                        score_two(block, i - 1, (before, at), row_bytes, strip)
                 if size % 2:
-                    score_one(block, size - 1, 0, address(block.inputs, size - 1), row_bytes, strip)
+                    score_one(block, size - 1, 0, at, row_bytes, strip)
                 for i in range(size):
                     place = start + i + (start + i >= skipped)
-                    for j in range(0, block.sizes[0], OCTET):
+                    for j in range(0, -(-block.sizes[0] // tile_size) * tile_size, OCTET):
                         weights = octet
                         for c in range(1 if hierarchical else centres):
                             own = np.uint64(first + c)
@@ -126,15 +133,7 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                             signs = load(address(block.signs, c) + 4 * j, octet)
                             weights = fma(np.int32(inside & (place != first + c)), signs, weights)
                         find_steps(block, i, j, weights, rate, pace.with_loss)
-                for offset in range(0, row_bytes, strip_bytes):
-                    for i in range(size):
-                        word = _word(text, start + i + (start + i >= skipped))
-                        at = address(inputs.vectors, word) + offset
-                        store(
-                            at,
-                            input_step(block, i, 0, offset, load(at, strip), _lock(inputs, word)),
-                        )
-                    move_shared_outputs(block, size, block.sizes[0], offset, strip)
+                move_in_turn(block, size, row_bytes, register, tile)
                 start += size
 
     return kernel(skipgram)
@@ -188,7 +187,7 @@ def cbow_kernel(layout: Layout, hierarchical: bool) -> Any:
                     start, stop = text.starts[np.uint64(centre)], text.stops[np.uint64(centre)] - 1
                     # As in gensim, each context gets a mean's step whole, and a sum's divided.
                     share = np.float32(1) / np.float32(1 if pace.average else stop - start)
-                    step = input_step(block, i, i, offset, strip, np.float32(1))
+                    step = input_step(block, i, offset, strip)
                     for place in range(start, stop):
                         word = _word(text, place + (place >= centre))
                         at = address(inputs.vectors, word) + offset

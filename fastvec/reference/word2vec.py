@@ -5,20 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastvec.kernels.outputs import Negatives, Tree
-from fastvec.kernels.word2vec import Inputs, Pace, Text
+from fastvec.kernels.word2vec import NOISE_TILE, TREE_TILE, Inputs, Pace, Text
 
 
 def logistic(
     inputs: np.ndarray, outputs: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The loss, and the directions in which the inputs and the outputs lower it.
+) -> tuple[float, np.ndarray]:
+    """The loss, and minus its derivative with respect to each pair's score.
 
     `weights[i, j]` counts the examples of that pair: above 0 for true ones, below 0 for noise.
     """
     margins = np.sign(weights) * (inputs @ outputs.T)
-    steps = weights * np.exp(-np.logaddexp(0, margins))
     loss = (np.abs(weights) * np.logaddexp(0, -margins)).sum(dtype=np.float64)
-    return float(loss), steps @ outputs, steps.T @ inputs
+    return float(loss), weights * np.exp(-np.logaddexp(0, margins))
 
 
 def _outputs(
@@ -46,24 +45,37 @@ def _groups(text: Text, pace: Pace) -> Iterator[tuple[np.ndarray, np.ndarray, np
         yield centres, places, is_context, pace.rate - pace.decay * (first - text.first)
 
 
-def _move_inputs(inputs: Inputs, words: np.ndarray, steps: np.ndarray) -> None:
-    locks = inputs.locks[np.minimum(words, len(inputs.locks) - 1), None]
-    np.add.at(inputs.vectors, words, locks * steps)
+def _locks(inputs: Inputs, words: np.ndarray) -> np.ndarray:
+    return inputs.locks[np.minimum(words, len(inputs.locks) - 1), None]
+
+
+def _move_in_turn(
+    inputs: Inputs, words: np.ndarray, outputs: np.ndarray, steps: np.ndarray
+) -> np.ndarray:
+    """Move each input against the outputs as the earlier ones left them. Returns their change."""
+    moved = outputs.copy()
+    for word, lock, step in zip(words, _locks(inputs, words), steps, strict=True):
+        change = lock * (step @ moved)
+        moved += np.outer(step, inputs.vectors[word])
+        inputs.vectors[word] += change
+    return moved - outputs
 
 
 def skipgram(text: Text, inputs: Inputs, loss: Negatives | Tree, pace: Pace) -> float:
-    total, draw = 0.0, 0
+    total, draw, tile = 0.0, 0, TREE_TILE if isinstance(loss, Tree) else NOISE_TILE
     for centres, places, is_context, rate in _groups(text, pace):
         for first in range(0, len(places), pace.contexts):
             block = slice(first, first + pace.contexts)
             words = text.words[places[block]]
             rows, signs = _outputs(loss, text.words[centres], draw)
             weights = is_context[:, block].T @ signs
-            value, to_inputs, to_outputs = logistic(
-                inputs.vectors[words], loss.vectors[rows], weights
-            )
-            _move_inputs(inputs, words, rate * to_inputs)
-            np.add.at(loss.vectors, rows, rate * to_outputs)
+            value, steps = logistic(inputs.vectors[words], loss.vectors[rows], weights)
+            for j in range(0, len(rows), tile):
+                some = rows[j : j + tile]
+                changes = _move_in_turn(
+                    inputs, words, loss.vectors[some], rate * steps[:, j : j + tile]
+                )
+                np.add.at(loss.vectors, some, changes)
             total, draw = total + value, draw + 1
     return total
 
@@ -76,8 +88,9 @@ def cbow(text: Text, inputs: Inputs, loss: Negatives | Tree, pace: Pace) -> floa
         forward, backward = (shares, is_context) if pace.average else (is_context, shares)
         rows, signs = _outputs(loss, text.words[centres], draw)
         hidden = forward @ inputs.vectors[words]
-        value, to_hidden, to_outputs = logistic(hidden, loss.vectors[rows], signs * (sizes > 0))
-        _move_inputs(inputs, words, rate * backward.T @ to_hidden)
-        np.add.at(loss.vectors, rows, rate * to_outputs)
+        value, steps = logistic(hidden, loss.vectors[rows], signs * (sizes > 0))
+        changes = _locks(inputs, words) * (backward.T @ (rate * steps) @ loss.vectors[rows])
+        np.add.at(inputs.vectors, words, changes)
+        np.add.at(loss.vectors, rows, rate * steps.T @ hidden)
         total += value
     return total

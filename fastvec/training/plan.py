@@ -31,7 +31,6 @@ Borrow = Callable[[str, np.ndarray], None]
 _CENTRES = 2
 # A block's gradients are summed into its output rows, so too many would overshoot.
 _MOST_CONTEXTS = 16
-_MOST_TREE_CONTEXTS = 4  # Every pair moves the top of the tree, where large steps cost accuracy.
 # In a smaller vocabulary the same rows meet again and again, so blocks shrink with it.
 _FEW_WORDS = 256
 
@@ -105,7 +104,7 @@ class Plan:
         centres = 1 if words < _FEW_WORDS or (is_wide and not settings.sg) else _CENTRES
         contexts = max(2, min(_MOST_CONTEXTS, words * _MOST_CONTEXTS // _FEW_WORDS))
         if hierarchical and settings.sg:
-            centres, contexts = 1, min(contexts, _MOST_TREE_CONTEXTS)
+            centres = 1
         elif not hierarchical and not settings.share_negatives:
             centres = contexts = 1
         return Pace(rate, decay, centres, contexts, settings.cbow_mean, settings.compute_loss)

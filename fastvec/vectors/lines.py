@@ -26,7 +26,11 @@ class EncodingError(UnicodeDecodeError):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (UnicodeDecodeError(*self.args), self.place)
+        return _rebuilt, (self.args, self.place)
+
+
+def _rebuilt(args: tuple[Any, ...], place: str) -> EncodingError:
+    return EncodingError(UnicodeDecodeError(*args), place)
 
 
 def chunks_of(stream: IO[bytes], start: bytes = b"") -> Iterator[bytes]:

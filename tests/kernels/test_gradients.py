@@ -12,6 +12,11 @@ RANDOM = np.random.default_rng(0)
 WEIGHTS, TARGETS = RANDOM.integers(-2, 3, (4, 4)), RANDOM.integers(0, 3, (4, 4))
 
 
+def logistic(x, y):
+    loss, steps = word2vec.logistic(x, y, WEIGHTS)
+    return loss, steps @ y, steps.T @ x
+
+
 def descent(loss, array):
     """Minus the gradient of `loss()` with respect to `array`."""
     result = np.zeros_like(array)
@@ -26,7 +31,7 @@ def descent(loss, array):
 @pytest.mark.parametrize(
     ("objective", "shape"),
     [
-        (lambda x, y: word2vec.logistic(x, y, WEIGHTS), (4, 3)),
+        (logistic, (4, 3)),
         (lambda x, y: softmax.cross_entropy(x, y, TARGETS), (4, 3)),
         (lambda x, y: glove.squared_error(x, y, 1.7, 0.4), (5,)),
     ],
@@ -53,6 +58,8 @@ def test_a_whole_step_follows_the_loss_it_reports(train, contexts, hierarchical)
         return train(text, Inputs(x, np.ones(1)), loss, Pace(rate, 0, 2, 16, True, True))
 
     moved_x, moved_y = x.copy(), y.copy()
-    step(moved_x, moved_y, 1)
-    np.testing.assert_allclose(moved_x - x, contexts * descent(lambda: step(x, y, 0), x), atol=1e-6)
-    np.testing.assert_allclose(moved_y - y, descent(lambda: step(x, y, 0), y), atol=1e-6)
+    step(moved_x, moved_y, rate := 1e-8)  # So small that the order of the moves does not count.
+    np.testing.assert_allclose(
+        (moved_x - x) / rate, contexts * descent(lambda: step(x, y, 0), x), atol=1e-6
+    )
+    np.testing.assert_allclose((moved_y - y) / rate, descent(lambda: step(x, y, 0), y), atol=1e-6)
