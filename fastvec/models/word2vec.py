@@ -118,7 +118,6 @@ class Word2Vec(Vocabulary):
         self.sorted_vocab, self.raw_vocab = sorted_vocab, None
         self.compute_loss, self.deterministic = compute_loss, deterministic
         self._workers, self.client = workers, client
-        # These have no effect on gensim 4's result either.
         self.batch_words, self.hashfxn, self.comment = batch_words, hashfxn, comment
         self._trim_rule, self._callbacks, self._checkpoint = None, [], None
         self.null_word = 0
@@ -223,6 +222,8 @@ class Word2Vec(Vocabulary):
             coverage = len(corpus) / real_number("total_examples", total_examples, 0)
         elif total_words:
             coverage = corpus.total_words / real_number("total_words", total_words, 0)
+        # gensim holds the rate for a batch at a time. This slope gives each epoch the same mean.
+        coverage *= max(0, 1 - self.batch_words / max(corpus.total_words, 1))
         run = dataclasses.replace(run, data=_fingerprint(corpus), coverage=coverage)
         return self._train(corpus, settings, run, callbacks, checkpoint)
 

@@ -17,6 +17,8 @@ from fastvec.training.threads import Report, Threads
 # Below these, threads would mostly wait for each other's cache lines, or to be started.
 _WORDS_PER_THREAD = 200
 _TOKENS_PER_THREAD = 20_000
+# With fewer, all lanes push the same few rows the same way, and merging loses quality.
+_WORDS_PER_LANE = 32
 
 
 class Engine(Protocol):
@@ -55,6 +57,8 @@ def choose(
     workers = worker_count(settings.workers, settings.deterministic, words, corpus.total_words)
     if settings.softmax:
         return Softmax(plan, reading, workers, max(run.start_alpha, run.end_alpha))
+    if settings.deterministic:
+        workers = max(1, min(workers, words // _WORDS_PER_LANE))
     if settings.deterministic and workers > 1:
         size = 4 * words * plan.layout.stride * (1 + len(settings.outputs)) * (1 + workers)
         remedy = "lower workers, vector_size or max_final_vocab, or raise min_count"

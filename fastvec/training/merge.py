@@ -74,6 +74,10 @@ class MergeRule:
         """For each matrix, at a rate of 1, from the rows as they are now."""
         weights = {name: _SLOPE[name] * count for name, count in self._outputs.items()}
         outputs = [self._sample(name, matrices, borrow) * weights[name] ** 0.5 for name in weights]
+        if self._plan.settings.sg:
+            # Skip-gram's inputs also draw each other along their own strong directions. The
+            # outputs, which hold that in check, are damped there, so the inputs must be too.
+            outputs.append(self._sample("vectors", matrices, borrow) * sum(weights.values()) ** 0.5)
         # CBOW's contexts move together, each on top of the others.
         inputs = _principal(np.vstack(outputs)).times(1 if self._plan.settings.sg else 2)
         return self.output_stiffness(matrices, borrow) | {"vectors": inputs}

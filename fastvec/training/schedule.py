@@ -36,7 +36,7 @@ class Run:
     end_alpha: float
     seed: int
     data: str  # A fingerprint of what it trains on.
-    # The share of an epoch's decay that one pass brings: gensim's actual over declared size.
+    # The share of an epoch's decay that one pass over the data brings.
     coverage: float = 1.0
     earlier_epochs: int = 0
     done: int = 0

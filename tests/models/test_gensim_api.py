@@ -203,7 +203,8 @@ def test_seeds():
 
 
 def test_no_sentence_is_cut():
-    assert state_of(ours(batch_words=2)) == state_of(ours())
+    steady = {"alpha": 0.02, "min_alpha": 0.02}  # The batch size shapes a falling rate.
+    assert state_of(ours(batch_words=2, **steady)) == state_of(ours(**steady))
     model = ours(None, sample=0)
     sentence = ["a", "b"] * 6000 + ["c", "d"] * 20
     model.build_vocab([sentence])
