@@ -35,10 +35,9 @@ def measure(
 ) -> Result:
     """Train one method and try it out. The time leaves out reading and compiling."""
     # The same kernels on a small made-up corpus, so that they are compiled.
-    size = 8 * settings.get("vector_size", 100)
-    rehearsal = Corpus.from_ids(np.random.default_rng(0).integers(size, size=4 * size))
-    brief = {"min_count": 1} | ({} if method == "ppmi-svd" else {"epochs": 1})
-    methods.train(method, rehearsal, settings | brief)
+    rehearsal = Corpus.from_ids(np.random.default_rng(0).integers(1200, size=5000))
+    brief = {"vector_size": 16} if method == "ppmi-svd" else {"epochs": 1}
+    methods.train(method, rehearsal, settings | brief | {"min_count": 1, "workers": 2})
     began = time.perf_counter()
     wv = methods.train(method, corpus, settings).wv
     seconds = time.perf_counter() - began

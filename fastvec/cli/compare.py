@@ -1,5 +1,6 @@
 """`fastvec compare`."""
 
+import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -44,20 +45,14 @@ def add_commands(commands: Any) -> None:
         action="store_true",
         help="add skipgram-softmax and cbow-softmax, which are slow",
     )
-    add(
-        "--json",
-        nargs="?",
-        const="-",
-        metavar="FILE",
-        help="write JSON to FILE, or in place of the tables",
-    )
+    add("--json", action="store_true", help="print JSON in place of the tables")
+    add("-o", "--output", metavar="FILE", help="also write that JSON to a file")
     add("--chart", metavar="FILE", help="draw each set's scores against time")
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> None:
-    json_file = None if arguments.json == "-" else arguments.json
-    check_outputs([json_file, arguments.chart], arguments.corpus + arguments.sets)
+    check_outputs([arguments.output, arguments.chart], arguments.corpus + arguments.sets)
 
     import json
     from dataclasses import asdict
@@ -76,9 +71,14 @@ def run(arguments: Namespace) -> None:
         for name in dict.fromkeys(names):
             method, settings = VARIANTS[name]
             given = settings | given_settings(arguments, SHARED_OPTIONS, method)
-            results.append(
-                comparison.measure(name, method, given, corpus, arguments.words, arguments.sets)
-            )
+            try:
+                results.append(
+                    comparison.measure(name, method, given, corpus, arguments.words, arguments.sets)
+                )
+            except ValueError as error:  # One method's failure does not cost the others' results.
+                warnings.warn(f"{name} is left out: {error}", stacklevel=1)
+    if not results:
+        raise ValueError("no method could be trained")
     synonyms = {}
     if arguments.words and wordnet.available():
         for word in arguments.words:
@@ -91,25 +91,27 @@ def run(arguments: Namespace) -> None:
         "methods": list(map(asdict, results)),
         "wordnet": synonyms,
     }
-    if arguments.json == "-":
+    if arguments.json:
         print_json(report)
     else:
         _print_tables(
             results, {word: found[: comparison.NEIGHBOURS] for word, found in synonyms.items()}
         )
-    if json_file:
-        with writing(json_file) as stream:
+    if arguments.output:
+        with writing(arguments.output) as stream:
             stream.write(json.dumps(report, indent=1).encode() + b"\n")
     if arguments.chart:
         comparison.draw_chart(results, arguments.chart)
 
 
 def _check_inputs(arguments: Namespace) -> None:
-    """Find a faulty set, or a chart that cannot be drawn, before any training."""
+    """Find a faulty setting or set, or a chart that cannot be drawn, before any training."""
+    from fastvec.models import methods
     from fastvec.vectors import KeyedVectors
     from fastvec.vectors.evaluation import evaluate
     from fastvec.vectors.plot import new_figure
 
+    methods.train("cbow", None, given_settings(arguments, SHARED_OPTIONS, "cbow"))
     for path in arguments.sets:
         evaluate(KeyedVectors(1), path)
     if arguments.chart:

@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyError as error:
         complain(error.args[0])
         return 1
-    except (ArithmeticError, ImportError, LookupError, MemoryError, OSError, ValueError) as error:
-        complain(error)
+    except Exception as error:
+        complain(str(error) or type(error).__name__)
         return 1
     return 0

@@ -137,7 +137,7 @@ def _check_keys(arguments: Namespace, corpus: Any, min_count: int) -> None:
 def _saved_model(arguments: Namespace, kind: Any, settings: dict[str, Any]) -> Any:
     """The model to resume, or None to start afresh."""
     path = arguments.checkpoint
-    if path is None or not os.path.exists(path):
+    if path is None or not os.path.exists(os.path.expanduser(path)):
         return None
     model = kind.load(path)
     if not arguments.resume:

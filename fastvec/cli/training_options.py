@@ -74,7 +74,7 @@ def read_corpus(arguments: Namespace, client: Any = None) -> Any:
     options = {"encoding": arguments.encoding, "tokenize": arguments.tokenize}
     if client is not None:
         return ShardedCorpus.from_file(arguments.corpus, client, **options)
-    return Corpus.from_file(arguments.corpus, workers=arguments.workers, **options)
+    return Corpus.from_file(arguments.corpus, workers=arguments.workers, progress=True, **options)
 
 
 def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
@@ -82,7 +82,7 @@ def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
     from fastvec.corpus.sources import list_sources
     from fastvec.storage.atomic import check_writable
 
-    present = [path for path in inputs if os.path.exists(path)]
+    present = [path for path in map(os.path.expanduser, inputs) if os.path.exists(path)]
     taken = {os.path.realpath(str(path)) for path in list_sources(present)}
     for output in filter(None, outputs):
         check_writable(output)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastvec.corpus.encoding import (
+    BATCH_TOKENS,
     count_ids,
     encode_files,
     encode_sentences,
@@ -19,6 +20,7 @@ from fastvec.corpus.encoding import (
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sources import Sources, list_sources, no_words
 from fastvec.machine import require_memory, worker_count
+from fastvec.progress import progress_bar
 from fastvec.storage.container import SIGNATURE_BYTES, is_container, load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.storage.streams import plain_file
@@ -63,6 +65,7 @@ class Corpus:
         encoding: str = "utf-8",
         tokenize: str = "whitespace",
         workers: int | None = None,
+        progress: bool = False,
     ) -> "Corpus":
         """Read one sentence a line from a file, several files, a folder, a stream or "-".
 
@@ -73,7 +76,10 @@ class Corpus:
             with open(local, "rb") as file:
                 if is_container(file.read(SIGNATURE_BYTES)):
                     return cls.load(local)
-        corpus = cls(*encode_files(sources, encoding, tokenize, worker_count(workers)))
+        with progress_bar(None, "reading", "words", progress) as bar:
+            corpus = cls(
+                *encode_files(sources, encoding, tokenize, worker_count(workers), None, bar.update)
+            )
         if not corpus.total_words:
             raise no_words(path)
         return corpus
@@ -138,6 +144,13 @@ class Corpus:
     @cached_property
     def key_to_index(self) -> dict[Any, int]:
         return {key: row for row, key in enumerate(self.index_to_key)}
+
+    @cached_property
+    def longest_sentence(self) -> int:
+        parts = (
+            self.offsets[at : at + BATCH_TOKENS + 1] for at in range(0, len(self), BATCH_TOKENS)
+        )
+        return int(max((np.diff(part).max() for part in parts), default=0))
 
     @property
     def total_words(self) -> int:

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +55,12 @@ class _Block(NamedTuple):
 
 
 def encode_files(
-    sources: list[Source], encoding: str, tokenize: str, workers: int, limit: int | None = None
+    sources: list[Source],
+    encoding: str,
+    tokenize: str,
+    workers: int,
+    limit: int | None = None,
+    report: Callable[[int], object] = int,
 ) -> Encoded:
     """Threads number words by themselves. Their blocks then join in order, new words first."""
     one_of("tokenize", tokenize, TOKENIZERS)
@@ -85,6 +90,7 @@ def encode_files(
             last_end = ends[-1]
             reader.numbers = np.concatenate([reader.numbers, vocabulary.add_text(new_words)[0]])
             ids.append(reader.numbers.take(block_ids))
+            report(len(block_ids))
         keys, all_ids = vocabulary.spellings().decode().split(" ")[:-1], ids.array()
         return Encoded(keys, count_ids(all_ids, len(keys)), all_ids, offsets.array())
 
@@ -138,16 +144,16 @@ def row_offsets(array: np.ndarray) -> np.ndarray:
 def encode_walks(walks: np.ndarray) -> Encoded:
     """Rows of any integers, numbered as first seen just as lists of them would be."""
     tokens = walks.ravel()
-    low, high = int(tokens.min()), int(tokens.max())
-    if low >= 0 and high <= len(tokens):
-        values, places = np.arange(high + 1), tokens
+    batches = [tokens[at : at + BATCH_TOKENS] for at in range(0, len(tokens), BATCH_TOKENS)]
+    is_dense = tokens.min() >= 0 and tokens.max() <= len(tokens)
+    if is_dense:
+        values = np.arange(int(tokens.max()) + 1)
     else:
-        values, places = np.unique(tokens, return_inverse=True)
+        values = np.unique(np.concatenate([np.unique(batch) for batch in batches]))
     numbers = np.full(len(values), -1, np.int32)
     keys: list[int] = []
     with Spool(np.int32) as ids:
-        for start in range(0, len(places), BATCH_TOKENS):
-            batch = places[start : start + BATCH_TOKENS]
+        for batch in batches if is_dense else map(values.searchsorted, batches):
             unseen, first = np.unique(batch[numbers[batch] < 0], return_index=True)
             unseen = unseen[np.argsort(first)]
             numbers[unseen] = np.arange(len(keys), len(keys) + len(unseen))

@@ -2,152 +2,22 @@
 
 import codecs
 import itertools
-import os
-import re
-import warnings
 from collections import defaultdict
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastvec.corpus.corpus import Corpus, as_corpus
 from fastvec.corpus.encoding import count_ids, encode_files
+from fastvec.corpus.pieces import Piece, PieceStream, split_files, visible_files
+from fastvec.corpus.placement import Placement
 from fastvec.corpus.readers import LineSentence
-from fastvec.corpus.sources import Sources, list_sources, no_words
-from fastvec.storage.streams import plain_file, reading
-
-_WAIT_SECONDS = 60
-
-
-class Placement:
-    """Submits each shard's tasks to its own worker, or to any other once that one is gone."""
-
-    def __init__(self, client: Any) -> None:
-        client.wait_for_workers(1, timeout=_WAIT_SECONDS)
-        self.client, self._threads = client, client.nthreads()
-        self._homes = sorted(self._threads)
-
-    def __len__(self) -> int:
-        return len(self._homes)
-
-    def threads(self, shard: int) -> int:
-        return self._threads[self._homes[shard]]
-
-    def refresh(self) -> None:
-        """Give the shards of dead workers to those that joined since."""
-        alive = self.client.nthreads()
-        idle = sorted(set(alive) - set(self._homes))
-        self._homes = [idle.pop() if idle and home not in alive else home for home in self._homes]
-        self._threads |= alive
-
-    def submit(self, shard: int, function: Any, *args: Any) -> Any:
-        home = self._homes[shard]
-        return self.client.submit(
-            function, *args, workers=home, allow_other_workers=True, pure=False
-        )
-
-    def send(self, shard: int, value: Any) -> Any:
-        """Unlike `scatter`, this leaves a copy with the scheduler, which outlives any worker."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self.submit(shard, _Parcel.open, _Parcel(value))
-
-
-class _Parcel:
-    """Keeps Dask from looking for tasks inside a value."""
-
-    def __init__(self, value: Any) -> None:
-        self._value = value
-
-    def open(self) -> Any:
-        return self._value
-
-
-class Piece(NamedTuple):
-    """The lines of a file that start in bytes `begin:end`, or without `end` the whole file."""
-
-    path: str
-    begin: int = 0
-    end: int | None = None
-
-
-class _PieceStream:
-    def __init__(self, piece: Piece) -> None:
-        self.name = piece.path
-        with open(piece.path, "rb") as file:
-            self._at, self._end = _line_start(file, piece.begin), _line_start(file, piece.end or 0)
-
-    def read(self, size: int) -> bytes:
-        with open(self.name, "rb") as file:
-            file.seek(self._at)
-            data = file.read(min(size, self._end - self._at))
-        self._at += len(data)
-        return data
-
-
-def _line_start(file: IO[bytes], at: int) -> int:
-    """The start of the first line from `at` on, or the file's end."""
-    if at == 0:
-        return 0
-    file.seek(at - 1)
-    while data := file.read(1 << 16):
-        if found := re.search(rb"[\n\r]", data):
-            return file.tell() - len(data) + found.end()
-    return file.tell()
-
-
-def _inspect(paths: list[str]) -> list[tuple[str, int, bool]] | str:
-    """Each file with its size and whether it can be split, or what is wrong."""
-    files = []
-    try:
-        for path in map(str, list_sources(paths)):
-            with reading(path):
-                size = os.path.getsize(path) if os.path.isfile(path) else 1
-                files.append((path, size, plain_file(path) is not None))
-    except OSError as error:
-        return f"{error.filename or paths}: {error.strerror or error}"
-    return files
-
-
-def _visible_files(client: Any, sources: Sources) -> list[tuple[str, int, bool]]:
-    listed: Any = [sources] if isinstance(sources, str | os.PathLike) else sources
-    if hasattr(listed, "read") or not all(
-        isinstance(each, str | os.PathLike) and each != "-" for each in listed
-    ):
-        raise ValueError("a cluster reads files by their paths, not streams or standard input")
-    paths = [
-        path if "://" in str(path) else os.path.abspath(os.path.expanduser(path)) for path in listed
-    ]
-    answers = client.run(_inspect, paths)
-    for worker, answer in answers.items():
-        if isinstance(answer, str):
-            raise FileNotFoundError(f"the worker at {worker} cannot read {answer}")
-    first, *others = answers.values()
-    for other in others:
-        if differing := set(first) ^ set(other):
-            raise ValueError(f"the workers do not all see the same {min(differing)[0]}")
-    return first
-
-
-def split_files(files: list[tuple[str, int, bool]], count: int) -> list[list[Piece]]:
-    """Deal the files' bytes out evenly and in order. A file that cannot be split goes whole."""
-    total, at = max(1, sum(size for _, size, _ in files)), 0
-    shards: list[list[Piece]] = [[] for _ in range(count)]
-    cuts = [total * shard // count for shard in range(count + 1)]
-    for path, size, can_split in files:
-        if can_split:
-            for shard, (begin, end) in zip(shards, itertools.pairwise(cuts), strict=True):
-                if max(begin, at) < min(end, at + size):
-                    shard.append(Piece(path, max(begin - at, 0), min(end - at, size)))
-        else:
-            shards[min(count - 1, (at + size // 2) * count // total)].append(Piece(path))
-        at += size
-    return shards
+from fastvec.corpus.sources import Sources, no_words
 
 
 def _read_shard(pieces: list[Piece], encoding: str, tokenize: str, threads: int) -> Corpus:
     sources: list[Any] = [
-        piece.path if piece.end is None else _PieceStream(piece) for piece in pieces
+        piece.path if piece.end is None else PieceStream(piece) for piece in pieces
     ]
     return Corpus(*encode_files(sources, encoding, tokenize, threads))
 
@@ -187,7 +57,7 @@ class ShardedCorpus:
         # In other encodings, a line's end cannot be told from its bytes alone.
         is_utf8 = codecs.lookup(encoding).name.startswith("utf-8")
         files = [
-            (name, size, plain and is_utf8) for name, size, plain in _visible_files(client, path)
+            (name, size, plain and is_utf8) for name, size, plain in visible_files(client, path)
         ]
         shards = [
             placement.submit(k, _read_shard, pieces, encoding, tokenize, placement.threads(k))

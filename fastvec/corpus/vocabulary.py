@@ -34,6 +34,13 @@ def by_frequency(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return words[np.argsort(counts[words], kind="stable")[::-1]]
 
 
+def frequent_words(keys: Sequence[Any], counts: np.ndarray, min_count: float) -> np.ndarray:
+    """The ids of the words that occur `min_count` times, most frequent first. There must be one."""
+    words = retained(keys, counts, min_count)
+    require_words(words, counts, min_count)
+    return by_frequency(words, counts)
+
+
 def require_words(words: np.ndarray, counts: np.ndarray, min_count: float) -> None:
     if not counts.any():
         raise EmptyVocabularyError("the corpus has no words")

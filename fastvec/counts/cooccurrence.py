@@ -101,7 +101,7 @@ def count_pairs(
     """
     window, workers = _check_settings(window, weighting, side), worker_count(workers)
     rows = _checked_rows(rows, len(corpus.index_to_key), size)
-    reach = max(1, min(window, _longest_sentence(corpus.offsets) - 1))
+    reach = max(1, min(window, corpus.longest_sentence - 1))
     weights = pair_weights(reach, weighting)
     left = weights[: 0 if side == "right" else reach]
     right = weights[: 0 if side == "left" else reach]
@@ -179,12 +179,6 @@ def _checked_rows(rows: np.ndarray, words: int, size: int) -> np.ndarray:
     if words and not -1 <= rows.min() <= rows.max() < size:
         raise ValueError(f"rows must be from -1 to {size - 1}")
     return rows.astype(np.int32)
-
-
-def _longest_sentence(offsets: np.ndarray) -> int:
-    starts = range(0, len(offsets) - 1, _SEGMENT_TOKENS)
-    lengths = (np.diff(offsets[at : at + _SEGMENT_TOKENS + 1]).max() for at in starts)
-    return int(max(lengths, default=0))
 
 
 def _segments(

@@ -33,7 +33,7 @@ SCORE_LIMIT = 30.0
 class Block(NamedTuple):
     """One thread's working space. All but `loss` have a row for each input or each centre."""
 
-    inputs: np.ndarray  # CBOW's input. In skip-gram, the first row pads a tile of outputs.
+    inputs: np.ndarray  # CBOW's input. In skip-gram, the first row is spare room.
     rows: np.ndarray  # The address of skip-gram's input.
     locks: np.ndarray  # And its lock.
     outputs: np.ndarray  # Addresses of output rows. Those past the end are stale but safe to read.
@@ -123,6 +123,16 @@ def move_in_turn(block: Block, inputs: int, row_bytes: int, register: Any, tile:
                 step, column = exchange(address(block.steps, i) + 4 * first, x, column)
                 store(at, fma(block.locks[np.uint64(i)], step, x))
             add_column(outputs, offset, column - load_column(outputs, offset, tile))
+
+
+@inline
+def move_one(block: Block, row_bytes: int, strip: Any) -> None:
+    """`move_in_turn` for a single input, which is quicker by strips."""
+    at = load_address(address(block.rows, 0))
+    for offset in range(0, row_bytes, size_of(strip)):
+        store(address(block.inputs, 0) + offset, load(at + offset, strip))
+        add_scaled(at + offset, block.locks[0], input_step(block, 0, offset, strip))
+        move_own_outputs(block, 0, 0, offset, strip)
 
 
 @inline

@@ -14,6 +14,7 @@ from fastvec.kernels.block import (
     find_steps,
     input_step,
     move_in_turn,
+    move_one,
     move_own_outputs,
     move_shared_outputs,
     score_one,
@@ -112,7 +113,6 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                         pick_negatives(block, 0, c, c, loss, _word(text, first + c), draw)
                     draw += 1
                     prefetch_noise(loss, draw, row)
-                pad_outputs(block, tile_size)
                 at = before = address(block.inputs, 0)
                 for i in range(size):
                     word = _word(text, start + i + (start + i >= skipped))
@@ -133,7 +133,11 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                             signs = load(address(block.signs, c) + 4 * j, octet)
                             weights = fma(np.int32(inside & (place != first + c)), signs, weights)
                         find_steps(block, i, j, weights, rate, pace.with_loss)
-                move_in_turn(block, size, row_bytes, register, tile)
+                if size == 1:
+                    move_one(block, row_bytes, strip)
+                else:
+                    pad_outputs(block, tile_size)
+                    move_in_turn(block, size, row_bytes, register, tile)
                 start += size
 
     return kernel(skipgram)

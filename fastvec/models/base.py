@@ -163,16 +163,14 @@ class Model:
         if not run.done:
             self.running_training_loss = 0.0
         notify("on_train_begin")
-        with progress_bar(
-            work[0] * (run.epochs - run.done), "training", work[1], self.progress
-        ) as bar:
+        left, is_watched = work[0] * (run.epochs - run.done), bool(callbacks or checkpoint)
+        with weights, progress_bar(left, "training", work[1], self.progress) as bar:
             while run.done < run.epochs:
                 notify("on_epoch_begin")
-                # A half-trained epoch cannot be resumed.
-                self._run = None
-                is_watched = bool(callbacks) or checkpoint is not None or run.done + 1 == run.epochs
-                with weights.in_use(run.start_alpha, then_store=is_watched):
-                    tally = train_epoch(run, bar.update)
+                weights.before_epoch()
+                self._run = None  # A half-trained epoch cannot be resumed.
+                tally = train_epoch(run, bar.update)
+                weights.after_epoch(run.start_alpha, is_watched or run.done + 1 == run.epochs)
                 self._run = run = dataclasses.replace(run, done=run.done + 1)
                 self.epochs_trained += 1
                 total = total.plus(tally)

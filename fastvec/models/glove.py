@@ -10,7 +10,7 @@ from scipy import sparse
 from fastvec.checks import real_number, whole_number
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
-from fastvec.corpus.vocabulary import by_frequency, require_words, retained
+from fastvec.corpus.vocabulary import frequent_words
 from fastvec.counts.cooccurrence import DISTANCE_UNIT, count_pairs
 from fastvec.kernels.layout import Layout, aligned_zeros
 from fastvec.machine import require_memory, worker_count
@@ -137,15 +137,14 @@ class GloVe(Model):
             return self._take_matrix(sentences, keys, seed), 1.0
         if keys is not None:
             raise ValueError("keys names the rows of a SciPy matrix: a corpus has its own words")
-        if isinstance(sentences, np.ndarray) and sentences.dtype.kind == "f":
+        if isinstance(sentences, np.ndarray) and sentences.shape == (len(sentences),) * 2:
             raise TypeError(
-                "a co-occurrence matrix must be sparse: pass scipy.sparse.csr_array(it)"
+                "a square array is ambiguous: pass counts as scipy.sparse.csr_array(array), "
+                "or walks as Corpus.from_sentences(array)"
             )
         corpus = as_corpus(sentences, corpus_file, self.workers)
         if not len(self.wv):
-            words = retained(corpus.index_to_key, corpus.counts, self.min_count)
-            require_words(words, corpus.counts, self.min_count)
-            words = by_frequency(words, corpus.counts)
+            words = frequent_words(corpus.index_to_key, corpus.counts, self.min_count)
             self._start(
                 [corpus.index_to_key[word] for word in words.tolist()], corpus.counts[words], seed
             )

@@ -7,7 +7,7 @@ import numpy as np
 from fastvec.checks import real_number, whole_number
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
-from fastvec.corpus.vocabulary import by_frequency, require_words, retained
+from fastvec.corpus.vocabulary import frequent_words
 from fastvec.counts.cooccurrence import count_pairs
 from fastvec.counts.ppmi import check_weighting, ppmi
 from fastvec.counts.svd import truncated_svd
@@ -47,9 +47,7 @@ class PpmiSvd:
 
         corpus = as_corpus(sentences, corpus_file, self.workers)
         self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
-        words = retained(corpus.index_to_key, corpus.counts, self.min_count)
-        require_words(words, corpus.counts, self.min_count)
-        words = by_frequency(words, corpus.counts)
+        words = frequent_words(corpus.index_to_key, corpus.counts, self.min_count)
         rows = np.full(len(corpus.counts), -1, np.int32)
         rows[words] = np.arange(len(words))
         matrix = count_pairs(

@@ -248,9 +248,9 @@ class Vocabulary(Model):
         min_count = self.min_count if min_count is None else min_count
         sample = self.sample if sample is None else sample
         real_number("min_count", min_count, 0)
-        if self.max_final_vocab is not None:
-            whole_number("max_final_vocab", self.max_final_vocab, 1)
-        least = effective_min_count(counts, min_count, self.max_final_vocab)
+        most = self.max_final_vocab
+        most = None if most is None else whole_number("max_final_vocab", most, 1)
+        least = effective_min_count(counts, min_count, most)
         words = retained(keys, counts, least, trim_rule or self._trim_rule)
         # Whatever would stop `prepare_weights` is found before the words change.
         self._drawn_seed()

@@ -1,7 +1,5 @@
 """A model's arrays, as its user sees them and as the kernels take them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -32,7 +30,7 @@ class Weights:
     def __init__(self) -> None:
         self.matrices: dict[str, np.ndarray] = {}
         self._is_loaded = False
-        self._limit = _GROWTH_LIMIT
+        self._limit: float | None = None
 
     def load(self) -> None:
         raise NotImplementedError
@@ -46,25 +44,34 @@ class Weights:
     def _checked_parts(self) -> list[np.ndarray]:
         return list(self.matrices.values())
 
-    @contextmanager
-    def in_use(self, rate: float, then_store: bool) -> Iterator[None]:
-        """One epoch. If it diverges, the model's vectors stay as they last were."""
+    def _discard(self) -> None:
+        """Leave nothing of a diverged epoch in the model."""
+
+    def _is_sound(self) -> bool:
+        return self._limit is not None and self._largest() <= self._limit
+
+    def before_epoch(self) -> None:
         if not self._is_loaded:
             self.load()
             if not np.isfinite(largest := self._largest()):
                 raise ValueError("the model's vectors hold NaN or infinity, so they cannot train")
-            self._limit, self._is_loaded = _GROWTH_LIMIT * max(1, largest), True
-        try:
-            yield
-        except BaseException:
-            if self._largest() <= self._limit:
-                self.store()
-            raise
-        if not self._largest() <= self._limit:
+            self._limit, self._is_loaded = self._limit or _GROWTH_LIMIT * max(1, largest), True
+
+    def after_epoch(self, rate: float, is_watched: bool) -> None:
+        if not self._is_sound():
             raise DivergenceError(f"training diverged: start again with an alpha below {rate:g}")
-        if then_store:
+        if is_watched:
             self.store()
             self._is_loaded = False
+
+    def __enter__(self) -> None:
+        """However the run ends, the model then holds all that was learned, unless it diverged."""
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_loaded and self._is_sound():
+            self.store()
+        elif self._is_loaded:
+            self._discard()
 
 
 class Word2VecWeights(Weights):
@@ -94,6 +101,10 @@ class Word2VecWeights(Weights):
                 if given is not None:
                     self._views[name][:] = checked_matrix(name, given, self._shape)
                 setattr(model, name, self._views[name])
+
+    def _discard(self) -> None:
+        for view in self._views.values():
+            view[:] = 0
 
     def store(self) -> None:
         wv, trained = self._model.wv, self.matrices["vectors"][:, : self._shape[1]]

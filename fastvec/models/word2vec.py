@@ -289,7 +289,7 @@ class Word2Vec(Vocabulary):
         reading = Reading(corpus, rows, np.ones(len(self.wv)), settings)
         totals, step = (
             np.zeros(len(corpus)),
-            predictions.batch_tokens(settings.window, self.vector_size),
+            predictions.batch_tokens(reading.reach, self.vector_size),
         )
         for begin in range(0, len(reading), step):
             ids = corpus.ids[begin : begin + step]
@@ -341,12 +341,14 @@ class Word2Vec(Vocabulary):
 
     def _new_run(self, epochs: Any, start_alpha: Any, end_alpha: Any) -> Run:
         whole_number("batch_words", self.batch_words, 1)
-        epochs, start_alpha = (
+        return Run(
             whole_number("epochs", epochs, 1),
             real_number("alpha", start_alpha, 0),
+            real_number("min_alpha", end_alpha, 0),
+            self._drawn_seed(),
+            data="",
+            earlier_epochs=self.epochs_trained,
         )
-        end_alpha = real_number("min_alpha", end_alpha, 0)
-        return Run(epochs, start_alpha, end_alpha, self._drawn_seed(), "", 1.0, self.epochs_trained)
 
     def _train(
         self,

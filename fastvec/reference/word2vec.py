@@ -62,7 +62,7 @@ def _move_in_turn(
 
 
 def skipgram(text: Text, inputs: Inputs, loss: Negatives | Tree, pace: Pace) -> float:
-    total, draw, tile = 0.0, 0, TREE_TILE if isinstance(loss, Tree) else NOISE_TILE
+    total, draw, most = 0.0, 0, TREE_TILE if isinstance(loss, Tree) else NOISE_TILE
     for centres, places, is_context, rate in _groups(text, pace):
         for first in range(0, len(places), pace.contexts):
             block = slice(first, first + pace.contexts)
@@ -70,6 +70,7 @@ def skipgram(text: Text, inputs: Inputs, loss: Negatives | Tree, pace: Pace) -> 
             rows, signs = _outputs(loss, text.words[centres], draw)
             weights = is_context[:, block].T @ signs
             value, steps = logistic(inputs.vectors[words], loss.vectors[rows], weights)
+            tile = most if len(words) > 1 else len(rows)
             for j in range(0, len(rows), tile):
                 some = rows[j : j + tile]
                 changes = _move_in_turn(

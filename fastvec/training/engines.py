@@ -43,6 +43,8 @@ def choose(
 ) -> Engine:
     """`rows` gives each of the corpus's words its row in the model, or -1."""
     words, sentence_length = len(counts), corpus.total_words / len(corpus)
+    if len(rows) != len(corpus.counts):
+        raise ValueError("the corpus's index_to_key no longer has a key for each of its ids")
     if words == 1 and not settings.negative:
         raise ValueError("a softmax over one word has nothing to learn: lower min_count")
     if not isinstance(corpus, Corpus):

@@ -89,11 +89,11 @@ class Plan:
         pairs = self.contexts_per_word if settings.sg else 1
         return {name: (visits * pairs).astype(np.float32) for name, visits in per_centre.items()}
 
-    def chunks(self, begin: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
+    def chunks(self, begin: int, end: int, reach: int, longest: int) -> Iterator[tuple[int, int]]:
         """Cut tokens `begin:end` into stretches that are quick to train."""
         settings = self.settings
         outputs = settings.negative + 1 + self._deepest
-        rows = (settings.window + 1) * outputs if settings.sg else settings.window + outputs
+        rows = (reach + 1) * outputs if settings.sg else reach + outputs
         size = max(1, min(longest, _LONGEST_CHUNK, _CHUNK_WORK // (rows * self.layout.stride)))
         return ((at, min(at + size, end)) for at in range(begin, end, size))
 

@@ -30,6 +30,8 @@ class Reading:
     ) -> None:
         """`rows` gives each corpus id its row, or -1. `keep` is each row's chance to stay."""
         self.corpus, self._settings = corpus, settings
+        self.reach = max(1, min(settings.window, corpus.longest_sentence))
+        """The most contexts that a word can have on one side."""
         chances = np.where(rows >= 0, keep[rows] * CERTAIN, 0)
         self._fates = np.column_stack([np.maximum(rows, 0), chances]).astype(np.uint32)
 
@@ -40,7 +42,7 @@ class Reading:
         """The centres among tokens `begin:end`. Where a corpus is cut does not change them."""
         ids, offsets, window = self.corpus.ids, self.corpus.offsets, self._settings.window
         sentence = int(offsets.searchsorted(begin, "right")) - 1
-        out = np.empty((3, min(end - begin + 2 * window, len(ids)) + 1), np.int32)
+        out = np.empty((3, min(end - begin + 2 * self.reach, len(ids)) + 1), np.int32)
         shrink = self._settings.shrink_windows
         first, last = draw_windows(
             ids, offsets, sentence, begin, end, self._fates, window, shrink, np.uint64(key), out

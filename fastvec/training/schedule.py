@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastvec.checks import real_number, whole_number
-
 
 class Tally(NamedTuple):
     """What a stretch of training did."""
@@ -40,12 +38,6 @@ class Run:
     coverage: float = 1.0
     earlier_epochs: int = 0
     done: int = 0
-
-    def __post_init__(self) -> None:
-        whole_number("epochs", self.epochs, 1)
-        real_number("alpha", self.start_alpha, 0)
-        real_number("min_alpha", self.end_alpha, 0)
-        whole_number("seed", self.seed, 0)
 
     def rate(self, fraction: float) -> float:
         """The learning rate at this fraction of the current epoch."""

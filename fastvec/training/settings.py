@@ -8,7 +8,7 @@ from fastvec.machine import worker_count
 
 LOSSES = "negative", "hierarchical", "softmax"
 MOST_NEGATIVES = 10_000
-WIDEST_WINDOW = 1_000_000
+WIDEST_WINDOW = 2**31 - 1
 
 
 def flag(name: str, value: Any) -> bool:

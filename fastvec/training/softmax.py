@@ -67,7 +67,7 @@ class Softmax:
 
     def epoch(self, matrices: Matrices, locks: np.ndarray, run: Run, report: Report) -> Tally:
         stretch, total = Stretch.of(self._reading, run), Tally()
-        step = max(1, min(_CHUNK_PAIRS // self.plan.settings.window, 32 * self.batch))
+        step = max(1, min(_CHUNK_PAIRS // self._reading.reach, 32 * self.batch))
         with blas_threads(self._threads), np.errstate(all="ignore"):
             for begin in range(0, stretch.end, step):
                 end = min(begin + step, stretch.end)

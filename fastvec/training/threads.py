@@ -71,7 +71,7 @@ def train_stretch(
     longest = size if threads == 1 else -(-size // (4 * threads))
     if top:
         longest = min(longest, _LONGEST_PRIVATE_CHUNK)
-    chunks = plan.chunks(stretch.begin, stretch.end, longest)
+    chunks = plan.chunks(stretch.begin, stretch.end, stretch.reading.reach, longest)
     for number, (tokens, tally) in enumerate(thread_map(train_chunk, chunks, threads), 1):
         total = total.plus(tally)
         report(tokens)

@@ -147,7 +147,7 @@ def test_compare(topics_file, tmp_path, capsys, monkeypatch):
     pairs = [f"{a}\t{b}\t{int(a % 8 == b % 8)}" for a in range(16) for b in range(16, 32)]
     (tmp_path / "pairs$.tsv").write_text("\n".join(pairs))
     options = "--vector-size 12 --epochs 20 --words 3 absent --sets pairs$.tsv"
-    options += " --json r.json --chart c.png"
+    options += " -o r.json --chart c.png"
     assert main(["compare", str(topics_file), *options.split()]) == 0
     results, printed = (
         json.loads((tmp_path / "r.json").read_text())["methods"],
@@ -167,3 +167,30 @@ def test_compare(topics_file, tmp_path, capsys, monkeypatch):
     )
     names = [result["method"] for result in json.loads(capsys.readouterr().out)["methods"]]
     assert names == ["glove", "skipgram-softmax", "cbow-softmax"]
+
+
+def test_compare_goes_on_past_a_method_that_fails(topics_file, capsys):
+    assert (
+        main(
+            [
+                "compare",
+                str(topics_file),
+                "--vector-size",
+                "12",
+                "--min-count",
+                "500",
+                "--alpha",
+                "1e4",
+            ]
+        )
+        == 0
+    )
+    printed = capsys.readouterr()
+    assert "ppmi-svd" in printed.out and "glove is left out: training diverged" in printed.err
+
+
+def test_a_checkpoint_under_the_home_folder_is_found(train, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "notes").write_text("mine")
+    assert train("-o", "v.txt", "--checkpoint=~/notes", "--resume") == 1
+    assert (tmp_path / "notes").read_text() == "mine"

@@ -102,6 +102,7 @@ def test_a_model_of_format_1_opens_and_goes_on_training():
         (["a b"], {}, "list of tokens"),
         ([], {"x_max": 0}, "x_max"),
         ([], {"epochs": 0}, "epochs"),
+        (np.eye(3, dtype=int), {}, "ambiguous"),
         (sparse.csr_array((2, 3)), {}, "square"),
         (sparse.csr_array([[1, -1], [0, 1]]), {}, "negative"),
         (sparse.csr_array([[1, np.nan], [0, 1]]), {}, "finite"),

@@ -132,7 +132,7 @@ def test_settings_are_checked_again_at_each_run(topics):
     [
         {"vector_size": 0},
         {"window": 2.5},
-        {"window": 10**7},
+        {"window": 2**31},
         {"negative": -1},
         {"negative": 0},
         {"alpha": float("nan")},
@@ -202,7 +202,7 @@ def test_ctrl_c_leaves_the_rest_of_the_epoch_undone(topics, monkeypatch, determi
         chunks.append(ticket := object())
         if len(chunks) > 2 and chunks[2] is ticket:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-            is_heard.wait(10)
+            is_heard.wait(0.5)
         return train(*args)
 
     monkeypatch.setattr(Plan, "train", interrupt)
@@ -286,3 +286,38 @@ def test_a_model_of_format_1_opens_and_goes_on_training():
         np.testing.assert_array_equal(found, expected)
     assert model.resume(Corpus.from_sentences([["a", "é", "a", 7, "é", "a"]]))[1] == 6
     assert len(model.losses) == 2 and (model.wv.vectors != start).any()
+
+
+def test_after_divergence_a_lower_rate_trains(topics, purity):
+    model = Word2Vec(alpha=1e4)
+    model.build_vocab(topics)
+    with pytest.raises(FloatingPointError):
+        model.train(topics)
+    model.train(topics, start_alpha=0.025)
+    assert purity(model.wv) > 0.97
+
+
+def test_ctrl_c_between_epochs_keeps_what_was_learned(topics, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    steady = {"workers": 1, "min_alpha": 0.025}
+    expected, model = Word2Vec(topics, epochs=1, **steady), Word2Vec(**steady)
+    model.build_vocab(topics)
+    monkeypatch.setattr("fastvec.models.weights.Weights.after_epoch", stop)
+    with pytest.raises(KeyboardInterrupt):
+        model.train(topics)
+    np.testing.assert_array_equal(model.wv.vectors, expected.wv.vectors)
+
+
+def test_a_window_wider_than_any_sentence_is_cut_into_the_same_chunks(topics):
+    settings = {"sg": 1, "shrink_windows": False, "workers": 1, "epochs": 1}
+    wide, whole = (Word2Vec(topics, window=window, **settings) for window in (9_999_999, 12))
+    np.testing.assert_array_equal(wide.wv.vectors, whole.wv.vectors)
+
+
+def test_a_corpus_whose_keys_were_cut_is_refused(topics):
+    corpus, model = Corpus.from_sentences(topics), Word2Vec(topics, epochs=1, max_final_vocab=5e2)
+    corpus.index_to_key = corpus.index_to_key[:-1]
+    with pytest.raises(ValueError, match="index_to_key"):
+        model.train(corpus)

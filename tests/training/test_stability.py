@@ -9,18 +9,21 @@ from fastvec import Word2Vec
 VARIANTS = [{"sg": sg, "hs": hs, "negative": 5 - 5 * hs} for hs in (0, 1) for sg in (1, 0)]
 
 
+def random_walks(size, groups, inside, outside, per_node):
+    """On a graph where node n belongs to community n % groups."""
+    random, nodes = np.random.default_rng(0), np.arange(size)
+    chances = np.where(nodes[:, None] % groups == nodes % groups, inside, outside)
+    edges = np.triu(random.random((size, size)) < chances, 1)
+    neighbours = np.array([np.resize(np.flatnonzero(row), 5040) for row in edges | edges.T])
+    steps = [np.tile(nodes, per_node)]
+    for _ in range(39):
+        steps.append(neighbours[steps[-1], random.integers(5040, size=len(steps[0]))])
+    return np.array(steps).T
+
+
 @pytest.fixture(scope="module")
 def walks():
-    """On 30 nodes in 3 communities. Node n belongs to community n % 3."""
-    random, nodes = np.random.default_rng(0), np.arange(30)
-    edges = np.triu(
-        random.random((30, 30)) < np.where(nodes[:, None] % 3 == nodes % 3, 0.6, 0.04), 1
-    )
-    neighbours = [np.flatnonzero(row) for row in edges | edges.T]
-    steps = [np.tile(nodes, 20)]
-    for _ in range(39):
-        steps.append([random.choice(neighbours[node]) for node in steps[-1]])
-    return np.array(steps).T
+    return random_walks(30, 3, 0.6, 0.04, 20)
 
 
 def separation(wv, groups):
@@ -35,10 +38,9 @@ def separation(wv, groups):
 
 
 def assert_as_good_as_gensim(sentences, groups, mode, **settings):
-    theirs = gensim.models.Word2Vec(
-        sentences.astype(str).tolist(), vector_size=12, workers=1, **settings
-    ).wv
-    ours = Word2Vec(sentences, vector_size=12, **mode, **settings).wv
+    settings = {"vector_size": 12} | settings
+    theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), workers=1, **settings).wv
+    ours = Word2Vec(sentences, **mode, **settings).wv
     assert separation(ours, groups) > separation(theirs, groups) - 0.02
     assert np.abs(ours.vectors).max() < 3 * np.abs(theirs.vectors).max()
 
@@ -65,3 +67,28 @@ def test_a_window_of_500(topics, variant, mode):
     assert_as_good_as_gensim(
         np.random.default_rng(0).permutation(documents), 8, mode, window=500, epochs=3, **variant
     )
+
+
+@pytest.mark.parametrize("variant", VARIANTS[::2], ids=str)
+def test_skipgram_on_a_graph_with_large_blocks_and_many_lanes(variant):
+    walks = random_walks(600, 6, 0.08, 0.008, 4)
+    settings = {"vector_size": 100, "window": 10, "sample": 0, "alpha": 0.05, "epochs": 3} | variant
+    assert_as_good_as_gensim(walks, 6, {"workers": 1}, **settings)
+    losses = []
+    for workers in 1, 16:
+        model = Word2Vec(walks, workers=workers, deterministic=True, compute_loss=True, **settings)
+        model.train(walks, epochs=1, start_alpha=0, end_alpha=0)
+        losses.append(model.losses[-1])
+    assert losses[1] < 1.03 * losses[0]
+
+
+@pytest.mark.parametrize("lanes", [2, 8, 16])
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_more_lanes_than_a_small_graph_is_given_do_not_diverge(walks, variant, lanes, monkeypatch):
+    """A cluster has as many lanes as workers, whatever the vocabulary."""
+    monkeypatch.setattr("fastvec.training.engines._WORDS_PER_LANE", 1)
+    settings = {"vector_size": 12, "sample": 0, "alpha": 0.05, "compute_loss": True} | variant
+    one, many = (
+        Word2Vec(walks, workers=each, deterministic=True, **settings) for each in (1, lanes)
+    )
+    assert many.losses[-1] < 1.1 * one.losses[-1]
