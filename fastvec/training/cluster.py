@@ -111,7 +111,9 @@ class Cluster:
         on, tokens, total = self._on, self._corpus.total_words, Tally()
         start, sent_locks = on.send(0, matrices), on.send(0, locks)
         replicas = [on.submit(k, _advance, self._sent_plan, start, []) for k in self._lanes]
-        bounds = round_bounds(run, tokens, len(self.plan.counts), self._crowd)
+        bounds = round_bounds(
+            run, tokens, len(self.plan.counts), self._crowd, self._threads(self._largest)
+        )
         pending: deque[tuple[list[Any], int]] = deque()
         for begin, end in bounds:
             on.refresh()
@@ -128,13 +130,17 @@ class Cluster:
             matrices[name][:] = matrix
         return total
 
+    def _threads(self, lane: int) -> int:
+        settings = self.plan.settings
+        return 1 if settings.deterministic else settings.workers or self._on.threads(lane)
+
     def _submit_round(
         self, replicas: list[Any], locks: Any, round: Round
     ) -> tuple[list[Any], list[Any]]:
-        on, plan, settings = self._on, self._sent_plan, self.plan.settings
+        on, plan = self._on, self._sent_plan
         results = []
         for k, shard in enumerate(self._corpus.shards):
-            threads = 1 if settings.deterministic else settings.workers or on.threads(k)
+            threads = self._threads(k)
             given = (
                 plan,
                 shard,

@@ -23,17 +23,20 @@ _MERGED_PER_TASK = 2048
 _RAMP = 1.7
 
 
-def round_bounds(run: Run, tokens: int, words: int, lanes: int) -> list[tuple[float, float]]:
+def round_bounds(
+    run: Run, tokens: int, words: int, lanes: int, threads: int = 1
+) -> list[tuple[float, float]]:
     """Each round of the current epoch, as two fractions of the epoch.
 
     More lanes need more rounds. So do the first epochs, where vectors grow exponentially, and a
-    sum of lanes cannot compound. Past some fifty tokens a word, merging is cheap in any case.
+    sum of lanes cannot compound. Once each of a lane's threads has fifty tokens a word, merging
+    is cheap, so no round is longer.
     """
     in_run = 16 * lanes**0.7
     first, last = ((epoch / run.epochs) ** (1 / _RAMP) for epoch in (run.done, run.done + 1))
     marks = np.linspace(first, last, math.ceil(in_run * (last - first)) + 1) ** _RAMP
     marks = (marks - marks[0]) / (marks[-1] - marks[0])
-    longest = lanes * max(50 * words, 4_000_000) / tokens
+    longest = lanes * threads * max(50 * words, 4_000_000) / tokens
     cuts = [
         np.linspace(a, b, math.ceil((b - a) / longest) + 1)[1:]
         for a, b in itertools.pairwise(marks)
