@@ -166,7 +166,7 @@ class Word2Vec(Vocabulary):
     @property
     def min_alpha_yet_reached(self) -> float:
         """The learning rate that the latest run has come down to."""
-        return self._run.rate(0) if self._run else self.alpha
+        return self._run.rates(0, 0)[0] if self._run else self.alpha
 
     @min_alpha_yet_reached.setter
     def min_alpha_yet_reached(self, _: float) -> None:
@@ -222,9 +222,8 @@ class Word2Vec(Vocabulary):
             coverage = len(corpus) / real_number("total_examples", total_examples, 0)
         elif total_words:
             coverage = corpus.total_words / real_number("total_words", total_words, 0)
-        # gensim holds the rate for a batch at a time. This slope gives each epoch the same mean.
-        coverage *= max(0, 1 - self.batch_words / max(corpus.total_words, 1))
-        run = dataclasses.replace(run, data=_fingerprint(corpus), coverage=coverage)
+        batch = self.batch_words / max(corpus.total_words, 1)
+        run = dataclasses.replace(run, data=_fingerprint(corpus), coverage=coverage, batch=batch)
         return self._train(corpus, settings, run, callbacks, checkpoint)
 
     def resume(

@@ -32,7 +32,7 @@ def round_bounds(
     sum of lanes cannot compound. Once each of a lane's threads has fifty tokens a word, merging
     is cheap, so no round is longer.
     """
-    in_run = 16 * lanes**0.7
+    in_run = 24 * lanes**0.55
     first, last = ((epoch / run.epochs) ** (1 / _RAMP) for epoch in (run.done, run.done + 1))
     marks = np.linspace(first, last, math.ceil(in_run * (last - first)) + 1) ** _RAMP
     marks = (marks - marks[0]) / (marks[-1] - marks[0])

@@ -29,10 +29,12 @@ Borrow = Callable[[str, np.ndarray], None]
 
 # More centres on one noise set are faster still, but lose accuracy on analogies.
 _CENTRES = 2
-# A block's gradients are summed into its output rows, so too many would overshoot.
+# A block's scores are all taken before it moves a row, so too many pairs would overshoot.
 _MOST_CONTEXTS = 16
 # In a smaller vocabulary the same rows meet again and again, so blocks shrink with it.
 _FEW_WORDS = 256
+# Above this they shrink too, and faster than the rate grows, since the vectors grow with it.
+_USUAL_RATE = 0.025
 
 _LONGEST_CHUNK = 1 << 15
 _CHUNK_WORK = 1 << 28  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
@@ -103,6 +105,10 @@ class Plan:
         # Each context of CBOW takes the whole step, so a wide window's are large already.
         centres = 1 if words < _FEW_WORDS or (is_wide and not settings.sg) else _CENTRES
         contexts = max(2, min(_MOST_CONTEXTS, words * _MOST_CONTEXTS // _FEW_WORDS))
+        if rate > _USUAL_RATE:
+            pairs = int(_CENTRES * _MOST_CONTEXTS * (_USUAL_RATE / rate) ** 1.5)
+            centres = centres if pairs >= _MOST_CONTEXTS else 1
+            contexts = max(1, min(contexts, pairs // centres))
         if hierarchical and settings.sg:
             centres = 1
         elif not hierarchical and not settings.share_negatives:

@@ -1,10 +1,13 @@
 """Where a run stands, and what follows from that: the learning rate and the draws."""
 
+import math
 import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+
+_FEW_BATCHES = 16
 
 
 class Tally(NamedTuple):
@@ -38,9 +41,23 @@ class Run:
     coverage: float = 1.0
     earlier_epochs: int = 0
     done: int = 0
+    batch: float = 0.0  # The share of an epoch for which the rate holds still, as in gensim.
 
-    def rate(self, fraction: float) -> float:
-        """The learning rate at this fraction of the current epoch."""
+    def rates(self, start: float, stop: float) -> tuple[float, float]:
+        """The learning rate just after one fraction of this epoch, and just before another."""
+        if self.batch:
+            start = math.floor(start / self.batch + 1e-9) * self.batch
+            stop = max(start, math.floor(stop / self.batch - 1e-9) * self.batch)
+        return self._rate(start), self._rate(stop)
+
+    def steady_parts(self) -> list[tuple[float, float]]:
+        """The epoch's batches where they are few. Many are as good as one straight line."""
+        if self.batch * _FEW_BATCHES < 1:
+            return [(0, 1)]
+        starts = np.arange(0, 1 - 1e-9, self.batch).tolist()
+        return list(zip(starts, [*starts[1:], 1], strict=True))
+
+    def _rate(self, fraction: float) -> float:
         progress = (self.done + fraction * self.coverage) / self.epochs
         return max(
             self.end_alpha, self.start_alpha - (self.start_alpha - self.end_alpha) * progress

@@ -38,7 +38,7 @@ class Stretch(NamedTuple):
     ) -> "Stretch":
         """The part of the current epoch between two fractions."""
         begin, end = round(start * len(reading)), round(stop * len(reading))
-        return cls(reading, begin, end, (run.rate(start), run.rate(stop)), run.key(stream))
+        return cls(reading, begin, end, run.rates(start, stop), run.key(stream))
 
     def rates_over(self, begin: int, end: int) -> tuple[float, float]:
         first, last = self.rates
@@ -123,5 +123,10 @@ class Threads:
         self.plan, self._reading, self._threads = plan, reading, threads
 
     def epoch(self, matrices: Matrices, locks: np.ndarray, run: Run, report: Report) -> Tally:
-        stretch = Stretch.of(self._reading, run)
-        return train_stretch(self.plan, matrices, locks, stretch, self._threads, report)
+        total = Tally()
+        for part in run.steady_parts():
+            stretch = Stretch.of(self._reading, run, *part)
+            total = total.plus(
+                train_stretch(self.plan, matrices, locks, stretch, self._threads, report)
+            )
+        return total

@@ -174,7 +174,7 @@ def test_the_rate_follows_the_arguments_of_train(size):
 def test_a_larger_declared_corpus_slows_the_fall_of_the_rate():
     distances = []
     for total in len(TEXT), 100 * len(TEXT):
-        model = ours(None)
+        model = ours(None, batch_words=10)  # The rate falls only from batch to batch.
         model.build_vocab(TEXT)
         model.train(TEXT, total_examples=total, epochs=1)
         distances.append(np.abs(model.syn1neg).sum())

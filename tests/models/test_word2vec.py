@@ -67,7 +67,9 @@ def test_one_long_line_is_shared_among_the_threads(topics, monkeypatch):
         return train(*args)
 
     monkeypatch.setattr(Plan, "train", train_in_pairs)
-    assert Word2Vec(topics.reshape(1, -1), workers=2, epochs=1).epochs_trained == 1
+    assert (
+        Word2Vec(topics.reshape(1, -1), workers=2, epochs=1, batch_words=1000).epochs_trained == 1
+    )
 
 
 def test_one_worker_gives_the_same_bytes_in_every_process(python, topics_file):

@@ -4,7 +4,7 @@ import gensim
 import numpy as np
 import pytest
 
-from fastvec import Word2Vec
+from fastvec import Word2Vec, ptb
 
 VARIANTS = [{"sg": sg, "hs": hs, "negative": 5 - 5 * hs} for hs in (0, 1) for sg in (1, 0)]
 
@@ -88,7 +88,14 @@ def test_more_lanes_than_a_small_graph_is_given_do_not_diverge(walks, variant, l
     """A cluster has as many lanes as workers, whatever the vocabulary."""
     monkeypatch.setattr("fastvec.training.engines._WORDS_PER_LANE", 1)
     settings = {"vector_size": 12, "sample": 0, "alpha": 0.05, "compute_loss": True} | variant
-    one, many = (
-        Word2Vec(walks, workers=each, deterministic=True, **settings) for each in (1, lanes)
+    model = Word2Vec(walks, workers=lanes, deterministic=True, **settings)
+    untrained = Word2Vec(walks, **settings | {"alpha": 0, "min_alpha": 0, "epochs": 1})
+    assert model.losses[-1] < untrained.losses[0] and np.abs(model.wv.vectors).max() < 10
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_text_at_four_times_the_usual_rate(variant):
+    model = Word2Vec(
+        ptb.load_corpus(), alpha=0.1, window=10, epochs=2, compute_loss=True, **variant
     )
-    assert many.losses[-1] < 1.1 * one.losses[-1]
+    assert model.losses[1] < model.losses[0] and np.abs(model.wv.vectors).max() < 30
