@@ -43,7 +43,9 @@ def create_co_matrix(corpus: ArrayLike, vocab_size: int, window_size: int = 1) -
 
 def cos_similarity(x: ArrayLike, y: ArrayLike, eps: float = 1e-8) -> Any:
     """The dot product of x and y, each divided by `sqrt(sum(x²) + eps)`."""
-    first, second = _floats(x), _floats(y)
+    first, second = (
+        _floats(each).ravel() if sparse.issparse(each) else _floats(each) for each in (x, y)
+    )
     return np.dot(first / _lengths(first, eps), second / _lengths(second, eps))
 
 

@@ -5,12 +5,12 @@ from argparse import Namespace
 from typing import Any
 
 from fastvec.cli.output import print_json, print_table, printable
+from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
     SHARED_OPTIONS,
     WORD2VEC,
     add_training_arguments,
     announcing_compilation,
-    check_outputs,
     given_settings,
     read_corpus,
 )
@@ -109,7 +109,7 @@ def _check_inputs(arguments: Namespace) -> None:
     from fastvec.models import methods
     from fastvec.vectors import KeyedVectors
     from fastvec.vectors.evaluation import evaluate
-    from fastvec.vectors.plot import new_figure
+    from fastvec.vectors.plot import new_figure, picture_format
 
     methods.train("cbow", None, given_settings(arguments, SHARED_OPTIONS, "cbow"))
     for path in arguments.sets:
@@ -117,7 +117,7 @@ def _check_inputs(arguments: Namespace) -> None:
     if arguments.chart:
         if not arguments.sets:
             raise ValueError("--chart needs --sets, to have scores to draw")
-        new_figure()
+        picture_format(new_figure(), arguments.chart)
 
 
 def _print_tables(results: list[Any], synonyms: dict[str, list[str]]) -> None:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
+from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.vector_files import add_vectors_argument, key_for, load_vectors
 
 
@@ -15,8 +16,6 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fastvec.storage.atomic import check_writable
-
-    check_writable(arguments.output)
+    check_outputs([arguments.output], [arguments.vectors])
     wv = load_vectors(arguments)
     wv.plot([key_for(wv, word) for word in arguments.words] or None, arguments.output)

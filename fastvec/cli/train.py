@@ -8,6 +8,7 @@ from argparse import BooleanOptionalAction, Namespace
 from typing import Any
 
 from fastvec.cli.output import printable
+from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
     ITERATIVE,
     METHODS,
@@ -16,7 +17,6 @@ from fastvec.cli.training_options import (
     Option,
     add_training_arguments,
     announcing_compilation,
-    check_outputs,
     given_settings,
     read_corpus,
 )
@@ -91,9 +91,7 @@ def run(arguments: Namespace) -> None:
     settings = given_settings(arguments, SETTINGS, method)
     if method in ITERATIVE:  # Without a corpus, a model only checks its settings.
         methods.train(method, None, settings)
-    model = _saved_model(
-        arguments, methods.model_class(method), methods.model_settings(method, settings)
-    )
+    model = _saved_model(arguments, methods.model_class(method), settings)
     began, epochs_before = time.perf_counter(), model.epochs_trained if model else 0
     with announcing_compilation(), _client(arguments.scheduler) as client:
         corpus = read_corpus(arguments, client)
@@ -120,7 +118,11 @@ def _check_options(arguments: Namespace) -> None:
             raise ValueError(f"{option.flag} does not apply to --method {arguments.method}")
     if arguments.resume and not arguments.checkpoint:
         raise ValueError("--resume needs --checkpoint, the file to go on from")
-    if arguments.loss == "hierarchical" and arguments.vectors not in (None, "input"):
+    _check_vectors(arguments.vectors, arguments.loss)
+
+
+def _check_vectors(vectors: str | None, loss: str | None) -> None:
+    if loss == "hierarchical" and vectors not in (None, "input"):
         raise ValueError("hierarchical softmax has no output vector per word: use --vectors input")
 
 
@@ -144,15 +146,17 @@ def _saved_model(arguments: Namespace, kind: Any, settings: dict[str, Any]) -> A
         if model.is_unfinished:
             raise ValueError(f"{path} holds an unfinished run: add --resume, or delete it")
         return None
-    if "loss" in settings and model.loss is None:
-        model.loss = "hierarchical" if model.hs else "negative"
-    for name, value in settings.items():
-        if name == "workers":
-            model.workers = value
-        elif getattr(model, name) != value:
-            raise ValueError(
-                f"cannot resume with {name}={value}: {path} has {getattr(model, name)}"
-            )
+    saved = {name: getattr(model, name) for name in settings}
+    if arguments.method in WORD2VEC:
+        loss = model.loss or ("negative" if model.negative else "hierarchical")
+        saved |= {"method": "skipgram" if model.sg else "cbow", "loss": loss}
+        _check_vectors(arguments.vectors, loss)
+    for name, value in saved.items():
+        if name != "workers" and (given := getattr(arguments, name)) not in (None, value):
+            flag = "--" + name.replace("_", "-")
+            raise ValueError(f"cannot resume with {flag} {given}: {path} has {flag} {value}")
+    if "workers" in settings:
+        model.workers = settings["workers"]
     return model
 
 

@@ -1,6 +1,5 @@
 """The arguments that `train` and `compare` share."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -75,22 +74,6 @@ def read_corpus(arguments: Namespace, client: Any = None) -> Any:
     if client is not None:
         return ShardedCorpus.from_file(arguments.corpus, client, **options)
     return Corpus.from_file(arguments.corpus, workers=arguments.workers, progress=True, **options)
-
-
-def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
-    """Each output can be written, and would overwrite neither an input nor another output."""
-    from fastvec.corpus.sources import list_sources
-    from fastvec.storage.atomic import check_writable
-
-    present = [path for path in map(os.path.expanduser, inputs) if os.path.exists(path)]
-    taken = {os.path.realpath(str(path)) for path in list_sources(present)}
-    for output in filter(None, outputs):
-        check_writable(output)
-        if (path := os.path.realpath(os.path.expanduser(output))) in taken:
-            raise ValueError(
-                f"{output} is already an input or an output here: give it another name"
-            )
-        taken.add(path)
 
 
 @contextmanager

@@ -18,12 +18,12 @@ from fastvec.corpus.encoding import (
     row_offsets,
 )
 from fastvec.corpus.readers import LineSentence
-from fastvec.corpus.sources import Sources, list_sources, no_words
+from fastvec.corpus.sources import Sources, is_saved, list_sources, no_words
 from fastvec.machine import require_memory, worker_count
 from fastvec.progress import progress_bar
-from fastvec.storage.container import SIGNATURE_BYTES, is_container, load_container, save_container
+from fastvec.storage.container import load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
-from fastvec.storage.streams import plain_file
+from fastvec.storage.streams import name_of, plain_file
 
 _MOST_WORDS = 2**30
 _BYTES_PER_KEY = 50
@@ -72,10 +72,8 @@ class Corpus:
         A file written by `save` is opened as by `load`.
         """
         sources = list_sources(path)
-        if len(sources) == 1 and (local := plain_file(sources[0])):
-            with open(local, "rb") as file:
-                if is_container(file.read(SIGNATURE_BYTES)):
-                    return cls.load(local)
+        if len(sources) == 1 and tokenize == "whitespace" and is_saved(sources[0]):
+            return cls.load(name_of(sources[0]))
         with progress_bar(None, "reading", "words", progress) as bar:
             corpus = cls(
                 *encode_files(sources, encoding, tokenize, worker_count(workers), None, bar.update)
@@ -118,9 +116,8 @@ class Corpus:
             keys = [index_to_key[row] for row in range(len(index_to_key))]
             if len(set(keys)) < len(keys):
                 raise ValueError("index_to_key holds the same key twice")
-        flat = array.astype(
-            np.int32, order="C"
-        ).ravel()  # A copy: no later edit can undo the check.
+        # A copy: no later edit can undo the check.
+        flat = array.astype(np.int32, order="C").ravel()
         return cls(keys, count_ids(flat, len(keys)), flat, row_offsets(array))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -155,6 +152,10 @@ class Corpus:
     @property
     def total_words(self) -> int:
         return len(self.ids)
+
+    def every(self, step: int, first: int = 0) -> np.ndarray:
+        """The ids of every `step`th token."""
+        return self.ids[first::step]
 
     def __len__(self) -> int:
         """The number of sentences."""

@@ -10,6 +10,8 @@ class Placement:
     """Submits each shard's tasks to its own worker, or to any other once that one is gone."""
 
     def __init__(self, client: Any) -> None:
+        if not hasattr(client, "submit"):
+            raise TypeError(f"client must be a distributed.Client, not {type(client).__name__}")
         client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         self.client, self._threads = client, client.nthreads()
         self._homes = sorted(self._threads)

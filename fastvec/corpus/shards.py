@@ -12,7 +12,7 @@ from fastvec.corpus.encoding import count_ids, encode_files
 from fastvec.corpus.pieces import Piece, PieceStream, split_files, visible_files
 from fastvec.corpus.placement import Placement
 from fastvec.corpus.readers import LineSentence
-from fastvec.corpus.sources import Sources, no_words
+from fastvec.corpus.sources import Sources, is_saved, no_words
 
 
 def _read_shard(pieces: list[Piece], encoding: str, tokenize: str, threads: int) -> Corpus:
@@ -20,6 +20,20 @@ def _read_shard(pieces: list[Piece], encoding: str, tokenize: str, threads: int)
         piece.path if piece.end is None else PieceStream(piece) for piece in pieces
     ]
     return Corpus(*encode_files(sources, encoding, tokenize, threads))
+
+
+def _part(corpus: Corpus, shard: int, shards: int) -> Corpus:
+    """One of a corpus's equal parts, cut between sentences."""
+    cuts = corpus.offsets.searchsorted(np.linspace(0, corpus.total_words, shards + 1))
+    cuts[-1] = len(corpus)
+    offsets = corpus.offsets[cuts[shard] : cuts[shard + 1] + 1]
+    ids = corpus.ids[offsets[0] : offsets[-1]]
+    counts = count_ids(ids, len(corpus.counts))
+    return Corpus(corpus.index_to_key, counts, ids, offsets - offsets[0])
+
+
+def _load_shard(path: str, shard: int, shards: int) -> Corpus:
+    return _part(Corpus.load(path), shard, shards)
 
 
 def _summary(shard: Corpus) -> tuple[list[Any], np.ndarray, int]:
@@ -48,6 +62,15 @@ class ShardedCorpus:
     def __len__(self) -> int:
         return self._sentences
 
+    def every(self, step: int) -> np.ndarray:
+        """`Corpus.every` of the whole."""
+        starts = itertools.accumulate(self.sizes, initial=0)
+        parts = [
+            self.placement.submit(k, Corpus.every, shard, step, -next(starts) % step)
+            for k, shard in enumerate(self.shards)
+        ]
+        return np.concatenate([self.numberings[k][part.result()] for k, part in enumerate(parts)])
+
     @classmethod
     def from_file(
         cls, path: Sources, client: Any, *, encoding: str = "utf-8", tokenize: str = "whitespace"
@@ -59,10 +82,14 @@ class ShardedCorpus:
         files = [
             (name, size, plain and is_utf8) for name, size, plain in visible_files(client, path)
         ]
-        shards = [
-            placement.submit(k, _read_shard, pieces, encoding, tokenize, placement.threads(k))
-            for k, pieces in enumerate(split_files(files, len(placement)))
-        ]
+        count, only = len(placement), files[0][0] if len(files) == 1 else None
+        if only and tokenize == "whitespace" and placement.submit(0, is_saved, only).result():
+            shards = [placement.submit(k, _load_shard, only, k, count) for k in range(count)]
+        else:
+            shards = [
+                placement.submit(k, _read_shard, pieces, encoding, tokenize, placement.threads(k))
+                for k, pieces in enumerate(split_files(files, count))
+            ]
         corpus = cls(placement, shards)
         if not corpus.total_words:
             raise no_words(path)
@@ -70,18 +97,10 @@ class ShardedCorpus:
 
     @classmethod
     def from_corpus(cls, corpus: Corpus, client: Any) -> "ShardedCorpus":
-        """Send out a corpus that the client holds, cut between sentences."""
-        placement, shards = Placement(client), []
-        cuts = corpus.offsets.searchsorted(np.linspace(0, corpus.total_words, len(placement) + 1))
-        cuts[-1] = len(corpus)
-        for k, (first, last) in enumerate(itertools.pairwise(cuts)):
-            offsets = corpus.offsets[first : last + 1]
-            ids = corpus.ids[offsets[0] : offsets[-1]]
-            counts = count_ids(ids, len(corpus.counts))
-            shards.append(
-                placement.send(k, Corpus(corpus.index_to_key, counts, ids, offsets - offsets[0]))
-            )
-        return cls(placement, shards)
+        """Send out a corpus that the client holds."""
+        placement = Placement(client)
+        parts = (_part(corpus, k, len(placement)) for k in range(len(placement)))
+        return cls(placement, list(itertools.starmap(placement.send, enumerate(parts))))
 
 
 def as_shards(client: Any, sentences: Any, corpus_file: Sources | None) -> ShardedCorpus:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from fastvec.corpus.vocabulary import EmptyVocabularyError
-from fastvec.storage.streams import name_of, reading
+from fastvec.storage.container import SIGNATURE_BYTES, is_container
+from fastvec.storage.streams import name_of, plain_file, reading
 
 Source = str | os.PathLike[str] | IO[Any]
 Sources = Source | Iterable[Source]
@@ -43,6 +44,14 @@ def list_sources(sources: Sources) -> list[Source]:
             f"a corpus file must be a path or an open file, not {type(sources).__name__}"
         )
     return [source for each in sources for source in list_sources(each)]
+
+
+def is_saved(source: Source) -> bool:
+    """Whether this is a file in our own format, as `Corpus.save` writes, and not text."""
+    if (local := plain_file(source)) is None:
+        return False
+    with open(local, "rb") as file:
+        return is_container(file.read(SIGNATURE_BYTES))
 
 
 def _label(source: Source) -> str:
@@ -98,6 +107,11 @@ def read_blocks(source: Source, encoding: str, limit: int | None = None) -> Iter
             if block.startswith(_ARCHIVES):
                 raise ValueError(
                     f"{_label(source)} is compressed: unpack it, or end its name in .gz or .xz"
+                )
+            if is_container(block):
+                raise ValueError(
+                    f"{_label(source)} is a fastvec file, not text: a saved corpus is given "
+                    "alone, by its path, and cannot be tokenized again"
                 )
             # UTF-16 without a mark can be valid UTF-8, with a NUL beside every space.
             if block[:4096].count(0) > max(4, len(block[:4096]) // 16):

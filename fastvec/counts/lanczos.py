@@ -29,7 +29,7 @@ def leading_vectors(
         values, vectors = values[::-1][:k].clip(0), vectors[:, ::-1][:, :k]
         noise = 10 * np.finfo(forward.dtype).eps * max(1, values[0])
         residuals = np.linalg.norm(coupling @ vectors[-width:], axis=0)
-        allowed = TOLERANCE * values + noise
+        allowed = np.maximum(TOLERANCE * values, noise)
         if (residuals <= allowed).all():
             return np.sqrt(values), krylov.combine(vectors)
         # A check costs several steps, so the next waits for as long as the gap suggests.

@@ -17,7 +17,7 @@ from fastvec.machine import require_memory, worker_count
 Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _SMALL_CELLS = 1000 * 1000
-_FLOAT32_SPREAD = 200
+_FLOAT32_SPREAD = 120
 """Squared in AᵀA, a wider ratio of first to last value drowns the last in float32's rounding."""
 
 

@@ -4,16 +4,18 @@ import dataclasses
 import secrets
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fastvec.checks import one_of, whole_number
+from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.models.weights import Weights
 from fastvec.progress import progress_bar
 from fastvec.storage.atomic import PathName, check_writable
 from fastvec.storage.container import load_container, save_container
-from fastvec.storage.streams import Source
+from fastvec.storage.streams import Source, plain_file
 from fastvec.training.schedule import Run, Tally
 from fastvec.training.threads import Report
 from fastvec.vectors import KeyedVectors
@@ -66,6 +68,8 @@ class Model:
 
     def word_vectors(self, kind: str = "input") -> KeyedVectors:
         """A copy of each word's "input" or "output" vector, their "sum", or their "concat"."""
+        if not len(self.wv):
+            raise EmptyVocabularyError("the model has no vectors yet: train it first")
         if one_of("kind", kind, VECTOR_KINDS) == "input":
             vectors = np.array(self._input_vectors())
         elif kind == "output":
@@ -130,6 +134,20 @@ class Model:
     def _drawn_seed(self) -> int:
         return secrets.randbits(63) if self.seed is None else whole_number("seed", self.seed, 0)
 
+    def _check_checkpoint(self, path: PathName | None) -> None:
+        """A checkpoint takes the place of an earlier model, and never of a corpus or vectors."""
+        if path is None:
+            return
+        check_writable(path)
+        local = Path(path).expanduser()
+        if local.is_file() and local.stat().st_size:
+            try:
+                load_container(path, (self.KIND,), "r" if plain_file(path) else None)
+            except ValueError as error:
+                raise ValueError(
+                    f"the checkpoint would overwrite {path}, which is no {self.KIND} model"
+                ) from error
+
     def _unfinished_run(self, data: str) -> Run | None:
         """The run to resume, or None if the last one finished."""
         if self._run is None:
@@ -157,8 +175,7 @@ class Model:
                 if hasattr(callback, hook):
                     getattr(callback, hook)(self)
 
-        if checkpoint is not None:
-            check_writable(checkpoint)
+        self._check_checkpoint(checkpoint)
         self._run, total, began = run, Tally(), time.perf_counter()
         if not run.done:
             self.running_training_loss = 0.0

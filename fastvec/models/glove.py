@@ -1,7 +1,7 @@
 """`GloVe` (Pennington, Socher and Manning, 2014)."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from fastvec.machine import require_memory, worker_count
 from fastvec.models.base import Model, checked_callbacks
 from fastvec.models.vocabulary import rows_in
 from fastvec.models.weights import Weights, checked_matrix
-from fastvec.storage.atomic import PathName, check_writable
+from fastvec.storage.atomic import PathName
 from fastvec.training.glove import BYTES_PER_CELL, Grid
 from fastvec.training.reading import NO_PAIR
 from fastvec.training.schedule import Run, fingerprint
@@ -126,8 +126,7 @@ class GloVe(Model):
         real_number("alpha", self.alpha, 0)
         whole_number("epochs", self.epochs, 1)
         worker_count(self.workers)
-        if checkpoint is not None:
-            check_writable(checkpoint)
+        self._check_checkpoint(checkpoint)
 
     def _count(
         self, sentences: Any, corpus_file: Sources | None, keys: Sequence[Any] | None, seed: int
@@ -145,14 +144,19 @@ class GloVe(Model):
         corpus = as_corpus(sentences, corpus_file, self.workers)
         if not len(self.wv):
             words = frequent_words(corpus.index_to_key, corpus.counts, self.min_count)
-            self._start(
-                [corpus.index_to_key[word] for word in words.tolist()], corpus.counts[words], seed
-            )
-            self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
-        rows = rows_in(self.wv, corpus.index_to_key)
+            rows = np.full(len(corpus.counts), -1, np.int32)
+            rows[words] = np.arange(len(words))
+        else:
+            rows = rows_in(self.wv, corpus.index_to_key)
+        size = len(self.wv) or len(words)
         counts = count_pairs(
-            corpus, rows, len(self.wv), self.window, "distance", "both", self.workers, self.progress
+            corpus, rows, size, self.window, "distance", "both", self.workers, self.progress
         )
+        _check_cells(counts)  # Before the first corpus fixes the vocabulary.
+        if not len(self.wv):
+            chosen = [corpus.index_to_key[word] for word in words.tolist()]
+            self._start(chosen, corpus.counts[words], seed)
+            self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
         return counts, 1 / DISTANCE_UNIT
 
     def _take_matrix(self, matrix: Any, keys: Sequence[Any] | None, seed: int) -> sparse.csr_array:
@@ -164,17 +168,18 @@ class GloVe(Model):
             raise ValueError("counts must be finite and not negative")
         counts.sum_duplicates()
         counts.eliminate_zeros()
+        _check_cells(counts)
         size = counts.shape[0]
-        named = (
-            (self.wv.index_to_key or range(size))
-            if keys is None
-            else [keys[row] for row in range(len(keys))]
-        )
+        if isinstance(keys, Mapping) and set(keys) != set(range(len(keys))):
+            raise TypeError("keys must give each row's word: a list, or id_to_word")
+        if keys is None:
+            keys = self.wv.index_to_key or range(size)
+        named = [keys[row] for row in range(len(keys))]
         if len(named) != size:
             raise ValueError(f"the matrix has {size} rows, for {len(named)} keys")
         if not len(self.wv):
-            self._start(list(named), None, seed)
-        elif list(named) != self.wv.index_to_key:
+            self._start(named, None, seed)
+        elif named != self.wv.index_to_key:
             raise ValueError("keys are not the words that the model already has")
         return counts
 
@@ -201,11 +206,6 @@ class GloVe(Model):
         callbacks: list[Any],
         checkpoint: PathName | None,
     ) -> None:
-        if not counts.nnz:
-            raise ValueError(NO_PAIR)
-        require_memory(
-            2 * BYTES_PER_CELL * counts.nnz, "the matrix", "lower window, or raise min_count"
-        )
         grid = Grid(counts, unit, self.x_max, self.exponent, run.seed, worker_count(self.workers))
         weights = _GloVeWeights(self, grid.places)
         self._train_epochs(
@@ -219,6 +219,13 @@ class GloVe(Model):
             callbacks,
             checkpoint,
         )
+
+
+def _check_cells(counts: sparse.csr_array) -> None:
+    if not counts.nnz:
+        raise ValueError(NO_PAIR)
+    remedy = "lower window, or raise min_count"
+    require_memory(2 * BYTES_PER_CELL * counts.nnz, "the matrix", remedy)
 
 
 def _fingerprint(counts: sparse.csr_array) -> str:

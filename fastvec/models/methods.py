@@ -20,14 +20,10 @@ def model_class(method: str) -> Any:
     return Word2Vec
 
 
-def model_settings(method: str, settings: dict[str, Any]) -> dict[str, Any]:
-    return (
-        settings | {"sg": int(method == "skipgram")} if method in ("skipgram", "cbow") else settings
-    )
-
-
 def train(
     method: str, corpus: Any, settings: dict[str, Any], checkpoint: PathName | None = None
 ) -> Any:
     saving = {} if checkpoint is None else {"checkpoint": checkpoint}
-    return model_class(method)(corpus, **model_settings(method, settings), **saving, progress=True)
+    if method in ("skipgram", "cbow"):
+        settings = settings | {"sg": int(method == "skipgram")}
+    return model_class(method)(corpus, **settings, **saving, progress=True)

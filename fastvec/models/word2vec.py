@@ -16,7 +16,7 @@ from fastvec.models import predictions
 from fastvec.models.base import checked_callbacks
 from fastvec.models.vocabulary import Vocabulary, rows_in
 from fastvec.models.weights import Word2VecWeights
-from fastvec.storage.atomic import PathName, check_writable
+from fastvec.storage.atomic import PathName
 from fastvec.storage.streams import Source
 from fastvec.training import engines
 from fastvec.training.reading import Reading
@@ -31,6 +31,7 @@ class _Default(int):
 
 
 _NO_TREE, _FIVE_NEGATIVES = _Default(0), _Default(5)
+_SAMPLED_TOKENS = 1 << 18
 
 
 class UnsupportedLossError(ValueError, RuntimeError):
@@ -139,8 +140,7 @@ class Word2Vec(Vocabulary):
         callbacks = checked_callbacks(callbacks)
         if freeze is True and start_from is None:
             raise ValueError("freeze=True keeps the vectors of start_from, which is not given")
-        if checkpoint is not None:
-            check_writable(checkpoint)
+        self._check_checkpoint(checkpoint)
         corpus = self._read(sentences, corpus_file)
         self.build_vocab(corpus, trim_rule=trim_rule)
         if start_from is not None:
@@ -223,8 +223,10 @@ class Word2Vec(Vocabulary):
         elif total_words:
             coverage = corpus.total_words / real_number("total_words", total_words, 0)
         batch = self.batch_words / max(corpus.total_words, 1)
-        run = dataclasses.replace(run, data=_fingerprint(corpus), coverage=coverage, batch=batch)
-        return self._train(corpus, settings, run, callbacks, checkpoint)
+        rows = rows_in(self.wv, corpus.index_to_key)
+        data = _fingerprint(corpus, rows)
+        run = dataclasses.replace(run, data=data, coverage=coverage, batch=batch)
+        return self._train(corpus, rows, settings, run, callbacks, checkpoint)
 
     def resume(
         self,
@@ -233,11 +235,19 @@ class Word2Vec(Vocabulary):
         *,
         callbacks: Iterable[Any] = (),
         checkpoint: PathName | None = None,
+        client: Any = None,
     ) -> tuple[int, int]:
-        """Finish the run during which this model was saved, on the same corpus."""
+        """Finish the run during which this model was saved, on the same corpus.
+
+        A saved model does not hold its Dask `client`, so a cluster's run needs it again.
+        """
+        if client is not None:
+            self.client = client
         corpus = self._read(sentences, corpus_file)
-        run = self._unfinished_run(_fingerprint(corpus))
-        return self._train(corpus, self._settings(), run, callbacks, checkpoint) if run else (0, 0)
+        rows = rows_in(self.wv, corpus.index_to_key)
+        if run := self._unfinished_run(_fingerprint(corpus, rows)):
+            return self._train(corpus, rows, self._settings(), run, callbacks, checkpoint)
+        return 0, 0
 
     def predict_output_word(
         self, context_words_list: Iterable[Any], topn: int | None = 10
@@ -352,6 +362,7 @@ class Word2Vec(Vocabulary):
     def _train(
         self,
         corpus: Any,
+        rows: np.ndarray,
         settings: Settings,
         run: Run,
         callbacks: Iterable[Any],
@@ -360,7 +371,6 @@ class Word2Vec(Vocabulary):
         if not corpus.total_words:
             raise EmptyVocabularyError("the corpus has no words: a generator can be read only once")
         callbacks = checked_callbacks(callbacks) or self._callbacks
-        rows = rows_in(self.wv, corpus.index_to_key)
         engine = engines.choose(settings, self._counts(), corpus, rows, run)
         weights = Word2VecWeights(self, engine.plan.layout, settings.outputs)
         self.epochs, self.alpha, self.min_alpha = run.epochs, run.start_alpha, run.end_alpha
@@ -377,5 +387,7 @@ class Word2Vec(Vocabulary):
         return tally.words, corpus.total_words * (run.epochs - run.done)
 
 
-def _fingerprint(corpus: Any) -> str:
-    return fingerprint(corpus.counts, np.array([len(corpus)]))
+def _fingerprint(corpus: Any, rows: np.ndarray) -> str:
+    """Of the words, their counts and their order. It is the same however the corpus is sharded."""
+    sample = corpus.every(1 + corpus.total_words // _SAMPLED_TOKENS)
+    return fingerprint(rows, corpus.counts, np.array([len(corpus)]), sample)

@@ -17,6 +17,8 @@ Report = Callable[[int], object]
 """Told how many more tokens are done."""
 
 TOP_ROWS = 256
+# A larger share of the tree would hold most of what is learned, and many threads would lose it.
+_WORDS_PER_TOP_ROW = 32
 _LONGEST_PRIVATE_CHUNK = 1 << 14
 _MEASURE_EVERY = 16
 # At the start, vectors grow faster than their stiffness is measured.
@@ -90,7 +92,9 @@ class _TreeTop:
     def __init__(self, plan: Plan, matrices: Matrices, borrow: Borrow | None) -> None:
         self._plan, self._matrices, self._borrow = plan, matrices, borrow
         self._rule, self._lock = MergeRule(plan), threading.Lock()
-        self._rows = np.arange(min(TOP_ROWS, len(plan.counts)), dtype=np.int32)
+        self._rows = np.arange(
+            min(TOP_ROWS, -(-len(plan.counts) // _WORDS_PER_TOP_ROW)), dtype=np.int32
+        )
         if borrow:
             borrow("syn1", self._rows)
         self.measure()

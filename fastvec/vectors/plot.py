@@ -31,9 +31,16 @@ def new_figure() -> "Figure":
     return FigureCanvasAgg(Figure(dpi=_DPI)).figure
 
 
+def picture_format(figure: "Figure", path: PathName) -> str:
+    kind = Path(path).suffix[1:].lower() or "png"
+    if kind not in figure.canvas.get_supported_filetypes():
+        raise ValueError(f"{path} names no picture format: end it in .png, .svg or .pdf")
+    return kind
+
+
 def save_figure(figure: "Figure", path: PathName) -> None:
     with atomic_path(path) as temporary, open(temporary, "ab") as stream:
-        figure.savefig(stream, format=Path(path).suffix[1:] or "png", dpi=_DPI)
+        figure.savefig(stream, format=picture_format(figure, path), dpi=_DPI)
 
 
 def plot_words(wv: VectorTable, words: Iterable[Key] | None, path: PathName | None) -> "Figure":

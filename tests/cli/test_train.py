@@ -109,7 +109,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(train, topics_file, tmp_path, ca
         == train("-o", "v.bin", *options, "--resume", "--window", "9")
         == 1
     )
-    assert re.search("add --resume.*window=9", capsys.readouterr().err, re.DOTALL)
+    assert re.search("add --resume.*--window 9", capsys.readouterr().err, re.DOTALL)
     assert train("-o", "v.bin", *options, "--resume") == train("-o", "whole.bin", *options[:4]) == 0
     assert (tmp_path / "v.bin").read_bytes() == (tmp_path / "whole.bin").read_bytes()
 
@@ -194,3 +194,32 @@ def test_a_checkpoint_under_the_home_folder_is_found(train, tmp_path, monkeypatc
     (tmp_path / "notes").write_text("mine")
     assert train("-o", "v.txt", "--checkpoint=~/notes", "--resume") == 1
     assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_no_output_joins_or_replaces_an_input(topics_file, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = topics_file.read_bytes()
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "in.txt").write_bytes(text)
+    (tmp_path / "parts" / "link").symlink_to(tmp_path / "in.txt")
+    for command, cause in (
+        ("train parts -o v --checkpoint parts/run", "would join the folder"),
+        ("train parts -o in.txt", "input too"),
+        ("plot in.txt -o in.txt", "input too"),
+    ):
+        assert main(command.split()) == 1 and cause in capsys.readouterr().err
+    with open("in.txt") as stream:
+        done = subprocess.run([*COMMAND, "-", "-o", "in.txt"], stdin=stream, capture_output=True)
+    assert b"input too" in done.stderr and (tmp_path / "in.txt").read_bytes() == text
+
+
+def test_resuming_names_the_option_that_differs(train, capsys):
+    common = "-o", "v", "--checkpoint", "run", "--resume"
+    assert train(*common, "--method", "cbow", "--loss", "hierarchical") == 0
+    for options, cause in (
+        ("", "run has --method cbow"),
+        ("--method cbow --min-count 2", "run has --min-count 5"),
+        ("--method cbow --loss negative", "run has --loss hierarchical"),
+        ("--method cbow --vectors sum", "no output vector"),
+    ):
+        assert train(*common, *options.split()) == 1 and cause in capsys.readouterr().err

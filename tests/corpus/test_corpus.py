@@ -111,3 +111,10 @@ def test_ptb_from_the_users_folder(tmp_path):
     (tmp_path / "ptb.test.txt").write_text("c b")
     assert ptb.load_data("train", tmp_path)[0].tolist() == [0, 1, 2, 3, 0, 2]
     assert ptb.load_data("test", tmp_path)[0].tolist() == [3, 1, 2]
+
+
+def test_a_saved_corpus_is_not_taken_for_text(topics_file):
+    saved = Path(__file__).parents[1] / "data" / "corpus-v1.fastvec"
+    for paths, tokenize in ([saved], "words"), ([topics_file, saved], "whitespace"):
+        with pytest.raises(ValueError, match="is a fastvec file, not text"):
+            Corpus.from_file(paths, tokenize=tokenize)

@@ -100,3 +100,10 @@ def test_non_finite_values(value):
 def test_a_k_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match="fewer dimensions"):
         truncated_svd(sparse.identity(1_000_000, format="csr"), 500_000)
+
+
+@pytest.mark.parametrize("first", [50, 100, 115, 150, 190, 250])
+def test_a_large_first_value_does_not_cost_the_others_their_accuracy(first):
+    values = np.r_[first, np.linspace(1, 0, 2999)]
+    found = truncated_svd(sparse.diags_array(values).tocsr(), 20)[1]
+    np.testing.assert_allclose(found, values[:20], rtol=0.01)

@@ -117,3 +117,15 @@ def test_bad_input(given, settings, cause):
 def test_divergence_raises(topics):
     with pytest.raises(FloatingPointError, match="diverged"):
         GloVe(topics, alpha=1e6)
+
+
+def test_a_refused_corpus_leaves_the_model_free_for_another(topics):
+    model = fastvec.GloVe(vector_size=12, epochs=1)
+    with pytest.raises(ValueError, match="no pair"):
+        model.train([["a"], ["b"]] * 6)
+    with pytest.raises(ValueError, match="train it first"):
+        model.word_vectors("sum")
+    with pytest.raises(TypeError, match="id_to_word"):
+        model.train(sparse.csr_array(np.ones((2, 2))), keys={"a": 0, "b": 1})
+    model.train(topics)
+    assert len(model.wv) == 600

@@ -264,11 +264,26 @@ def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(topics, tmp_path, mode
         topics, compute_loss=True, callbacks=[SimpleNamespace(on_epoch_end=keep)], **mode
     )
     resumed = fastvec.Word2Vec.load(tmp_path / "half", mmap="r")
-    with pytest.raises(ValueError, match="not the data"):
-        resumed.resume(topics[1:])
+    reordered = np.vstack([topics[:-2], topics[:-3:-1]])
+    for other in topics[1:], np.where(topics == 5, 9999, topics), reordered:
+        with pytest.raises(ValueError, match="not the data"):
+            resumed.resume(other)
     assert resumed.resume(topics)[1] == 3 * topics.size
     assert resumed.wv.vectors.tobytes() == whole.wv.vectors.tobytes()
     assert resumed.losses == whole.losses and resumed.resume(topics) == (0, 0)
+
+
+@pytest.mark.parametrize("kind", [fastvec.Word2Vec, fastvec.GloVe])
+def test_a_checkpoint_replaces_only_a_model(topics_file, tmp_path, kind):
+    text, path = topics_file.read_bytes(), tmp_path / "mine.txt"
+    path.write_bytes(text)
+    with pytest.raises(ValueError, match=r"would overwrite .*mine\.txt"):
+        kind(corpus_file=path, checkpoint=path)
+    assert path.read_bytes() == text
+    (tmp_path / "run").touch()
+    for epochs in 1, 2:
+        kind(corpus_file=path, vector_size=12, epochs=epochs, checkpoint=tmp_path / "run")
+    assert kind.load(tmp_path / "run").epochs_trained == 2
 
 
 def test_a_model_of_format_1_opens_and_goes_on_training():

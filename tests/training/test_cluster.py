@@ -4,6 +4,7 @@ import gzip
 import itertools
 import os
 import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -96,3 +97,25 @@ def test_a_killed_worker_costs_no_data(client, topics_file, monkeypatch):
     assert train() == unbroken and unbroken[0] == (144_000, 144_000)
     client.wait_for_workers(3)
     assert victim not in client.run(os.getpid).values()
+
+
+def test_workers_open_their_parts_of_a_saved_corpus(client, topics, tmp_path):
+    whole = Corpus.from_sentences(topics)
+    whole.save(tmp_path / "saved")
+    sharded = ShardedCorpus.from_file(tmp_path / "saved", client)
+    parts = shards_of(sharded)
+    assert all(parts) and [sentence for part in parts for sentence in part] == list(whole)
+    np.testing.assert_array_equal(sharded.every(7), whole.every(7))
+
+
+def test_a_run_resumes_on_the_cluster_or_off_it(client, topics_file, tmp_path):
+    def keep(model):
+        if model.epochs_trained == 1:
+            model.save(tmp_path / "half")
+
+    settings = {"vector_size": 12, "epochs": 2, "callbacks": [SimpleNamespace(on_epoch_end=keep)]}
+    whole = Word2Vec(corpus_file=topics_file, client=client, **settings)
+    resumed = Word2Vec.load(tmp_path / "half")
+    resumed.resume(corpus_file=topics_file, client=client)
+    assert resumed.wv.vectors.tobytes() == whole.wv.vectors.tobytes()
+    assert Word2Vec.load(tmp_path / "half").resume(corpus_file=topics_file)[1] == 72_000

@@ -95,7 +95,10 @@ def test_more_lanes_than_a_small_graph_is_given_do_not_diverge(walks, variant, l
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_text_at_four_times_the_usual_rate(variant):
-    model = Word2Vec(
-        ptb.load_corpus(), alpha=0.1, window=10, epochs=2, compute_loss=True, **variant
-    )
-    assert model.losses[1] < model.losses[0] and np.abs(model.wv.vectors).max() < 30
+    """The loss is taken with the rows still: while they move, it flatters a high rate."""
+    corpus, losses = ptb.load_corpus(), []
+    for alpha in 0.025, 0.1:
+        model = Word2Vec(corpus, alpha=alpha, window=10, epochs=1, **variant)
+        model.train(corpus, start_alpha=0, end_alpha=0, compute_loss=True)
+        losses.append(model.losses[-1])
+    assert losses[1] < losses[0] and np.abs(model.wv.vectors).max() < 30

@@ -1,0 +1,41 @@
+"""Keep a command from writing over what it reads."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from fastvec.storage.atomic import check_writable
+
+
+def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
+    """Each output can be written, and touches neither an input nor another output."""
+    taken = [path for name in inputs for path in _real_paths(name)]
+    for output in filter(None, outputs):
+        check_writable(output)
+        path = _real(output)
+        if any(_is_same(path, other) for other in taken):
+            raise ValueError(f"{output} is an input too, or another output: give it another name")
+        if any(other in path.parents for other in taken):
+            raise ValueError(f"{output} would join the folder that is read: put it elsewhere")
+        taken.append(path)
+
+
+def _real(name: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(name)))
+
+
+def _real_paths(name: str) -> Iterator[Path]:
+    """What an input reads. A folder's links, and standard input, may lead to any file."""
+    if name == "-":
+        yield from filter(Path.is_file, [Path("/dev/stdin")])
+    elif name:
+        yield (path := _real(name))
+        if path.is_dir():
+            yield from map(_real, filter(Path.is_symlink, path.rglob("*")))
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    with contextlib.suppress(OSError):  # One of them is not there yet.
+        return path.samefile(other)
+    return path == other
