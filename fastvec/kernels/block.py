@@ -24,7 +24,7 @@ from fastvec.kernels.simd import (
     store,
     zeros,
 )
-from fastvec.kernels.tiles import add_column, dot_tile, exchange, load_column, store_halves
+from fastvec.kernels.tiles import add_column, dot, dot_tile, exchange, load_column, store_halves
 
 SCORE_LIMIT = 30.0
 """Scores are clipped here, where the sigmoid is within 1e-13 of its limit."""
@@ -83,16 +83,28 @@ def score_two(
 
 
 @inline
-def find_steps(
-    block: Block, i: int, first: int, weights: Any, rate: float, with_loss: bool
-) -> None:
-    """Turn an octet of scores into steps. A weight is a sign times how often the pair occurs."""
+def typical_square(block: Block, at: Address, row_bytes: int, strip: Any) -> np.float32:
+    """How far a step of 1 moves a score: the squares of one input and of the last output."""
+    output, total = load_address(address(block.outputs[0], block.sizes[0] - 1)), np.float32(0)
+    for offset in range(0, row_bytes, size_of(strip)):
+        total += dot(at + offset, at + offset, strip) + dot(output + offset, output + offset, strip)
+    return total
+
+
+@inline
+def find_steps(block: Block, i: int, first: int, weights: Any, rate: float, with_loss: bool) -> Any:
+    """Turn an octet of scores into steps, and return their sizes.
+
+    A weight is a sign times how often the pair occurs.
+    """
     at = address(block.steps, i) + 4 * first
     signs = minimum(maximum(weights, -1), 1)
     odds = exp(minimum(maximum(load(at, signs) * signs, -SCORE_LIMIT), SCORE_LIMIT))
-    store(at, weights * rate / (odds + 1))
+    steps = weights * rate / (odds + 1)
+    store(at, steps)
     if with_loss:
         add_to_doubles(address(block.loss, 0), weights * signs * log(1 / odds + 1))
+    return steps * signs
 
 
 @inline

@@ -121,6 +121,19 @@ def maximum(_: Any, x: Any, limit: Any) -> Any:
     return _signature(x, limit), emit
 
 
+@intrinsic
+def any_above(_: Any, x: Any, limit: Any) -> Any:
+    """Whether any lane of a single register is."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (limits,) = emit_registers(context, builder, args[1], types.float32, x)
+        above = builder.fcmp_ordered(">", builder.extract_value(args[0], 0), limits)
+        mask = builder.bitcast(above, ir.IntType(x.lanes))
+        return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+    return types.boolean(x, types.float32), emit
+
+
 def _on_bits(operation: Callable[[Any, Any, Callable[[int], Any]], Any]) -> Any:
     """A function of one `Floats`, from an operation on each register's bits."""
 

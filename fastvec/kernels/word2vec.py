@@ -19,6 +19,7 @@ from fastvec.kernels.block import (
     move_shared_outputs,
     score_one,
     score_two,
+    typical_square,
 )
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import Layout
@@ -29,7 +30,7 @@ from fastvec.kernels.outputs import (
     prefetch_noise,
     prefetch_path,
 )
-from fastvec.kernels.simd import OCTET, add_scaled, fma, load, prefetch, store, zeros
+from fastvec.kernels.simd import OCTET, add_scaled, any_above, fma, load, prefetch, store, zeros
 
 NOISE_TILE, TREE_TILE = 7, 6
 """Outputs that skip-gram moves at once. Seven are the usual five negatives and two centres."""
@@ -55,6 +56,7 @@ class Pace(NamedTuple):
     decay: float  # From one centre to the next.
     centres: int  # The most centres in a block.
     contexts: int  # The most inputs in a skip-gram block.
+    pull: float  # A skip-gram block ends once its steps could move a score by more.
     average: bool  # CBOW takes the mean of the contexts, not their sum.
     with_loss: bool
 
@@ -80,6 +82,8 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
 
     A block is a few neighbouring centres, and up to `pace.contexts` of the words in any of their
     windows. A word in several windows meets the shared noise once, with as many times the weight.
+    Where the inputs are alike, their steps add up and would overshoot, so the block ends early.
+    It ends after the input that passes the limit, since a choice to leave one out would be biased.
     """
     lanes, registers, strips = layout
     prefetched, row_bytes = layout.prefetched, 4 * lanes * registers * strips
@@ -111,7 +115,7 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                 else:
                     for c in range(centres):
                         pick_negatives(block, 0, c, c, loss, _word(text, first + c), draw)
-                    draw += 1
+                    draw = draw + 1 if draw + 1 < len(loss.noise) else 0
                     prefetch_noise(loss, draw, row)
                 at = before = address(block.inputs, 0)
                 for i in range(size):
@@ -123,6 +127,7 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                         score_two(block, i - 1, (before, at), row_bytes, strip)
                 if size % 2:
                     score_one(block, size - 1, 0, at, row_bytes, strip)
+                pulls, square = octet, typical_square(block, at, row_bytes, strip)
                 for i in range(size):
                     place = start + i + (start + i >= skipped)
                     for j in range(0, -(-block.sizes[0] // tile_size) * tile_size, OCTET):
@@ -132,7 +137,10 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                             inside = (text.starts[own] <= place) & (place < text.stops[own])
                             signs = load(address(block.signs, c) + 4 * j, octet)
                             weights = fma(np.int32(inside & (place != first + c)), signs, weights)
-                        find_steps(block, i, j, weights, rate, pace.with_loss)
+                        pulls = pulls + find_steps(block, i, j, weights, rate, pace.with_loss)
+                    if any_above(pulls * square, pace.pull):
+                        size = i + 1
+                        break
                 if size == 1:
                     move_one(block, row_bytes, strip)
                 else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastvec.kernels.outputs import Negatives, Tree
+from fastvec.kernels.simd import OCTET
 from fastvec.kernels.word2vec import NOISE_TILE, TREE_TILE, Inputs, Pace, Text
 
 
@@ -25,7 +26,7 @@ def _outputs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The output rows of some centre words, and each centre's sign for each of them."""
     if isinstance(loss, Negatives):
-        noise = loss.noise[draw]
+        noise = loss.noise[draw % len(loss.noise)]
         signs = np.hstack([-1.0 * (centres[:, None] != noise), np.eye(len(centres))])
         return np.concatenate([noise, centres]), signs
     paths = [loss.links[loss.starts[word] : loss.starts[word + 1]] for word in centres]
@@ -61,15 +62,26 @@ def _move_in_turn(
     return moved - outputs
 
 
+def _bearable(steps: np.ndarray, square: float, limit: float) -> int:
+    """How many inputs a block keeps. Outputs that share a lane of a register pull together."""
+    sizes = np.pad(np.abs(steps), ((0, 0), (0, -steps.shape[1] % OCTET)))
+    pulls = sizes.reshape(len(steps), -1, OCTET).sum(axis=1).cumsum(axis=0).max(axis=1) * square
+    return min(len(steps), 1 + int(np.count_nonzero(pulls <= limit)))
+
+
 def skipgram(text: Text, inputs: Inputs, loss: Negatives | Tree, pace: Pace) -> float:
     total, draw, most = 0.0, 0, TREE_TILE if isinstance(loss, Tree) else NOISE_TILE
     for centres, places, is_context, rate in _groups(text, pace):
-        for first in range(0, len(places), pace.contexts):
-            block = slice(first, first + pace.contexts)
-            words = text.words[places[block]]
+        while len(places):
+            words = text.words[places[: pace.contexts]]
             rows, signs = _outputs(loss, text.words[centres], draw)
-            weights = is_context[:, block].T @ signs
-            value, steps = logistic(inputs.vectors[words], loss.vectors[rows], weights)
+            x, y = inputs.vectors[words], loss.vectors[rows]
+            weights = is_context[:, : len(words)].T @ signs
+            value, steps = logistic(x, y, weights)
+            size = _bearable(rate * steps, x[-1] @ x[-1] + y[-1] @ y[-1], pace.pull)
+            if size < len(words):
+                words, (value, steps) = words[:size], logistic(x[:size], y, weights[:size])
+            places, is_context = places[size:], is_context[:, size:]
             tile = most if len(words) > 1 else len(rows)
             for j in range(0, len(rows), tile):
                 some = rows[j : j + tile]

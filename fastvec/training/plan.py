@@ -35,6 +35,10 @@ _MOST_CONTEXTS = 16
 _FEW_WORDS = 256
 # Above this they shrink too, and faster than the rate grows, since the vectors grow with it.
 _USUAL_RATE = 0.025
+# And above this, since noise words mostly push an input the same way.
+_MANY_NEGATIVES = 15
+# Prose seldom pulls this hard. Runs of one word, and walks in tiny components, do.
+_MOST_PULL = 3.0
 
 _LONGEST_CHUNK = 1 << 15
 _CHUNK_WORK = 1 << 28  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
@@ -59,6 +63,9 @@ class Plan:
         if settings.negative:
             self.noise = noise_probabilities(counts, settings.ns_exponent)
             self._alias = alias_table(self.noise)
+            # A word that comes twice in a set of noise pushes twice as hard.
+            repeats = max(1, settings.negative * float(self.noise.max()))
+            self._crowding = repeats * max(1, settings.negative / _MANY_NEGATIVES)
         if settings.hs:
             self.paths = huffman_paths(counts)
             self._deepest = int(np.diff(self.paths.starts).max())
@@ -105,18 +112,19 @@ class Plan:
         # Each context of CBOW takes the whole step, so a wide window's are large already.
         centres = 1 if words < _FEW_WORDS or (is_wide and not settings.sg) else _CENTRES
         contexts = max(2, min(_MOST_CONTEXTS, words * _MOST_CONTEXTS // _FEW_WORDS))
-        if rate > _USUAL_RATE:
-            pairs = int(_CENTRES * _MOST_CONTEXTS * (_USUAL_RATE / rate) ** 1.5)
-            centres = centres if pairs >= _MOST_CONTEXTS else 1
-            contexts = max(1, min(contexts, pairs // centres))
+        crowding = 1 if hierarchical else self._crowding
+        pairs = int(_CENTRES * _MOST_CONTEXTS / crowding / max(1, rate / _USUAL_RATE) ** 1.5)
+        centres = centres if pairs >= _MOST_CONTEXTS else 1
+        contexts = max(1, min(contexts, pairs // centres))
         if hierarchical and settings.sg:
             centres = 1
         elif not hierarchical and not settings.share_negatives:
             centres = contexts = 1
-        return Pace(rate, decay, centres, contexts, settings.cbow_mean, settings.compute_loss)
+        pull = _MOST_PULL / crowding
+        return Pace(rate, decay, centres, contexts, pull, settings.cbow_mean, settings.compute_loss)
 
     def draw_noise(self, text: Text, pace: Pace, pairs: int, key: int) -> np.ndarray:
-        """At least one set of negatives for each block."""
+        """A set of negatives for each block, unless blocks end early and must reuse them."""
         sets = -(-(text.last - text.first) // pace.centres)
         if self.settings.sg and 2 * self.settings.window + pace.centres > pace.contexts:
             sets = (

@@ -55,7 +55,7 @@ def test_a_whole_step_follows_the_loss_it_reports(train, contexts, hierarchical)
             if hierarchical
             else Negatives(y, np.array([[1, 3, 1]]))
         )
-        return train(text, Inputs(x, np.ones(1)), loss, Pace(rate, 0, 2, 16, True, True))
+        return train(text, Inputs(x, np.ones(1)), loss, Pace(rate, 0, 2, 16, np.inf, True, True))
 
     moved_x, moved_y = x.copy(), y.copy()
     step(moved_x, moved_y, rate := 1e-8)  # So small that the order of the moves does not count.

@@ -43,6 +43,7 @@ def random_text(random, words, window):
     negatives=st.integers(1, 19),
     centres=st.integers(1, 3),
     contexts=st.integers(1, 16),
+    pull=st.sampled_from([0.01, 0.04, 3.0]),
     average=st.booleans(),
     locked=st.booleans(),
 )
@@ -57,6 +58,7 @@ def test_kernel_matches_twin(
     negatives,
     centres,
     contexts,
+    pull,
     average,
     locked,
 ):
@@ -64,9 +66,11 @@ def test_kernel_matches_twin(
     text = random_text(random, words, window)
     x, y = random.normal(0, 0.7 / size**0.5, (2, words, size)).astype(np.float32)
     locks = random.choice(np.float32([0, 0.5, 1]), words) if locked else np.ones(1, np.float32)
-    noise = random.integers(words, size=(60 * len(text.words), negatives), dtype=np.int32)
+    noise = random.integers(words, size=(len(text.words), negatives), dtype=np.int32)
     paths = huffman_paths(random.integers(1, 1000, words) ** 3)
-    pace = Pace(0.01, 5e-5, 1 if skipgram and hierarchical else centres, contexts, average, True)
+    pace = Pace(
+        0.01, 5e-5, 1 if skipgram and hierarchical else centres, contexts, pull, average, True
+    )
 
     def loss_on(outputs):
         return Tree(outputs, outputs[:0], *paths) if hierarchical else Negatives(outputs, noise)
@@ -95,7 +99,7 @@ def test_private_top_rows_stand_in_for_the_shared_ones():
             text,
             Inputs(x, np.ones(1, np.float32)),
             Tree(y, top, *paths),
-            Pace(0.1, 0.0, 2, 1, True, False),
+            Pace(0.1, 0.0, 2, 1, 3.0, True, False),
             new_block(layout, 2, 30),
         )
         np.testing.assert_array_equal(y[:private], layout.pad(start[1])[:private])
@@ -112,7 +116,7 @@ def test_huge_scores_give_finite_steps_and_loss():
         text,
         Inputs(x, np.ones(1, np.float32)),
         Negatives(y, noise),
-        Pace(1e-3, 0.0, 1, 2, True, True),
+        Pace(1e-3, 0.0, 1, 2, 3.0, True, True),
         block,
     )
     assert np.isfinite(x).all() and np.isfinite(y).all()

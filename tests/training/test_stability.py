@@ -102,3 +102,35 @@ def test_text_at_four_times_the_usual_rate(variant):
         model.train(corpus, start_alpha=0, end_alpha=0, compute_loss=True)
         losses.append(model.losses[-1])
     assert losses[1] < losses[0] and np.abs(model.wv.vectors).max() < 30
+
+
+def repetitive(kind):
+    random = np.random.default_rng(0)
+    if kind == "pairs":  # Walks on a graph whose components are single edges.
+        return random.permutation(400)[:, None] ^ np.arange(80) % 2
+    if kind == "runs":
+        return np.arange(400)[:, None] + np.arange(80) // 40
+    if kind.endswith("padding"):
+        share = 0.05 if kind == "mostly padding" else 0.3
+        return random.integers(600, size=(500, 40)) * (random.random((500, 40)) < share)
+    return random.integers(40, size=(100, 12))
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("pairs", {"window": 40}),
+        ("pairs", {"window": 500}),
+        ("pairs", {"window": 10, "negative": 20}),
+        ("runs", {"window": 20}),
+        ("padding", {"window": 10, "negative": 20, "sample": 0}),
+        ("mostly padding", {"window": 20, "negative": 15, "sample": 0, "min_count": 1}),
+        ("few words", {"negative": 500, "sample": 0, "epochs": 3}),
+    ],
+    ids=str,
+)
+def test_repeated_words_and_many_negatives_keep_vectors_as_small_as_gensims(kind, settings, sg):
+    sentences, settings = repetitive(kind), {"sg": sg, "workers": 1} | settings
+    theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), **settings).wv.vectors
+    assert np.abs(Word2Vec(sentences, **settings).wv.vectors).max() < 2 * np.abs(theirs).max()
