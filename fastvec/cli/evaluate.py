@@ -23,6 +23,7 @@ def add_commands(commands: Any) -> None:
         metavar="N",
         help="use only the first N words (default: %(default)s)",
     )
+    parser.add_argument("--set-encoding", default="utf-8", help="of each SET (default: utf-8)")
     parser.add_argument("--case-sensitive", action="store_true", help="tell Paris from paris")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.set_defaults(run=run)
@@ -35,7 +36,9 @@ def run(arguments: Namespace) -> None:
 
     wv = load_vectors(arguments)
     results = [
-        evaluate(wv, path, arguments.restrict_vocab, not arguments.case_sensitive)
+        evaluate(
+            wv, path, arguments.restrict_vocab, not arguments.case_sensitive, arguments.set_encoding
+        )
         for path in arguments.sets
     ]
     if arguments.json:

@@ -5,14 +5,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from fastvec.storage.atomic import check_writable
-
 
 def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
     """Each output can be written, and touches neither an input nor another output."""
+    from fastvec.storage.streams import check_target
+
     taken = [path for name in inputs for path in _real_paths(name)]
     for output in filter(None, outputs):
-        check_writable(output)
+        if output == "-":
+            raise ValueError("for standard output, write to /dev/stdout")
+        check_target(output)
         path = _real(output)
         if any(_is_same(path, other) for other in taken):
             raise ValueError(f"{output} is an input too, or another output: give it another name")

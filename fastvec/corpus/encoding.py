@@ -101,7 +101,7 @@ def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], l
     ends: list[int] = []
     for sentence in sentences:
         if type(sentence) is not list:
-            if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
+            if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
                 raise TypeError(
                     f"each sentence must be a list of tokens, not the {type(sentence).__name__} "
                     f"{sentence!r:.40}: split strings first, as in [line.split() for line in lines]"

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -52,6 +53,10 @@ class LineSentence:
             yield held
 
     @property
+    def files(self) -> Sources:
+        return self.source
+
+    @property
     def is_plain(self) -> bool:
         """False for a subclass that iterates in its own way, and so must be iterated."""
         return type(self).__iter__ is LineSentence.__iter__
@@ -71,7 +76,7 @@ class LineSentence:
         return encoded._replace(offsets=offsets)
 
     def _rewound(self) -> list[Source]:
-        sources = list_sources(self.source)
+        sources = list_sources(self.files)
         for source in sources:
             if hasattr(source, "seekable") and source.seekable():
                 source.seek(0)  # type: ignore[union-attr]
@@ -92,9 +97,14 @@ class LineSentence:
 class PathLineSentences(LineSentence):
     """Every file in a folder, in name order. `limit` counts the lines of each."""
 
-    @property
+    @cached_property
     def input_files(self) -> list[str]:
+        """Edit this to leave files out, as in gensim."""
         return [name_of(source) for source in list_sources(self.source)]
+
+    @property
+    def files(self) -> Sources:
+        return self.input_files
 
 
 class Text8Corpus(LineSentence):

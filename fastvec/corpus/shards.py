@@ -108,7 +108,7 @@ def as_shards(client: Any, sentences: Any, corpus_file: Sources | None) -> Shard
     if corpus_file is None and isinstance(sentences, ShardedCorpus):
         return sentences
     if corpus_file is None and isinstance(sentences, LineSentence) and sentences.is_whole_files:
-        return ShardedCorpus.from_file(sentences.source, client, encoding=sentences.encoding)
+        return ShardedCorpus.from_file(sentences.files, client, encoding=sentences.encoding)
     if sentences is None and corpus_file is not None:
         return ShardedCorpus.from_file(corpus_file, client)
     return ShardedCorpus.from_corpus(as_corpus(sentences, corpus_file, None), client)

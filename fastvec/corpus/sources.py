@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.storage.container import SIGNATURE_BYTES, is_container
-from fastvec.storage.streams import name_of, plain_file, reading
+from fastvec.storage.streams import name_of, reading
 
 Source = str | os.PathLike[str] | IO[Any]
 Sources = Source | Iterable[Source]
@@ -48,9 +48,13 @@ def list_sources(sources: Sources) -> list[Source]:
 
 def is_saved(source: Source) -> bool:
     """Whether this is a file in our own format, as `Corpus.save` writes, and not text."""
-    if (local := plain_file(source)) is None:
+    if (
+        source == "-"
+        or not isinstance(source, str | os.PathLike)
+        or not Path(source).expanduser().is_file()
+    ):
         return False
-    with open(local, "rb") as file:
+    with reading(source) as file:
         return is_container(file.read(SIGNATURE_BYTES))
 
 
@@ -108,6 +112,8 @@ def read_blocks(source: Source, encoding: str, limit: int | None = None) -> Iter
                 raise ValueError(
                     f"{_label(source)} is compressed: unpack it, or end its name in .gz or .xz"
                 )
+            if block[257:263] in (b"ustar\0", b"ustar ") and b"\0" in block[:257]:
+                raise ValueError(f"{_label(source)} is a tar archive: unpack it first")
             if is_container(block):
                 raise ValueError(
                     f"{_label(source)} is a fastvec file, not text: a saved corpus is given "

@@ -13,9 +13,9 @@ from fastvec.checks import one_of, whole_number
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.models.weights import Weights
 from fastvec.progress import progress_bar
-from fastvec.storage.atomic import PathName, check_writable
+from fastvec.storage.atomic import PathName
 from fastvec.storage.container import load_container, save_container
-from fastvec.storage.streams import Source, plain_file
+from fastvec.storage.streams import Source, check_target, plain_file
 from fastvec.training.schedule import Run, Tally
 from fastvec.training.threads import Report
 from fastvec.vectors import KeyedVectors
@@ -138,7 +138,7 @@ class Model:
         """A checkpoint takes the place of an earlier model, and never of a corpus or vectors."""
         if path is None:
             return
-        check_writable(path)
+        check_target(path)
         local = Path(path).expanduser()
         if local.is_file() and local.stat().st_size:
             try:

@@ -19,7 +19,7 @@ from fastvec.models.vocabulary import rows_in
 from fastvec.models.weights import Weights, checked_matrix
 from fastvec.storage.atomic import PathName
 from fastvec.training.glove import BYTES_PER_CELL, Grid
-from fastvec.training.reading import NO_PAIR
+from fastvec.training.reading import NoPairError
 from fastvec.training.schedule import Run, fingerprint
 from fastvec.vectors import KeyedVectors
 
@@ -223,7 +223,7 @@ class GloVe(Model):
 
 def _check_cells(counts: sparse.csr_array) -> None:
     if not counts.nnz:
-        raise ValueError(NO_PAIR)
+        raise NoPairError
     remedy = "lower window, or raise min_count"
     require_memory(2 * BYTES_PER_CELL * counts.nnz, "the matrix", remedy)
 

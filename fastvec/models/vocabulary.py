@@ -179,6 +179,10 @@ class Vocabulary(Model):
         self._require_vocabulary()
         source = KeyedVectors.load(vectors) if isinstance(vectors, str | os.PathLike) else vectors
         source = getattr(source, "wv", source)
+        if not hasattr(source, "key_to_index"):
+            raise TypeError(
+                f"start from KeyedVectors, a model or a file, not a {type(source).__name__}"
+            )
         if source.vector_size != self.vector_size:
             raise ValueError(
                 f"cannot start from vectors of size {source.vector_size}, "

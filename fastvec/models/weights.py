@@ -24,6 +24,15 @@ def checked_matrix(name: str, matrix: Any, shape: tuple[int, ...]) -> np.ndarray
     return matrix
 
 
+def with_added_words(name: str, matrix: Any, words: int) -> Any:
+    """An output matrix, with rows of zeros for the keys that were added to `wv` since."""
+    if np.ndim(matrix) != 2 or len(matrix) >= words:
+        return matrix
+    if name == "syn1":
+        raise ValueError("the tree lacks the keys added to wv: call build_vocab with update=True")
+    return np.pad(matrix, ((0, words - len(matrix)), (0, 0)))
+
+
 class Weights:
     """Working copies, read from the model before an epoch and written back when anyone may look."""
 
@@ -96,10 +105,12 @@ class Word2VecWeights(Weights):
         for name in self._outputs:
             given = getattr(model, name, None)
             if given is None or given is not self._views.get(name):
+                if given is not None:
+                    given = checked_matrix(name, with_added_words(name, given, words), self._shape)
                 padded = self.matrices[name] = self._layout.zeros(words)
                 self._views[name] = padded[:, :width]
                 if given is not None:
-                    self._views[name][:] = checked_matrix(name, given, self._shape)
+                    self._views[name][:] = given
                 setattr(model, name, self._views[name])
 
     def _discard(self) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, Self
 
@@ -15,11 +16,11 @@ from fastvec.corpus.vocabulary import EmptyVocabularyError, TrimRule
 from fastvec.models import predictions
 from fastvec.models.base import checked_callbacks
 from fastvec.models.vocabulary import Vocabulary, rows_in
-from fastvec.models.weights import Word2VecWeights
+from fastvec.models.weights import Word2VecWeights, with_added_words
 from fastvec.storage.atomic import PathName
 from fastvec.storage.streams import Source
 from fastvec.training import engines
-from fastvec.training.reading import Reading
+from fastvec.training.reading import NoPairError, Reading
 from fastvec.training.schedule import Run, fingerprint
 from fastvec.training.settings import LOSSES, Settings
 from fastvec.training.tables import huffman_paths
@@ -226,7 +227,14 @@ class Word2Vec(Vocabulary):
         rows = rows_in(self.wv, corpus.index_to_key)
         data = _fingerprint(corpus, rows)
         run = dataclasses.replace(run, data=data, coverage=coverage, batch=batch)
-        return self._train(corpus, rows, settings, run, callbacks, checkpoint)
+        try:
+            return self._train(corpus, rows, settings, run, callbacks, checkpoint)
+        except NoPairError as error:
+            if not self.epochs_trained:
+                raise
+            # In a stream of batches, one of unknown words is no fault.
+            warnings.warn(f"nothing was trained: {error}", stacklevel=2)
+            return 0, corpus.total_words * run.epochs
 
     def resume(
         self,
@@ -335,7 +343,7 @@ class Word2Vec(Vocabulary):
             raise UnsupportedLossError(
                 "hierarchical softmax has no output vector per word, only one per node of its tree"
             )
-        return self.syn1neg
+        return with_added_words("syn1neg", self.syn1neg, len(self.wv))
 
     def _read(self, sentences: Any, corpus_file: Sources | None) -> Any:
         if self.client is None and not isinstance(sentences, ShardedCorpus):
@@ -369,7 +377,7 @@ class Word2Vec(Vocabulary):
         checkpoint: PathName | None,
     ) -> tuple[int, int]:
         if not corpus.total_words:
-            raise EmptyVocabularyError("the corpus has no words: a generator can be read only once")
+            raise EmptyVocabularyError("the corpus has no words: is it a generator, already read?")
         callbacks = checked_callbacks(callbacks) or self._callbacks
         engine = engines.choose(settings, self._counts(), corpus, rows, run)
         weights = Word2VecWeights(self, engine.plan.layout, settings.outputs)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
-from fastvec.storage.atomic import PathName, atomic_path, descriptor_of, is_stream
+from fastvec.storage.atomic import PathName, atomic_path, check_writable, descriptor_of, is_stream
 
 Source = PathName | IO[bytes]
 
@@ -92,6 +92,13 @@ def writing(target: Source, append: bool = False) -> Iterator[IO[bytes]]:
         yield raw
 
 
+def check_target(path: PathName) -> None:
+    """Raise now what `writing` would raise after the work is done."""
+    check_writable(path)
+    if is_compressed(path):
+        _codec(io.BytesIO(), "wb", name_of(path)).close()
+
+
 def _is_raw(stream: IO[bytes]) -> bool:
     return isinstance(getattr(stream, "raw", stream), io.FileIO)
 
@@ -104,4 +111,8 @@ def _codec(raw: IO[bytes], mode: str, name: str) -> Any:
         return gzip.GzipFile("", mode, compresslevel=6, fileobj=raw, mtime=0)
     from smart_open.compression import compression_wrapper
 
-    return compression_wrapper(raw, mode, filename=name)
+    try:
+        return compression_wrapper(raw, mode, filename=name)
+    except ImportError as error:
+        extra = name.rpartition(".")[2].lower()
+        raise ImportError(f"{name} needs a codec: pip install 'smart_open[{extra}]'") from error

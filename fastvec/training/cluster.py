@@ -18,7 +18,7 @@ from fastvec.kernels.merge import add_changes
 from fastvec.training.lanes import Copies, round_bounds
 from fastvec.training.merge import MergeRule, Stiffness
 from fastvec.training.plan import Matrices, Plan
-from fastvec.training.reading import NO_PAIR, has_pair
+from fastvec.training.reading import NoPairError, has_pair
 from fastvec.training.schedule import Run, Tally
 from fastvec.training.threads import Report, Stretch, train_stretch
 
@@ -102,7 +102,7 @@ class Cluster:
         self._rows = [self._on.send(k, rows[corpus.numberings[k]]) for k in self._lanes]
         pairs = [self._on.submit(k, has_pair, corpus.shards[k], self._rows[k]) for k in self._lanes]
         if not any(pair.result() for pair in pairs):
-            raise ValueError(NO_PAIR)
+            raise NoPairError
         # Shards of unequal size crowd each other less than their number suggests.
         self._largest = int(np.argmax(corpus.sizes))
         self._crowd = round(corpus.total_words / max(corpus.sizes))

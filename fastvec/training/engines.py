@@ -8,7 +8,7 @@ from fastvec import machine
 from fastvec.corpus import Corpus
 from fastvec.training.lanes import DEFAULT_LANES, Lanes
 from fastvec.training.plan import Matrices, Plan
-from fastvec.training.reading import NO_PAIR, has_pair
+from fastvec.training.reading import NoPairError, has_pair
 from fastvec.training.schedule import Run, Tally
 from fastvec.training.settings import Settings
 from fastvec.training.softmax import Softmax
@@ -53,7 +53,7 @@ def choose(
         layout = common_layout(corpus.placement.client, settings.vector_size)
         return Cluster(Plan(settings, counts, sentence_length, layout), corpus, rows)
     if not has_pair(corpus, rows):
-        raise ValueError(NO_PAIR)
+        raise NoPairError
     plan = Plan(settings, counts, sentence_length)
     reading = plan.read(corpus, rows)
     workers = worker_count(settings.workers, settings.deterministic, words, corpus.total_words)

@@ -8,8 +8,12 @@ from fastvec.kernels.word2vec import Text
 from fastvec.training.settings import Settings
 from fastvec.training.tables import CERTAIN
 
-NO_PAIR = "there is no pair to train on: no sentence has two words of the vocabulary"
 _BATCH = 1 << 16
+
+
+class NoPairError(ValueError):
+    def __str__(self) -> str:
+        return "there is no pair to train on: no sentence has two words of the vocabulary"
 
 
 def has_pair(corpus: Corpus, rows: np.ndarray) -> bool:

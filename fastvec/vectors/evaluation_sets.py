@@ -13,6 +13,9 @@ Pair = tuple[str, str, float]
 Sections = list[tuple[str, list[tuple[str, ...]]]]
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
+_ANALOGY_HEADING = re.compile(
+    r"\W*(a[,;]b[,;]c[,;]d|,0,1,2,3|word_?1\W+word_?2\W+word_?3\W+word_?4)\W*", re.IGNORECASE
+)
 _NO_RATING = re.compile(r"|n/?a|nan|null|none|-?inf(inity)?|#.*|\W+|(.*\W)?\d.*", re.IGNORECASE)
 
 
@@ -39,8 +42,8 @@ def parse_pairs(lines: Lines, name: str, delimiter: str | None = "\t") -> list[P
     first = min(rated)
     for place in rated:
         number, line = lines[place]
-        # Under a heading that names the next column, there is no doubt.
-        named = first > 0 and len(table[first - 1]) > column + 1
+        # Under a heading that names every column, there is no doubt.
+        named = first > 0 and lines[first - 1][1].count(",") >= line.count(",")
         if not named and re.fullmatch(r"[^,;\t]+,[^,;\t]+,-?\d+,\d+\s*", line):
             raise ValueError(f"{name}, line {number}: is that a decimal comma? Use a point")
     skipped = [
@@ -59,9 +62,10 @@ def parse_analogies(lines: Lines, name: str) -> Sections:
     sectioned = any(line.lstrip().startswith(": ") for _, line in lines)
     for number, line in lines:
         words = _question(line)
+        is_comment = line.startswith("#") and (not words or words[0] == "#")
         if line.lstrip(' \t"').startswith(": ") or (line.startswith(":") and not words):
             sections.append((line.strip(' \t:,;"'), []))
-        elif line.startswith("#") and (not words or words[0] == "#"):
+        elif is_comment or (not sections and _ANALOGY_HEADING.fullmatch(line)):
             continue
         elif words and (sections or not sectioned):
             sections = sections or [("questions", [])]
@@ -87,6 +91,8 @@ def _without_comments(lines: Lines) -> Lines:
 def _question(line: str) -> tuple[str, ...] | None:
     for delimiter in (" ", *_DELIMITERS[:-1]):
         words = _cells(line, delimiter)
+        if len(words) == 5 and _is_row_label(words[0]):
+            del words[0]
         if len(words) == 4 and all(words) and not all(word[-1] in ",;" for word in words[:3]):
             return tuple(words)
     return None
@@ -115,13 +121,22 @@ def _table(lines: Lines, delimiter: str | None) -> list[list[str]]:
 
     chosen = max((delimiter, *_DELIMITERS), key=rated_by)
     table = [_cells(line, chosen) for _, line in lines]
-    rated = [table[place] for place in _rated(table)[1]]
-    # Spreadsheets and data frames often put row numbers, or nothing, in the first column.
-    labels = [cells[0] for cells in rated if len(cells) > 3]
-    numberings = [[str(first + n) for n in range(len(rated))] for first in (0, 1)]
-    if labels in (*numberings, [""] * len(rated)):
-        return [cells[1:] for cells in table]
-    return table
+    return [cells[1:] for cells in table] if _has_row_labels(table) else table
+
+
+def _has_row_labels(table: list[list[str]]) -> bool:
+    """Spreadsheets and data frames often put row numbers, or nothing, in the first column."""
+    column, rated = _rated(table)
+    labels = [table[place][0] for place in rated if len(table[place]) > 3]
+    if len(labels) < len(rated) or not all(map(_is_row_label, labels)):
+        return False
+    # Where words are integers too, only a blank heading or an unbroken count tells them apart.
+    counts = [[str(first + n) for n in range(len(rated))] for first in (0, 1)]
+    return column > 2 or labels in counts or any(cells[:1] == [""] for cells in table[:1])
+
+
+def _is_row_label(cell: str) -> bool:
+    return not cell or cell.isdecimal()
 
 
 def _rated(table: list[list[str]]) -> tuple[int, dict[int, float]]:

@@ -1,5 +1,6 @@
 """Write vectors as word2vec text or binary, as GloVe text, or in our own format."""
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from fastvec.vectors.table import KEY_TYPES, VectorTable
 from fastvec.vectors.text_format import is_number
 
 FORMATS = ("text", "binary", "glove", "fastvec")
+_BY_SUFFIX = {".fastvec": "fastvec", ".bin": "binary"}
 _BLOCK_VALUES = 1 << 14
 _UNREADABLE_IN_TEXT = re.compile(r"[\0\t\n\r\ud800-\udfff]|^ | $|  |^$")
 _UNREADABLE_IN_BINARY = re.compile(r"[ \n\ud800-\udfff]|^$")
@@ -22,14 +24,7 @@ _UNREADABLE_IN_BINARY = re.compile(r"[ \n\ud800-\udfff]|^$")
 
 def choose_format(path: Source, format: str | None = None) -> str:
     if format is None:
-        name = plain_name(path).lower()
-        return (
-            "fastvec"
-            if name.endswith(".fastvec")
-            else "binary"
-            if name.endswith(".bin")
-            else "text"
-        )
+        return _BY_SUFFIX.get(os.path.splitext(plain_name(path))[1].lower(), "text")
     if format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     return format
@@ -59,6 +54,13 @@ def save_word2vec(
     labels = encode_keys(keys, binary, prefix)
     if not vectors.shape[1] or not (keys or write_header or append):
         raise ValueError("there are no values to save")
+    if isinstance(path, str | os.PathLike):
+        if binary and not (write_header or append):
+            raise ValueError("a binary file cannot be read without its header")
+        if isinstance(fvocab, str | os.PathLike) and os.path.realpath(fvocab) == os.path.realpath(
+            path
+        ):
+            raise ValueError("fvocab must be another file than the vectors'")
     if not write_header and keys and labels[0].startswith("\ufeff".encode()):
         raise ValueError(f"cannot save {keys[0]!r} first: it would be read as a byte-order mark")
     wv.allocate_vecattrs()

@@ -24,6 +24,11 @@ _TRAINING_ATTRIBUTES = ("code", "point", "sample_int")
 class KeyedVectors(Evaluations):
     """Vectors by key, with the methods of gensim's class of the same name."""
 
+    @property
+    def wv(self) -> Self:
+        """Programs open a whole model with `KeyedVectors.load`, and then ask for its vectors."""
+        return self
+
     def save(
         self,
         fname_or_handle: Source,

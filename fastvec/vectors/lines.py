@@ -56,6 +56,8 @@ def line_blocks(
         except UnicodeDecodeError as error:
             pending += error.object[: error.start].decode(encoding, "ignore")
             failure = error
+        except UnicodeError as error:  # As UTF-16 raises where its mark is missing.
+            raise UnicodeError(f"{name} is not {encoding} text: {error}") from None
         if not newline:
             pending = pending.removeprefix("\ufeff")
             newline = "\n" if "\n" in pending else "\r" if "\r" in pending[:-1] else ""

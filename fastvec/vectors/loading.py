@@ -12,7 +12,7 @@ from fastvec.vectors import native
 from fastvec.vectors.binary_format import looks_binary, read_binary, split_header
 from fastvec.vectors.lines import CHUNK_BYTES, EncodingError, chunks_of, line_blocks, read_lines
 from fastvec.vectors.native import Table
-from fastvec.vectors.text_format import Rows, read_text
+from fastvec.vectors.text_format import Rows, is_number, read_text
 
 _OTHER_FILES = {
     b"PK\x03\x04": "a zip archive; unpack it first",
@@ -85,6 +85,8 @@ def read_counts(source: Source, keys: list[str], encoding: str, errors: str) -> 
 
 
 def _refuse_other_files(name: str, start: bytes) -> None:
+    if isinstance(start, str):
+        raise TypeError(f'{name} is open as text: open it with "rb"')
     if not start:
         raise ValueError(f"{name} is empty")
     refuse_pickle(name, start)
@@ -118,6 +120,10 @@ def _to_table(cls: type[Table], rows: Rows) -> Table:
         # gensim writes some integer keys twice, and counts them once.
         if found > rows.promised != distinct:
             raise ValueError(f"{rows.name} has too many rows: {message}")
+    elif found > 1 and all("." in key and is_number(key) for key in keys):
+        warnings.warn(
+            f"{rows.name} seems to have no keys: its first column is taken for them", stacklevel=4
+        )
     vectors = np.frombuffer(rows.data, rows.dtype).reshape(found, rows.width)
     if distinct < found:
         first_rows: dict[str, int] = {}

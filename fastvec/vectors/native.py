@@ -14,6 +14,11 @@ Table = TypeVar("Table", bound=VectorTable)
 
 def to_arrays(table: VectorTable) -> dict[str, np.ndarray]:
     keys, vectors = filled_rows(table)
+    if table.key_to_index != dict(zip(keys, range(len(keys)), strict=True)):
+        raise ValueError(
+            "cannot save a key_to_index that disagrees with index_to_key: "
+            "rename a key in both, and add an alias with add_vector"
+        )
     locks = np.asarray(table.vectors_lockf)
     arrays = pack_keys(keys) | {"vectors": vectors, "vectors_lockf": locks}
     table.allocate_vecattrs()

@@ -50,6 +50,7 @@ class SimilarityQueries(VectorTable):
     ) -> list[Neighbours]:
         """`most_similar` for each item of `positive`, with the matching item of `negative`."""
         positives = [positive] if isinstance(positive, str) else list(positive)
+        negative = [negative] if isinstance(negative, str) else negative
         negatives = [None] * len(positives) if negative is None else list(negative)
         if len(negatives) != len(positives):
             raise ValueError("positive and negative must have one item for each query")
@@ -98,7 +99,9 @@ class SimilarityQueries(VectorTable):
     def similar_by_vector(
         self, vector: np.ndarray, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
-        return self.most_similar([np.asarray(vector)], topn=topn, restrict_vocab=restrict_vocab)
+        return self.similar_by_key(
+            vector if self._is_key(vector) else np.asarray(vector), topn, restrict_vocab
+        )
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
         return keys_list[int(np.argmax(cosines(self[list(keys_list)], self.get_vector(key1))))]

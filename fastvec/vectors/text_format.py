@@ -44,6 +44,9 @@ def read_text(rows: Rows, blocks: Iterable[tuple[int, list[str]]], no_header: bo
             if not no_header and (header := HEADER.fullmatch(lines[0])):
                 rows.take_header(header)
                 del lines[0], numbers[0]
+            elif _is_heading(lines):
+                rows.width = lines[0].count("\t")
+                del lines[0], numbers[0]
             else:
                 rows.width = _width_of(lines[0], f"{rows.name}, line {numbers[0]}")
         if lines := lines[: rows.room]:
@@ -66,6 +69,13 @@ def is_number(text: str) -> bool:
 def fields_of(line: str) -> list[str]:
     # Not str.split(): to that, a no-break space or an ideographic space ends a key.
     return list(filter(None, line.replace("\t", " ").split(" ")))
+
+
+def _is_heading(lines: list[str]) -> bool:
+    """A data frame numbers its columns from 0, above values that have decimal points."""
+    names = lines[0].split("\t")[1:]
+    is_count = len(names) > 1 and names == [str(column) for column in range(len(names))]
+    return is_count and len(lines) > 1 and lines[1].count(".") >= len(names)
 
 
 def _width_of(line: str, place: str) -> int:

@@ -223,3 +223,9 @@ def test_resuming_names_the_option_that_differs(train, capsys):
         ("--method cbow --vectors sum", "no output vector"),
     ):
         assert train(*common, *options.split()) == 1 and cause in capsys.readouterr().err
+
+
+def test_a_missing_codec_is_named_before_training(train, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "lz4", None)
+    assert train("-o", "v.txt.lz4", "--checkpoint", "run") == 1
+    assert "smart_open[lz4]" in capsys.readouterr().err and not list(tmp_path.iterdir())

@@ -1,4 +1,5 @@
 import pickle
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -118,3 +119,12 @@ def test_a_saved_corpus_is_not_taken_for_text(topics_file):
     for paths, tokenize in ([saved], "words"), ([topics_file, saved], "whitespace"):
         with pytest.raises(ValueError, match="is a fastvec file, not text"):
             Corpus.from_file(paths, tokenize=tokenize)
+
+
+def test_a_compressed_saved_corpus_opens_and_a_tar_archive_is_named(topics_file, tmp_path):
+    Corpus.from_sentences([["a", "b"]]).save(tmp_path / "saved.gz")
+    assert list(Corpus.from_file(tmp_path / "saved.gz")) == [["a", "b"]]
+    with tarfile.open(tmp_path / "c.tar.gz", "w:gz") as archive:
+        archive.add(topics_file)
+    with pytest.raises(ValueError, match="tar archive"):
+        Corpus.from_file(tmp_path / "c.tar.gz")

@@ -416,7 +416,6 @@ def test_what_cannot_be_honoured_raises(options):
         (TypeError, lambda model: model.build_vocab(["a string"], update=True)),
         (ZeroDivisionError, lambda model: model.build_vocab(MORE, trim_rule=lambda *_: 1 / 0)),
         (ValueError, lambda model: model.build_vocab_from_freq({"a": -1})),
-        (ValueError, lambda model: model.train([["?", "w1"]], epochs=9, start_alpha=0.5)),
         (ValueError, lambda model: model.train([], epochs=9, compute_loss=True)),
         (TypeError, lambda model: model.train(TEXT, epochs=9, callbacks=[print])),
         (TypeError, lambda model: model.train(TEXT, corpus_file="corpus.txt")),
@@ -535,3 +534,28 @@ def test_starting_from_vectors_and_freezing_them(form, tmp_path):
     partly = ours(start_from=source, freeze=["w1"], sample=0)
     assert [word for word in shared if (partly.wv[word] == other.wv[word]).all()] == ["w1"]
     assert state_of(other) == before
+
+
+def test_a_trained_model_passes_over_a_batch_of_unknown_words(topics):
+    model = fastvec.Word2Vec(topics, vector_size=12, epochs=1)
+    before = state_of(model)
+    with pytest.warns(UserWarning, match="no pair"):
+        assert model.train([["hello", 1]], epochs=9, start_alpha=0.5) == (0, 18)
+    assert state_of(model) == before
+
+
+def test_training_goes_on_after_a_key_is_added(topics):
+    model = fastvec.Word2Vec(topics, vector_size=12, epochs=1)
+    before = model.syn1neg.copy()
+    model.wv.add_vector("<unk>", np.ones(12))
+    assert model.word_vectors("sum")["<unk>"].tolist() == [1] * 12
+    model.train(topics, start_alpha=0, end_alpha=0)
+    np.testing.assert_array_equal(model.syn1neg, np.vstack([before, np.zeros(12)]))
+
+
+def test_files_left_out_of_input_files_are_not_read(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(name)
+    sentences = fastvec.PathLineSentences(tmp_path)
+    sentences.input_files.remove(str(tmp_path / "a"))
+    assert list(sentences) == list(fastvec.Corpus.from_sentences(sentences)) == [["b"]]

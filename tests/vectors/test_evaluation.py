@@ -90,3 +90,20 @@ def test_faulty_lines_are_reported(score):
     for text, message in [("", "no line"), ("<html>", "HTML"), ("man,king,8,25", "decimal comma")]:
         with pytest.raises(ValueError, match=message):
             score(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [
+        (",word1,word2,score\n0,a,b,3.1\n2,a,c,1\n7,b,c,2\n", 3),
+        ("4\ta\tb\t3.1\n2\ta\tc\t1\n9\tb\tc\t2\n", 3),
+        (",word1,word2,score\n5,1,2,3.1\n9,1,3,1\n", 2),
+        ("word1,word2,word3,word4\nb,a,d,c\n", 1),
+        (",0,1,2,3\n0,b,a,d,c\n5,c,a,d,b\n", 2),
+    ],
+)
+def test_a_data_frames_index_and_headings_are_not_words(tmp_path, text, total):
+    wv = KeyedVectors.from_arrays("abcd123", np.random.default_rng(0).random((7, 4)))
+    (tmp_path / "set").write_text(text)
+    result = evaluate(wv, tmp_path / "set")
+    assert (result.covered, result.total) == (total, total)

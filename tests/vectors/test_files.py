@@ -241,3 +241,28 @@ def test_a_file_of_version_1_still_opens():
     assert (wv.index_to_key, wv.vectors.tolist()) == (["sun", "two\nlines", 7], VALUES)
     assert wv.expandos["count"].tolist() == [9, 5, 1]
     assert wv.get_vecattr("sun", "part") == "noun"
+
+
+@pytest.mark.parametrize("corner", ["", "word"])
+def test_a_data_frames_heading_is_no_vector(tmp_path, corner):
+    (tmp_path / "v").write_text(f"{corner}\t0\t1\t2\nsun\t0.5\t1.5\t2.0\n")
+    wv = KeyedVectors.load(tmp_path / "v")
+    assert (wv.wv.index_to_key, wv.vectors.tolist()) == (["sun"], [[0.5, 1.5, 2]])
+
+
+def test_a_matrix_without_keys_is_named_as_one(tmp_path):
+    np.savetxt(tmp_path / "v", np.arange(6).reshape(2, 3))
+    with pytest.warns(UserWarning, match="no keys"):
+        KeyedVectors.load(tmp_path / "v")
+
+
+def test_a_save_that_would_not_come_back_whole_is_refused(tmp_path):
+    wv, path = KeyedVectors.from_arrays("ab", np.eye(2), [2, 1]), tmp_path / "v"
+    with pytest.raises(ValueError, match="without its header"):
+        wv.save_word2vec_format(path, binary=True, write_header=False)
+    with pytest.raises(ValueError, match="another file"):
+        wv.save_word2vec_format(path, fvocab=path)
+    wv.key_to_index["alias"] = 0
+    with pytest.raises(ValueError, match="disagrees"):
+        wv.save(path)
+    assert not path.exists()
