@@ -1,14 +1,15 @@
 """Cycles per centre word on one core, beside the limits that the hardware sets."""
 
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from benchmarks.shared import VARIANTS, Setup, warm_up
+from benchmarks.shared import VARIANTS, Setup
 from benchmarks.timing import Table
 from fastvec import Corpus, Word2Vec
+from fastvec.kernels.layout import Layout
 from fastvec.models.vocabulary import rows_in
 from fastvec.training.plan import Plan
 
@@ -33,52 +34,53 @@ def clock_rate() -> float:
     return _MULTIPLY_LATENCY * 10**8 / (time.perf_counter() - began)
 
 
-def row_operations(model: Any, corpus: Corpus) -> tuple[float, float, float, Plan]:
-    """Per centre: (input, output) pairs, and rows read and written, counted on real windows."""
+class Work(NamedTuple):
+    """Per centre word."""
+
+    pairs: float  # Of an input and an output.
+    rows: float  # Read and written.
+    summed: float  # CBOW's contexts.
+
+
+def count_work(model: Any, corpus: Corpus) -> Work:
+    """Counted on the corpus's real windows."""
     plan = Plan(model._settings(), model.wv.expandos["count"], corpus.total_words / len(corpus))
     reading = plan.read(corpus, rows_in(model.wv, corpus.index_to_key))
-    text, together = (
-        reading.text(0, min(len(reading), _SAMPLE_TOKENS), 1),
-        plan.pace(model.hs, 0, 0).centres,
-    )
-    whole = slice(0, text.last // together * together)
-    starts, stops = text.starts[whole], text.stops[whole]
+    text = reading.text(0, min(len(reading), _SAMPLE_TOKENS), 1)
+    together = plan.pace(model.hs, 0, 0).centres
+    words, starts, stops = (each[: text.last // together * together] for each in text[:3])
+    depths = np.diff(plan.paths.starts)[words] if model.hs else np.zeros(1)
     if model.sg:
         spans = stops.reshape(-1, together).max(axis=1) - starts.reshape(-1, together).min(axis=1)
         inputs = spans - (together == 1)
-        outputs = (
-            np.diff(plan.paths.starts)[text.words[whole]] if model.hs else model.negative + together
-        )
-        return np.mean(inputs * outputs) / together, np.mean(inputs + outputs) / together, 0, plan
+        outputs = depths if model.hs else model.negative + together
+        return Work(np.mean(inputs * outputs) / together, np.mean(inputs + outputs) / together, 0)
     contexts = np.mean(stops - starts - 1)
-    pairs = np.diff(plan.paths.starts)[text.words[whole]].mean() if model.hs else model.negative + 1
-    return pairs, contexts + (pairs if model.hs else 1 + model.negative / together), contexts, plan
+    if model.hs:
+        return Work(depths.mean(), contexts + depths.mean(), contexts)
+    return Work(model.negative + 1, contexts + 1 + model.negative / together, contexts)
+
+
+def seconds_per_centre(model: Any, corpus: Corpus) -> float:
+    began = time.perf_counter()
+    centres, _ = model.train(corpus, epochs=1)
+    return (time.perf_counter() - began) / centres
 
 
 def measure(setup: Setup) -> Table:
-    table: Table = [
-        ("variant", "GHz", "cycles", "multiply-add limit", "load and store limit", "bytes of rows")
-    ]
+    """The best of several epochs, since the limits too assume a core to itself."""
+    limits = "multiply-add limit", "load and store limit", "bytes of rows"
+    table: Table = [("variant", "GHz", "cycles", *limits)]
     corpus = Corpus.from_file(setup.corpus)
     for name, variant in VARIANTS.items():
-        warm_up(**variant)
         model = Word2Vec(workers=1, **variant)
         model.build_vocab(corpus)
-        centres, _ = model.train(corpus, epochs=2)
-        rate, (pairs, rows, contexts, plan) = clock_rate(), row_operations(model, corpus)
-        registers = plan.layout.registers * plan.layout.strips
+        seconds = min(seconds_per_centre(model, corpus) for _ in range(6))
+        rate, work, layout = clock_rate(), count_work(model, corpus), Layout.of(model.vector_size)
+        registers = layout.registers * layout.strips
         # A pair is a dot product and two updates. CBOW also sums its contexts and moves them.
-        arithmetic = (3 * pairs + 2 * contexts) * registers / MULTIPLY_ADDS
-        traffic = rows * registers * max(2 / LOADS, 1 / STORES)
-        cycles = model.total_train_time * rate / centres
-        table.append(
-            (
-                name,
-                f"{rate / 1e9:.1f}",
-                *(
-                    f"{each:,.0f}"
-                    for each in (cycles, arithmetic, traffic, rows * 4 * plan.layout.stride)
-                ),
-            )
-        )
+        arithmetic = (3 * work.pairs + 2 * work.summed) * registers / MULTIPLY_ADDS
+        traffic = work.rows * registers * max(2 / LOADS, 1 / STORES)
+        figures = seconds * rate, arithmetic, traffic, work.rows * 4 * layout.stride
+        table.append((name, f"{rate / 1e9:.1f}", *(f"{each:,.0f}" for each in figures)))
     return table

@@ -35,9 +35,8 @@ def softmax(setup: Setup) -> Table:
         warm_up(loss="softmax", sg=sg)
         model = Word2Vec(loss="softmax", sg=sg, workers=THREADS, compute_loss=True, epochs=1)
         model.build_vocab(corpus)
-        offsets = corpus.offsets[
-            : corpus.offsets.searchsorted(_SOFTMAX_PRODUCTS / len(model.wv)) + 1
-        ]
+        sentences = corpus.offsets.searchsorted(_SOFTMAX_PRODUCTS / len(model.wv))
+        offsets = corpus.offsets[: sentences + 1]
         part = Corpus(corpus.index_to_key, corpus.counts, corpus.ids[: offsets[-1]], offsets)
         with blas_threads(THREADS):
             (product, seconds), (_, (rows, words)) = take_turns(
@@ -45,14 +44,6 @@ def softmax(setup: Setup) -> Table:
             )
         ours, peak = 6 * rows * model.wv.vectors.size / seconds / 1e9, 2 * _SIDE**3 / product / 1e9
         losses = ", ".join(f"{loss:.2f}" for loss in model.losses)
-        table.append(
-            (
-                name,
-                f"{words / seconds:,.0f}",
-                f"{ours:.0f}",
-                f"{peak:.0f}",
-                f"{ours / peak:.0%}",
-                losses,
-            )
-        )
+        rates = f"{words / seconds:,.0f}", f"{ours:.0f}", f"{peak:.0f}", f"{ours / peak:.0%}"
+        table.append((name, *rates, losses))
     return table

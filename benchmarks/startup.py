@@ -21,11 +21,9 @@ def process(*arguments: object, cold: bool = False) -> Callable[[], None]:
     def run() -> None:
         with tempfile.TemporaryDirectory() as empty:
             # An installed package has its bytecode, so this one may write its own.
-            variables = (
-                os.environ
-                | {"PYTHONDONTWRITEBYTECODE": ""}
-                | ({"NUMBA_CACHE_DIR": empty} if cold else {})
-            )
+            variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+            if cold:
+                variables["NUMBA_CACHE_DIR"] = empty
             command = [sys.executable, *map(str, arguments)]
             subprocess.run(command, env=variables, check=True, stdout=subprocess.DEVNULL)
 
@@ -44,29 +42,12 @@ def measure(setup: Setup) -> Table:
         ]
         (theirs, cold, warm), _ = take_turns(jobs, setup.rounds)
         table: Table = [RACE_HEADINGS]
-        for job, ours, note in (
-            ("fastvec train", warm, ""),
-            ("its first run", cold, f"{cold - warm:.1f} s of compiling"),
-        ):
-            table.append(
-                (
-                    job,
-                    "a gensim script",
-                    f"{theirs:.3g}",
-                    f"{ours:.3g}",
-                    f"{theirs / ours:.1f}×",
-                    note,
-                )
-            )
+        compiling = f"{cold - warm:.1f} s of compiling"
+        for job, ours, note in ("fastvec train", warm, ""), ("its first run", cold, compiling):
+            figures = f"{theirs:.3g}", f"{ours:.3g}", f"{theirs / ours:.1f}×"
+            table.append((job, "a gensim script", *figures, note))
         word = text.read_text("utf-8").split("\n", 2)[1].split()[0]
         for job in ["--help"], ["similar", own, word]:
-            table.append(
-                race(
-                    f"fastvec {job[0]}",
-                    "import numpy",
-                    process("-c", "import numpy"),
-                    process("-m", "fastvec", *job),
-                    9,
-                )
-            )
+            rivals = process("-c", "import numpy"), process("-m", "fastvec", *job)
+            table.append(race(f"fastvec {job[0]}", "import numpy", *rivals, 9))
     return table

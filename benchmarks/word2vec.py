@@ -63,7 +63,7 @@ def many_workers(setup: Setup) -> Table:
         warm_up(deterministic=True, **variant)
         train = partial(setup.train, **variant)
         jobs = [train, partial(train, deterministic=True), partial(train, compute_loss=True)]
-        (plain, *others), (_, two_lanes, _) = take_turns(jobs, max(2, setup.rounds))
+        (plain, *others), (_, two_lanes, _) = take_turns(jobs, max(3, setup.rounds))
         threads = [train(workers=count) for count in (1, 8, 16)]
         lanes = [two_lanes, *(train(workers=count, deterministic=True) for count in (8, 16))]
         scores = [setup.quality(model.wv) for model in threads + lanes]
