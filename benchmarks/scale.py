@@ -36,7 +36,7 @@ def million_words(path: Path) -> None:
             file.writelines(" ".join(map(str, line)) + "\n" for line in ids.tolist())
 
 
-def _watched(path: Path, min_count: int) -> list[str]:
+def _watched(path: Path, min_count: int) -> list[float]:
     """One epoch from the file, in a fresh process, with its peak memory that no file backs."""
     warm_up(sg=1)
     peak, done = [0], threading.Event()
@@ -52,38 +52,30 @@ def _watched(path: Path, min_count: int) -> list[str]:
     seconds = time.perf_counter() - began
     done.set()
     tokens, size = model.corpus_total_words, model.estimate_memory()["total"]
-    rates = (f"{tokens / each / 1e6:.2f}" for each in (model.total_train_time, seconds))
-    return [
-        f"{tokens / 1e6:.0f}",
-        f"{len(model.wv):,}",
-        *rates,
-        f"{size / 1e6:,.0f}",
-        f"{peak[0] / 1e6:,.0f}",
-    ]
+    rates = (tokens / each / 1e6 for each in (model.total_train_time, seconds))
+    return [tokens / 1e6, len(model.wv), *rates, size / 1e6, peak[0] / 1e6]
+
+
+def _in_new_process(path: Path, min_count: int) -> list[float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_watched, path, min_count).result()
 
 
 def large(setup: Setup) -> Table:
-    headings = (
-        "million tokens",
-        "words",
-        "million words/s, training",
-        "with reading",
-        "model, MB",
-        "peak, MB",
-    )
-    table: Table = [headings]
+    """Medians of runs that take turns."""
+    rates, sizes = ("million words/s, training", "with reading"), ("model, MB", "peak, MB")
     with tempfile.TemporaryDirectory() as folder:
         tenth, whole, wide = (Path(folder, name) for name in ("tenth", "whole", "wide"))
         # The count that keeps the same words grows with the repeats.
         runs = [
-            (path, 5 * repeated(setup, tokens, path))
-            for path, tokens in ((tenth, 10**7), (whole, 10**8))
+            (tenth, 5 * repeated(setup, 10**7, tenth)),
+            (whole, 5 * repeated(setup, 10**8, whole)),
         ]
         million_words(wide)
-        for run in *runs, runs[0], (wide, 1):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                table.append(pool.submit(_watched, *run).result())
-    return table
+        turns = [[_in_new_process(*run) for run in (*runs, (wide, 1))] for _ in range(3)]
+    formats = ".0f", ",.0f", ".2f", ".2f", ",.0f", ",.0f"
+    rows = [list(map(format, row, formats)) for row in np.median(turns, axis=0)]
+    return [("million tokens", "words", *rates, *sizes), *rows]
 
 
 def _cluster(workers: int) -> Any:
@@ -91,18 +83,18 @@ def _cluster(workers: int) -> Any:
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        dashboard_address=None,
+        dashboard_address="127.0.0.1:0",
         memory_limit=0,
     )
 
 
-def _received(client: Any) -> int:
-    return sum(client.run(lambda dask_worker: dask_worker.transfer_incoming_bytes_total).values())
+def _sent(client: Any) -> int:
+    return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
 
 
 def cluster_speed(setup: Setup) -> Table:
     """Skip-gram on 40 million tokens, from the file, on workers of one thread."""
-    table: Table = [("workers", "seconds", "rounds", "MB a worker receives in a round", "quality")]
+    table: Table = [("workers", "seconds", "rounds", "MB a worker sends in a round", "quality")]
     with tempfile.TemporaryDirectory() as folder, _cluster(1) as one, _cluster(2) as two:
         path = Path(folder, "corpus")
         train = partial(
@@ -111,7 +103,7 @@ def cluster_speed(setup: Setup) -> Table:
         with Client(one) as first, Client(two) as second:
             for client in first, second:
                 Word2Vec(corpus_file=setup.corpus, sg=1, epochs=1, client=client)
-            before = [_received(first), _received(second)]
+            before = [_sent(first), _sent(second)]
             times, models = take_turns(
                 [partial(train, client=first), partial(train, client=second)], 1
             )
@@ -123,7 +115,7 @@ def cluster_speed(setup: Setup) -> Table:
                     len(round_bounds(run, model.corpus_total_words, len(model.wv), count))
                     for run in runs
                 )
-                each = (_received(client) - old) / rounds / count / 1e6
+                each = (_sent(client) - old) / rounds / count / 1e6
                 table.append(
                     (count, f"{seconds:.1f}", rounds, f"{each:.0f}", setup.quality(model.wv))
                 )
