@@ -127,7 +127,8 @@ def skipgram_kernel(layout: Layout, hierarchical: bool) -> Any:
                         score_two(block, i - 1, (before, at), row_bytes, strip)
                 if size % 2:
                     score_one(block, size - 1, 0, at, row_bytes, strip)
-                pulls, square = octet, typical_square(block, at, row_bytes, strip)
+                pulls = octet
+                square = typical_square(block, at, row_bytes, strip) if size > 1 else np.float32(0)
                 for i in range(size):
                     place = start + i + (start + i >= skipped)
                     for j in range(0, -(-block.sizes[0] // tile_size) * tile_size, OCTET):
