@@ -1,7 +1,7 @@
 """Score vectors against people's similarity ratings and against analogy questions."""
 
 import os
-from collections.abc import Callable
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,10 +37,13 @@ class Lookup:
     """Finds a set's words among the first keys. Of keys that differ in case, the first counts."""
 
     def __init__(self, wv: SimilarityQueries, count: int | None, case_insensitive: bool) -> None:
-        self.wv = wv
-        self.fold: Callable[[str], str] = str.upper if case_insensitive else str
+        self.wv, self._case_insensitive = wv, case_insensitive
         self.names = [self.fold(str(key)) for key in wv.index_to_key[: wv.next_index][:count]]
         self.rows = dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
+
+    def fold(self, word: str) -> str:
+        """An accent is the same whether it is part of its letter or follows it."""
+        return unicodedata.normalize("NFC", word.upper() if self._case_insensitive else word)
 
     def find(self, *words: str) -> list[int] | None:
         rows = [self.rows.get(self.fold(word), -1) for word in words]

@@ -107,3 +107,10 @@ def test_a_data_frames_index_and_headings_are_not_words(tmp_path, text, total):
     (tmp_path / "set").write_text(text)
     result = evaluate(wv, tmp_path / "set")
     assert (result.covered, result.total) == (total, total)
+
+
+@pytest.mark.parametrize("spellings", [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")])
+def test_an_accent_matches_however_it_is_encoded(tmp_path, spellings):
+    wv = KeyedVectors.from_arrays([spellings[0], "tea"], np.eye(2))
+    (tmp_path / "set").write_text(f"{spellings[1]}\ttea\t5\n", "utf-8")
+    assert evaluate(wv, tmp_path / "set").covered == 1
