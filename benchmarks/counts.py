@@ -8,7 +8,7 @@ from scipy.sparse.linalg import svds
 from benchmarks.shared import Setup
 from benchmarks.timing import RACE_HEADINGS, THREADS, Table, race
 from fastvec import Corpus, cooccurrence, ppmi, truncated_svd
-from fastvec.corpus.vocabulary import by_frequency, retained
+from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.machine import usable_memory
 from fastvec.reference import counts as twin
 
@@ -21,9 +21,8 @@ _MOST_DENSE_WORDS = 15_000
 def load(corpus_path: str) -> Corpus:
     """The corpus without its rare words, most frequent first, so that all sides get equal input."""
     corpus = Corpus.from_file(corpus_path)
-    words = by_frequency(retained(corpus.index_to_key, corpus.counts, MIN_COUNT), corpus.counts)
-    rows = np.full(len(corpus.counts), -1, np.int32)
-    rows[words] = np.arange(len(words))
+    words = frequent_words(corpus.index_to_key, corpus.counts, MIN_COUNT)
+    rows = rows_of(words, len(corpus.counts))
     ids = rows[corpus.ids]
     offsets = np.r_[0, np.cumsum(ids >= 0)][corpus.offsets]
     keys = [corpus.index_to_key[word] for word in words]

@@ -41,6 +41,13 @@ def frequent_words(keys: Sequence[Any], counts: np.ndarray, min_count: float) ->
     return by_frequency(words, counts)
 
 
+def rows_of(words: np.ndarray, size: int) -> np.ndarray:
+    """For each of `size` ids, its place among `words`, or -1."""
+    rows = np.full(size, -1, np.int32)
+    rows[words] = np.arange(len(words))
+    return rows
+
+
 def require_words(words: np.ndarray, counts: np.ndarray, min_count: float) -> None:
     if not counts.any():
         raise EmptyVocabularyError("the corpus has no words")

@@ -175,7 +175,6 @@ class Model:
                 if hasattr(callback, hook):
                     getattr(callback, hook)(self)
 
-        self._check_checkpoint(checkpoint)
         self._run, total, began = run, Tally(), time.perf_counter()
         if not run.done:
             self.running_training_loss = 0.0

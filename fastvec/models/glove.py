@@ -10,7 +10,7 @@ from scipy import sparse
 from fastvec.checks import real_number, whole_number
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
-from fastvec.corpus.vocabulary import frequent_words
+from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import DISTANCE_UNIT, count_pairs
 from fastvec.kernels.layout import Layout, aligned_zeros
 from fastvec.machine import require_memory, worker_count
@@ -70,7 +70,7 @@ class GloVe(Model):
         super().__init__(vector_size, seed, progress)
         self.window, self.min_count, self.x_max, self.epochs = window, min_count, x_max, epochs
         self.alpha, self.exponent, self.workers = alpha, exponent, workers
-        self._check(checkpoint)
+        self._check_settings()
         if sentences is not None or corpus_file is not None:
             self.train(
                 sentences, corpus_file, keys=keys, callbacks=callbacks, checkpoint=checkpoint
@@ -89,7 +89,8 @@ class GloVe(Model):
         checkpoint: PathName | None = None,
     ) -> None:
         """Train for more epochs. The first call chooses the vocabulary."""
-        self._check(checkpoint)
+        self._check_settings()
+        self._check_checkpoint(checkpoint)
         listed, rate = checked_callbacks(callbacks), float(self.alpha)
         epochs = whole_number("epochs", self.epochs if epochs is None else epochs, 1)
         run = Run(epochs, rate, rate, self._drawn_seed(), "", 1.0, self.epochs_trained)
@@ -106,7 +107,8 @@ class GloVe(Model):
         checkpoint: PathName | None = None,
     ) -> None:
         """Finish the run during which this model was saved, on the same corpus or matrix."""
-        self._check(checkpoint)
+        self._check_settings()
+        self._check_checkpoint(checkpoint)
         counts, unit = self._count(sentences, corpus_file, None, self._drawn_seed())
         if run := self._unfinished_run(_fingerprint(counts)):
             self._train(counts, unit, run, checked_callbacks(callbacks), checkpoint)
@@ -117,7 +119,7 @@ class GloVe(Model):
     def _output_vectors(self) -> np.ndarray:
         return self.outputs[:, :-1]
 
-    def _check(self, checkpoint: PathName | None) -> None:
+    def _check_settings(self) -> None:
         whole_number("vector_size", self.vector_size, 1)
         whole_number("window", self.window, 1)
         real_number("min_count", self.min_count, 0)
@@ -126,7 +128,6 @@ class GloVe(Model):
         real_number("alpha", self.alpha, 0)
         whole_number("epochs", self.epochs, 1)
         worker_count(self.workers)
-        self._check_checkpoint(checkpoint)
 
     def _count(
         self, sentences: Any, corpus_file: Sources | None, keys: Sequence[Any] | None, seed: int
@@ -144,8 +145,7 @@ class GloVe(Model):
         corpus = as_corpus(sentences, corpus_file, self.workers)
         if not len(self.wv):
             words = frequent_words(corpus.index_to_key, corpus.counts, self.min_count)
-            rows = np.full(len(corpus.counts), -1, np.int32)
-            rows[words] = np.arange(len(words))
+            rows = rows_of(words, len(corpus.counts))
         else:
             rows = rows_in(self.wv, corpus.index_to_key)
         size = len(self.wv) or len(words)

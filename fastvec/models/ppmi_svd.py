@@ -7,7 +7,7 @@ import numpy as np
 from fastvec.checks import real_number, whole_number
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
-from fastvec.corpus.vocabulary import frequent_words
+from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import count_pairs
 from fastvec.counts.ppmi import check_weighting, ppmi
 from fastvec.counts.svd import truncated_svd
@@ -48,8 +48,7 @@ class PpmiSvd:
         corpus = as_corpus(sentences, corpus_file, self.workers)
         self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
         words = frequent_words(corpus.index_to_key, corpus.counts, self.min_count)
-        rows = np.full(len(corpus.counts), -1, np.int32)
-        rows[words] = np.arange(len(words))
+        rows = rows_of(words, len(corpus.counts))
         matrix = count_pairs(
             corpus, rows, len(words), self.window, workers=self.workers, progress=progress
         )

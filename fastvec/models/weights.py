@@ -105,12 +105,11 @@ class Word2VecWeights(Weights):
         for name in self._outputs:
             given = getattr(model, name, None)
             if given is None or given is not self._views.get(name):
+                padded = self._layout.zeros(words)
                 if given is not None:
-                    given = checked_matrix(name, with_added_words(name, given, words), self._shape)
-                padded = self.matrices[name] = self._layout.zeros(words)
-                self._views[name] = padded[:, :width]
-                if given is not None:
-                    self._views[name][:] = given
+                    given = with_added_words(name, given, words)
+                    padded[:, :width] = checked_matrix(name, given, self._shape)
+                self.matrices[name], self._views[name] = padded, padded[:, :width]
                 setattr(model, name, self._views[name])
 
     def _discard(self) -> None:

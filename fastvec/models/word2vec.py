@@ -380,6 +380,8 @@ class Word2Vec(Vocabulary):
             raise EmptyVocabularyError("the corpus has no words: is it a generator, already read?")
         callbacks = checked_callbacks(callbacks) or self._callbacks
         engine = engines.choose(settings, self._counts(), corpus, rows, run)
+        checkpoint = checkpoint or self._checkpoint
+        self._check_checkpoint(checkpoint)
         weights = Word2VecWeights(self, engine.plan.layout, settings.outputs)
         self.epochs, self.alpha, self.min_alpha = run.epochs, run.start_alpha, run.end_alpha
         self.compute_loss = settings.compute_loss
@@ -390,7 +392,7 @@ class Word2Vec(Vocabulary):
             (corpus.total_words, "words"),
             settings.compute_loss,
             callbacks,
-            checkpoint or self._checkpoint,
+            checkpoint,
         )
         return tally.words, corpus.total_words * (run.epochs - run.done)
 
