@@ -10,7 +10,6 @@ import numpy as np
 
 from fastvec.checks import one_of
 from fastvec.corpus.sources import (
-    TOKENIZERS,
     Source,
     read_blocks,
     split_prose,
@@ -19,6 +18,7 @@ from fastvec.corpus.sources import (
 from fastvec.corpus.spool import Spool
 from fastvec.corpus.words import Words
 from fastvec.machine import thread_map
+from fastvec.text import TOKENIZERS
 
 BATCH_TOKENS = 1 << 18
 _MOST_READERS = 16  # Each holds a few blocks, and merging their words keeps up with no more.

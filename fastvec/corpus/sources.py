@@ -5,21 +5,19 @@ import errno
 import io
 import os
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.storage.container import SIGNATURE_BYTES, is_container
 from fastvec.storage.streams import name_of, reading
+from fastvec.text import separate_words
 
 Source = str | os.PathLike[str] | IO[Any]
 Sources = Source | Iterable[Source]
 
 BLOCK_BYTES = 1 << 20
-TOKENIZERS = "whitespace", "words"
 _ARCHIVES = b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ"
 _BREAKS = b" ", b"\n", b"\r", b"\t"
 
@@ -138,16 +136,5 @@ def _whole_tokens(pieces: Iterable[bytes]) -> Iterator[bytes]:
     yield held.getvalue() + b"\n"
 
 
-@cache
-def _punctuation() -> Any:
-    import regex
-
-    # An apostrophe inside a word, and a point or comma inside a number, belong to it.
-    inside = r"(?<=[\p{L}\p{M}]')\p{L}|(?<=\p{N}[.,])\p{N}"
-    return regex.compile(rf"((?=[\p{{P}}\p{{S}}])(?!.(?:{inside}))\X)")
-
-
 def split_prose(block: bytes) -> bytes:
-    """Lower-case the text, and put spaces around punctuation and symbols in any script."""
-    text = unicodedata.normalize("NFC", block.decode().lower().replace("’", "'"))
-    return " ".join(_punctuation().split(text)).encode()
+    return separate_words(block.decode()).encode()

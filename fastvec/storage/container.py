@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 from fastvec.storage.atomic import atomic_path, is_stream
 from fastvec.storage.streams import Source, is_compressed, name_of, plain_file, reading, writing
 
-VERSION = 1
+VERSION = 2
 SIGNATURE_BYTES = 64
 _DTYPES = {"BOOL": np.dtype(bool)} | {
     f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
@@ -31,6 +31,7 @@ class Container:
     arrays: dict[str, np.ndarray]
     metadata: dict[str, Any]
     name: str = "the file"
+    version: int = VERSION
 
     def checked(self) -> Any:
         """A context in which a missing or ill-fitting part is reported as damage to this file."""
@@ -115,7 +116,7 @@ def read_container(
         for key in () if mmap else arrays:
             if _checksum(arrays[key]) != description["checksums"][key]:
                 raise ValueError(f"the checksum of {key!r} is wrong")
-        return Container(kind, arrays, dict(description["metadata"]), name)
+        return Container(kind, arrays, dict(description["metadata"]), name, description["version"])
 
 
 def is_container(start: bytes) -> bool:
