@@ -44,14 +44,15 @@ def install(tmp_path):
     )
 
 
-def test_cache_is_used_until_any_kernel_file_changes(python, install, topics_file):
+def test_cache_is_used_until_an_imported_kernel_file_changes(python, install, topics_file):
     def read():
         return python(READ, install.parent, topics_file, NUMBA_CACHE_DIR="")
 
-    assert [read(), read()] == ["72000 0", "72000 1"]
-    with open(install / "kernels" / "simd.py", "a") as file:
-        file.write("# Changed.\n")
     assert read() == "72000 0"
+    for name, hits in ("huffman.py", 1), ("jit.py", 0):
+        with open(install / "kernels" / name, "a") as file:
+            file.write("# Changed.\n")
+        assert read() == f"72000 {hits}"
 
 
 def test_it_runs_where_no_cache_can_be_written(python, install, topics_file):

@@ -2,31 +2,109 @@
 
 import contextlib
 import hashlib
+import pickle
+import re
+import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from numba import __version__ as numba_version
 from numba import config, njit
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
 
 # `_nrt=False` drops reference counting, so kernels cannot allocate: callers pass the buffers.
 # No blanket `fastmath`: it would remove checks for NaN.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = {path: path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))}
+_IMPORT = re.compile(rb"^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*\))?", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It may be a closure over plain numbers."""
-    # Numba's cache watches one file only. The name keys it on all kernels and on this variant.
+    """Compile a function that Python calls, and cache its machine code.
+
+    Args:
+        function: Its code, which may be a closure over plain numbers.
+
+    Returns:
+        A Numba dispatcher that releases the GIL.
+    """
+    # Numba's cache watches one file only. The name keys it on its imports and on this variant.
     variant = [cell.cell_contents for cell in function.__closure__ or ()]
-    digest = hashlib.sha256(_SOURCES + repr((variant, config.BOUNDSCHECK)).encode())
+    sources = _with_imports(Path(function.__code__.co_filename))
+    digest = hashlib.sha256(sources + repr((variant, config.BOUNDSCHECK)).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
     compiled = njit(**_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
-        compiled.enable_caching()
+    with contextlib.suppress(RuntimeError, OSError):  # No writable folder: compile in each process.
+        compiled._cache = _OptionalCache(function)
     return compiled
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call, into its callers."""
+    """Compile a function that only kernels call, into its callers.
+
+    Args:
+        function: Its code.
+
+    Returns:
+        A Numba dispatcher that Python cannot call.
+    """
     return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+@cache
+def _with_imports(module: Path) -> bytes:
+    """The source of a module and of each that it reaches by imports, or all for a stranger."""
+    reached = [module] if module in _SOURCES else list(_SOURCES)
+    for path in reached:
+        words = set(re.findall(r"\w+", b" ".join(_IMPORT.findall(_SOURCES[path])).decode()))
+        reached += [
+            other
+            for other in _SOURCES
+            if other not in reached and (other.stem in words or other.stem == "__init__")
+        ]
+    return b"".join(_SOURCES[path] for path in reached)
+
+
+class _OptionalCache(FunctionCache):
+    """Numba's cache, where any failure only means compiling again."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file: Any = _CheckedFiles(self._cache_file)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # A damaged pickle can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()  # A damaged index would stop every later save.
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
+class _CheckedFiles:
+    """Stores machine code with a checksum and its key.
+
+    Numba would run damaged code. It also writes its index first, so a failed write or a race
+    between processes leaves the index naming another signature's file.
+    """
+
+    def __init__(self, files: Any) -> None:
+        self._files, self.flush = files, files.flush
+
+    def save(self, key: Any, code: Any) -> None:
+        content = dumps(((numba_version, key), code))
+        self._files.save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        if (entry := self._files.load(key)) is None or entry[0] != zlib.crc32(entry[1]):
+            return None
+        owner, code = pickle.loads(entry[1])
+        return code if owner == (numba_version, key) else None
