@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -9,6 +10,10 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
+
+# A shell's background job ignores SIGINT, and so would its children. The Ctrl-C tests need it.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
@@ -52,3 +57,21 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def narrow_integers(monkeypatch):
+    """Python's integers become int32 in NumPy's usual calls, as on Windows before NumPy 2."""
+
+    def narrowed(function):
+        def call(*args, **keywords):
+            result = function(*args, **keywords)
+            given = [*args, *keywords.values()]
+            if all(isinstance(each, int | tuple | list) for each in given):
+                return result.astype(np.int32) if result.dtype == np.int64 else result
+            return result
+
+        return call
+
+    for name in "arange", "array", "cumsum", "full", "prod":
+        monkeypatch.setattr(np, name, narrowed(getattr(np, name)))

@@ -81,7 +81,7 @@ def pair_weights(window: int, weighting: str) -> np.ndarray:
     """The integer that a pair adds at each distance from 1 to `window`."""
     if weighting == "flat":
         return np.ones(window, np.int64)
-    distances = np.arange(1, window + 1)
+    distances = np.arange(1, window + 1, dtype=np.int64)
     return np.maximum(1, (DISTANCE_UNIT + distances // 2) // distances)
 
 

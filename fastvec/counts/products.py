@@ -22,7 +22,7 @@ class Operator:
     def __init__(self, matrix: Any, map: Map) -> None:
         self.shape, self.dtype = matrix.shape, matrix.dtype
         self._matrix, self._map = matrix, map
-        rows = np.arange(matrix.shape[0] + 1)
+        rows = np.arange(matrix.shape[0] + 1, dtype=np.int64)
         is_sparse = sparse.issparse(matrix)
         cost = _CELLS_PER_ROW * rows + (matrix.indptr if is_sparse else rows * matrix.shape[1])
         self._runs = spans(cost, cost[-1] / (2 * -(-cost[-1] // (2 * _PIECE_CELLS))))

@@ -1,5 +1,6 @@
 """The truncated singular value decomposition."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -39,7 +40,7 @@ def truncated_svd(matrix: Any, k: int, *, seed: int = 1, workers: int | None = N
     # The steps take a millisecond or so, too little to start threads anew for each.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers, "fastvec") as pool:
         factors = None
-        if np.prod(matrix.shape) > _SMALL_CELLS and min(matrix.shape) > 4 * (k + PANEL):
+        if math.prod(matrix.shape) > _SMALL_CELLS and min(matrix.shape) > 4 * (k + PANEL):
             if not sparse.issparse(matrix) and np.count_nonzero(matrix) < matrix.size / 10:
                 matrix = sparsify(matrix, workers)
             factors = _iterate(matrix, largest or 1.0, k, seed, pool.map if workers > 1 else map)
