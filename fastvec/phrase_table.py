@@ -1,0 +1,135 @@
+"""A fixed set of phrases, which corpora and vectors carry so that later text is treated alike."""
+
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastvec.storage.keys import pack_keys, unpack_keys
+
+
+def join_phrases(
+    tokens: Iterable[str],
+    candidates: Container[str],
+    delimiter: str,
+    connector_words: Container[str],
+    judge: Callable[[str, list[str]], Any] | None = None,
+) -> list[Any]:
+    """Replace phrases from left to right. A phrase is a word, any connector words, and a word.
+
+    Args:
+        tokens: One sentence. An empty token that ends no phrase is dropped, as in gensim.
+        candidates: The phrases, each as its tokens joined by `delimiter`.
+        delimiter: What stands between the tokens of a phrase.
+        connector_words: Tokens that may stand inside a phrase, but at neither end.
+        judge: Gets a candidate and its tokens, and returns what replaces them, or None to leave
+            them. Without it, each candidate replaces its tokens.
+
+    Returns:
+        The new sentence.
+    """
+    result: list[Any] = []
+    start, between = "", 0
+    for token in tokens:
+        if token in connector_words:
+            between += 1
+            result.append(token)
+            continue
+        if start:
+            if between:
+                start = delimiter.join(result[-between - 1 :])
+            if (phrase := f"{start}{delimiter}{token}") in candidates:
+                joined = judge(phrase, [*result[-between - 1 :], token]) if judge else phrase
+                if joined is not None:
+                    result[-between - 1 :] = (joined,)
+                    start = ""
+                    continue
+        start, between = token, 0
+        if token != "":
+            result.append(token)
+    return result
+
+
+@dataclass(frozen=True)
+class PhraseTable:
+    """The phrases of one pass over a text.
+
+    Args:
+        scores: Each phrase, such as "new_york", with its score.
+        delimiter: What stands between the tokens of a phrase.
+        connector_words: Tokens that may stand inside a phrase, but at neither end.
+    """
+
+    scores: dict[str, float] = field(hash=False)
+    delimiter: str = "_"
+    connector_words: frozenset[str] = frozenset()
+
+    def apply(self, tokens: Iterable[str]) -> list[str]:
+        """Join the phrases in one sentence.
+
+        Args:
+            tokens: The sentence.
+
+        Returns:
+            Its tokens, with each phrase as one.
+        """
+        return join_phrases(tokens, self.scores, self.delimiter, self.connector_words)
+
+    def __repr__(self) -> str:
+        return f"PhraseTable({len(self.scores):,} phrases)"
+
+
+def apply_tables(tables: Iterable[PhraseTable], tokens: Iterable[str]) -> list[str]:
+    """Join phrases by one table after another.
+
+    Args:
+        tables: The tables, in the order in which the training text met them.
+        tokens: One sentence.
+
+    Returns:
+        Its tokens, with each phrase as one.
+    """
+    for table in tables:
+        tokens = table.apply(tokens)
+    return list(tokens)
+
+
+def pack_tables(tables: Sequence[PhraseTable], prefix: str = "phrases") -> dict[str, np.ndarray]:
+    """Turn tables into arrays for a saved file.
+
+    Args:
+        tables: Any number of tables. None gives no arrays.
+        prefix: How the names of the arrays start.
+
+    Returns:
+        Named arrays for `unpack_tables`.
+    """
+    arrays = {}
+    for number, table in enumerate(tables):
+        name = f"{prefix}.{number}"
+        arrays[f"{name}.scores"] = np.array(list(table.scores.values()), np.float64)
+        arrays |= pack_keys(table.scores, f"{name}.keys")
+        arrays |= pack_keys([table.delimiter, *sorted(table.connector_words)], f"{name}.joiners")
+    return arrays
+
+
+def unpack_tables(
+    arrays: Mapping[str, np.ndarray], prefix: str = "phrases"
+) -> tuple[PhraseTable, ...]:
+    """Read the tables that `pack_tables` wrote.
+
+    Args:
+        arrays: A file's arrays, among which there may be no table.
+        prefix: How the names of the tables' arrays start.
+
+    Returns:
+        The tables, in order.
+    """
+    tables: list[PhraseTable] = []
+    while f"{(name := f'{prefix}.{len(tables)}')}.scores" in arrays:
+        keys, scores = unpack_keys(arrays, f"{name}.keys"), arrays[f"{name}.scores"].tolist()
+        delimiter, *connector_words = unpack_keys(arrays, f"{name}.joiners")
+        table = dict(zip(keys, map(float, scores), strict=True))
+        tables.append(PhraseTable(table, delimiter, frozenset(connector_words)))
+    return tuple(tables)
