@@ -8,10 +8,23 @@ if TYPE_CHECKING:
 
 
 def add_vectors_argument(parser: ArgumentParser) -> None:
+    """Add VECTORS and the options for reading it, which `load_vectors` takes."""
+    parser.add_argument("vectors", metavar="VECTORS", help="vectors or a model, in any format")
+    add_decoding_arguments(parser)
     parser.add_argument(
-        "vectors", metavar="VECTORS", help="word2vec text or binary, GloVe text, or a fastvec file"
+        "--limit", type=positive_integer, metavar="N", help="take only the first N vectors"
     )
-    parser.add_argument("--encoding", default="utf-8", help="of VECTORS (default: %(default)s)")
+
+
+def add_decoding_arguments(parser: ArgumentParser) -> None:
+    """Add the options that say how a file's bytes become keys."""
+    parser.add_argument("--encoding", default="utf-8", help="of the keys (default: %(default)s)")
+    parser.add_argument(
+        "--unicode-errors",
+        choices=("strict", "replace", "ignore", "backslashreplace"),
+        default="strict",
+        help="what to do with bytes that are not in that encoding (default: strict, an error)",
+    )
 
 
 def add_format_argument(parser: ArgumentParser) -> None:
@@ -23,9 +36,11 @@ def add_format_argument(parser: ArgumentParser) -> None:
 
 
 def load_vectors(arguments: Namespace) -> "KeyedVectors":
-    from fastvec.vectors import KeyedVectors
+    """Open the file that the arguments of `add_vectors_argument` name."""
+    from fastvec.vectors import KeyedVectors, loading
 
-    return KeyedVectors.load(arguments.vectors, encoding=arguments.encoding)
+    decoding = arguments.encoding, arguments.unicode_errors
+    return loading.load(KeyedVectors, arguments.vectors, None, *decoding, arguments.limit)
 
 
 def key_for(wv: "KeyedVectors", word: str) -> str | int:

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 _PLACES = 15
-_POWERS = 10 ** np.arange(_PLACES + 1)
+_POWERS = 10 ** np.arange(_PLACES + 1, dtype=np.int64)  # The default integer can have 32 bits.
 _CELL_BYTES = 20
 
 

@@ -22,7 +22,8 @@ class EncodingError(UnicodeDecodeError):
     def __str__(self) -> str:
         return (
             f"{self.place}: {self.object!r} is not valid {self.encoding}; "
-            "give the file's encoding, or save it as UTF-8"
+            "give the file's encoding, or save it as UTF-8. For a key that was cut off, "
+            'pass unicode_errors="replace" (--unicode-errors replace)'
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -23,13 +23,20 @@ _OTHER_FILES = {
 }
 
 
-def load(cls: type[Table], source: Source, mmap: str | None, encoding: str, errors: str) -> Table:
+def load(
+    cls: type[Table],
+    source: Source,
+    mmap: str | None,
+    encoding: str,
+    errors: str,
+    limit: int | None = None,
+) -> Table:
     with reading(source) as stream:
         start = stream.read(CHUNK_BYTES)
         if is_container(start):
             container = read_container(source, stream, start, native.KINDS, mmap)
-            return native.from_container(cls, container)
-        rows = Rows(name_of(source), np.dtype(np.float32), limit=None)
+            return _keep_first(native.from_container(cls, container), limit)
+        rows = Rows(name_of(source), np.dtype(np.float32), limit or None)
         _refuse_other_files(rows.name, start)
         if mmap:
             raise ValueError(f"cannot memory-map {rows.name}: convert it to .fastvec first")
@@ -117,8 +124,12 @@ def _to_table(cls: type[Table], rows: Rows) -> Table:
         message = f"its header promises {rows.promised} rows, and it has {found}"
         if found < rows.promised and rows.room != 0:
             raise TruncatedFileError(f"{rows.name} is truncated: {message}")
-        # gensim writes some integer keys twice, and counts them once.
-        if found > rows.promised != distinct:
+        # gensim writes some integer keys twice and counts them once, and Stanford's GloVe does
+        # not count the row that it adds for unknown words.
+        if (
+            rows.promised not in (distinct, found - (keys[-1:] == ["<unk>"]))
+            and found > rows.promised
+        ):
             raise ValueError(f"{rows.name} has too many rows: {message}")
     elif found > 1 and all("." in key and is_number(key) for key in keys):
         warnings.warn(
@@ -132,6 +143,22 @@ def _to_table(cls: type[Table], rows: Rows) -> Table:
         keys, vectors = list(first_rows), vectors[list(first_rows.values())]
     # These files have no counts. Like gensim, give counts that keep the rows in order.
     return cls.from_arrays(keys, vectors, found - np.arange(distinct))
+
+
+def _keep_first(table: Table, limit: int | None) -> Table:
+    if not limit or limit >= len(table):
+        return table
+    for name in ("vectors", "vectors_vocab", "vectors_lockf"):
+        if len(array := getattr(table, name, ())) == len(table):
+            setattr(
+                table,
+                name,
+                array[:limit] if isinstance(array, np.memmap) else np.array(array[:limit]),
+            )
+    table.expandos = {name: column[:limit] for name, column in table.expandos.items()}
+    table.index_to_key = table.index_to_key[:limit]
+    table.key_to_index = {key: row for key, row in table.key_to_index.items() if row < limit}
+    return table
 
 
 def _some(keys: list[str]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 HEADER = re.compile(r"[ \t]*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t\r]*")
+_BLANK_KEY = re.compile(r"(?:[ \t]* | +\t)(?=[^ \t])")
 
 
 @dataclass
@@ -48,7 +49,9 @@ def read_text(rows: Rows, blocks: Iterable[tuple[int, list[str]]], no_header: bo
                 rows.width = lines[0].count("\t")
                 del lines[0], numbers[0]
             else:
-                rows.width = _width_of(lines[0], f"{rows.name}, line {numbers[0]}")
+                # A line that begins with a space may have that space for its key.
+                at = next((at for at, line in enumerate(lines) if line[0] != " "), 0)
+                rows.width = _width_of(lines[at], f"{rows.name}, line {numbers[at]}")
         if lines := lines[: rows.room]:
             rows.add(*(_read_plain(rows, lines) or _read_with_care(rows, numbers, lines)))
         if rows.room == 0:
@@ -64,6 +67,11 @@ def is_number(text: str) -> bool:
     except ValueError:
         return False
     return "_" not in text and text.isascii()
+
+
+def are_values(keys: list[str]) -> bool:
+    """Whether the first fields of a file's lines are a column of its matrix, and not keys."""
+    return bool(keys) and all("." in key and is_number(key) for key in keys)
 
 
 def fields_of(line: str) -> list[str]:
@@ -130,12 +138,14 @@ def _read_with_care(
 
 def _split_lines(places: list[str], lines: list[str], width: int) -> Iterator[tuple[str, str]]:
     """Keys and the text of their numbers. The numbers are the last fields; the key is the rest."""
+    # Where rows are indented, one that is a field short has lost a number and not its key.
+    indented = any(line[0] == " " and len(fields_of(line)) > width for line in lines)
     for place, line in zip(places, lines, strict=True):
         fields = fields_of(line)
         parts, text = fields[:-width], " ".join(fields[-width:])
-        if len(fields) == width and (blank := re.match(r"(\t*) (?=[^ \t])", line)):
-            # gensim writes the empty token and the tab like any other key.
-            yield blank[1], text
+        if len(fields) == width and not indented and (blank := _BLANK_KEY.match(line)):
+            # gensim and spaCy write the empty token, spaces and tabs like any other key.
+            yield blank[0][:-1], text
         # Before a tab there is no doubt where a key such as "route 66" ends.
         elif parts and (len(parts) == 1 or not is_number(parts[-1]) or _ends_at_tab(line, parts)):
             end = 0
