@@ -1,5 +1,6 @@
 """Vectors by key: lookup, queries, files, evaluation and plots. Nothing here needs Numba."""
 
 from fastvec.vectors.keyed_vectors import KeyedVectors
+from fastvec.vectors.subwords import FastTextKeyedVectors
 
-__all__ = ["KeyedVectors"]
+__all__ = ["FastTextKeyedVectors", "KeyedVectors"]

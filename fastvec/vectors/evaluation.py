@@ -16,8 +16,10 @@ from fastvec.vectors.evaluation_sets import (
     parse_pairs,
 )
 from fastvec.vectors.lines import read_lines
+from fastvec.vectors.neighbours import most_similar_cosmul
 from fastvec.vectors.search import nearest, unit
-from fastvec.vectors.similarity import SimilarityQueries
+from fastvec.vectors.similarity import cosine
+from fastvec.vectors.table import VectorTable
 
 RESTRICT_VOCAB = 300_000
 _GUESSES = 5
@@ -36,8 +38,9 @@ class Evaluation:
 class Lookup:
     """Finds a set's words among the first keys. Of keys that differ in case, the first counts."""
 
-    def __init__(self, wv: SimilarityQueries, count: int | None, case_insensitive: bool) -> None:
+    def __init__(self, wv: VectorTable, count: int | None, case_insensitive: bool) -> None:
         self.wv, self._case_insensitive = wv, case_insensitive
+        self.vectors = np.asarray(wv.vectors)[: wv.next_index][:count]
         self.names = [self.fold(str(key)) for key in wv.index_to_key[: wv.next_index][:count]]
         self.rows = dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
 
@@ -51,7 +54,7 @@ class Lookup:
 
 
 def evaluate(
-    wv: SimilarityQueries,
+    wv: VectorTable,
     path: Source,
     restrict_vocab: int | None = RESTRICT_VOCAB,
     case_insensitive: bool = True,
@@ -86,9 +89,8 @@ def score_pairs(
     for *words, rating in pairs:
         rows = lookup.find(*map(str, words))
         if rows or unknown_as_zero:
-            keys = [lookup.wv.index_to_key[row] for row in rows or ()]
             ratings.append(rating)
-            cosines.append(float(lookup.wv.similarity(*keys)) if keys else 0.0)
+            cosines.append(float(cosine(*lookup.vectors[rows])) if rows else 0.0)
     return ratings, cosines
 
 
@@ -122,51 +124,49 @@ def _guesses(lookup: Lookup, questions: np.ndarray, multiply: bool) -> list[list
     wv, count = lookup.wv, len(lookup.names)
     if multiply:
         keys = ([wv.index_to_key[row] for row in rows] for rows in questions.tolist())
-        found = (wv.most_similar_cosmul([b, c], [a], _GUESSES, count) for a, b, c, _ in keys)
+        found = (most_similar_cosmul(wv, [b, c], [a], _GUESSES, count) for a, b, c, _ in keys)
         return [[wv.key_to_index[key] for key, _ in neighbours] for neighbours in found]
-    a, b, c = (unit(wv.vectors[questions[:, place]]) for place in range(3))
-    return nearest(wv.vectors[:count], b - a + c, _GUESSES + 3)[0].tolist()
+    a, b, c = (unit(lookup.vectors[questions[:, place]]) for place in range(3))
+    return nearest(lookup.vectors, b - a + c, _GUESSES + 3)[0].tolist()
 
 
-class Evaluations(SimilarityQueries):
-    """gensim's two evaluation methods."""
+def evaluate_word_pairs(
+    wv: VectorTable,
+    pairs: Source,
+    delimiter: str | None = "\t",
+    encoding: str = "utf8",
+    restrict_vocab: int | None = RESTRICT_VOCAB,
+    case_insensitive: bool = True,
+    dummy4unknown: bool = False,
+) -> tuple[Any, Any, float]:
+    """SciPy's Pearson and Spearman results, and the percentage of pairs with unknown words."""
+    from scipy.stats import pearsonr, spearmanr
 
-    def evaluate_word_pairs(
-        self,
-        pairs: Source,
-        delimiter: str | None = "\t",
-        encoding: str = "utf8",
-        restrict_vocab: int | None = RESTRICT_VOCAB,
-        case_insensitive: bool = True,
-        dummy4unknown: bool = False,
-    ) -> tuple[Any, Any, float]:
-        """SciPy's Pearson and Spearman results, and the percentage of pairs with unknown words."""
-        from scipy.stats import pearsonr, spearmanr
+    rated = parse_pairs(read_lines(pairs, encoding), name_of(pairs), delimiter)
+    lookup = Lookup(wv, restrict_vocab, case_insensitive)
+    ratings, cosines = score_pairs(lookup, rated, dummy4unknown)
+    if len(ratings) < 2:
+        raise ValueError(
+            f"No valid similarity judgements to correlate in {name_of(pairs)}: "
+            f"both words are known in only {len(ratings)} of its {len(rated)} pairs"
+        )
+    unknown = sum(not lookup.find(first, second) for first, second, _ in rated)
+    return pearsonr(ratings, cosines), spearmanr(ratings, cosines), unknown / len(rated) * 100
 
-        rated = parse_pairs(read_lines(pairs, encoding), name_of(pairs), delimiter)
-        lookup = Lookup(self, restrict_vocab, case_insensitive)
-        ratings, cosines = score_pairs(lookup, rated, dummy4unknown)
-        if len(ratings) < 2:
-            raise ValueError(
-                f"No valid similarity judgements to correlate in {name_of(pairs)}: "
-                f"both words are known in only {len(ratings)} of its {len(rated)} pairs"
-            )
-        unknown = sum(not lookup.find(first, second) for first, second, _ in rated)
-        return pearsonr(ratings, cosines), spearmanr(ratings, cosines), unknown / len(rated) * 100
 
-    def evaluate_word_analogies(
-        self,
-        analogies: Source,
-        restrict_vocab: int | None = RESTRICT_VOCAB,
-        case_insensitive: bool = True,
-        dummy4unknown: bool = False,
-        similarity_function: str = "most_similar",
-    ) -> tuple[float, list[dict[str, Any]]]:
-        """The accuracy, and for each section a dict of `section`, `correct` and `incorrect`."""
-        multiplies = {"most_similar": False, "3cosadd": False}
-        multiplies |= {"most_similar_cosmul": True, "3cosmul": True}
-        if (multiply := multiplies.get(str(similarity_function).lower())) is None:
-            raise ValueError(f"similarity_function must be one of {', '.join(multiplies)}")
-        sections = parse_analogies(read_lines(analogies, "utf-8"), name_of(analogies))
-        lookup = Lookup(self, restrict_vocab, case_insensitive)
-        return score_analogies(lookup, sections, dummy4unknown, multiply)
+def evaluate_word_analogies(
+    wv: VectorTable,
+    analogies: Source,
+    restrict_vocab: int | None = RESTRICT_VOCAB,
+    case_insensitive: bool = True,
+    dummy4unknown: bool = False,
+    similarity_function: str = "most_similar",
+) -> tuple[float, list[dict[str, Any]]]:
+    """The accuracy, and for each section a dict of `section`, `correct` and `incorrect`."""
+    multiplies = {"most_similar": False, "3cosadd": False}
+    multiplies |= {"most_similar_cosmul": True, "3cosmul": True}
+    if (multiply := multiplies.get(str(similarity_function).lower())) is None:
+        raise ValueError(f"similarity_function must be one of {', '.join(multiplies)}")
+    sections = parse_analogies(read_lines(analogies, "utf-8"), name_of(analogies))
+    lookup = Lookup(wv, restrict_vocab, case_insensitive)
+    return score_analogies(lookup, sections, dummy4unknown, multiply)

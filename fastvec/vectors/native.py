@@ -1,18 +1,28 @@
 """Vectors as the named arrays of a container."""
 
-from typing import TypeVar
+import json
+from typing import Any, TypeVar
 
 import numpy as np
 
+from fastvec.phrase_table import pack_tables, unpack_tables
 from fastvec.storage.container import Container
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.vectors.table import VectorTable
 
-KINDS = ("vectors", "word2vec", "glove")
+KINDS = ("vectors", "word2vec", "glove", "fasttext", "doc2vec")
 Table = TypeVar("Table", bound=VectorTable)
 
 
-def to_arrays(table: VectorTable) -> dict[str, np.ndarray]:
+def to_arrays(table: VectorTable, prefix: str = "") -> dict[str, np.ndarray]:
+    """Give all that the vectors hold as the arrays of our own format. A model adds its own.
+
+    Args:
+        prefix: Put before each name, so that one file can hold several sets of vectors.
+
+    Returns:
+        The arrays by name. The large ones are not copies.
+    """
     keys, vectors = filled_rows(table)
     if table.key_to_index != dict(zip(keys, range(len(keys)), strict=True)):
         raise ValueError(
@@ -21,35 +31,59 @@ def to_arrays(table: VectorTable) -> dict[str, np.ndarray]:
         )
     locks = np.asarray(table.vectors_lockf)
     arrays = pack_keys(keys) | {"vectors": vectors, "vectors_lockf": locks}
-    table.allocate_vecattrs()
-    for name, values in table.expandos.items():
-        column = np.asarray(values)[: len(keys)]
-        if column.dtype.kind in "OU":
-            try:
-                arrays |= pack_keys(column.tolist(), f"text_attribute:{name}:")
-            except ValueError:
-                message = f"cannot save the attribute {name!r}: it holds neither numbers nor text"
-                raise ValueError(message) from None
-        else:
-            arrays[f"attribute:{name}"] = column
-    return arrays
+    arrays |= _attribute_arrays(table, len(keys)) | _origin_arrays(table) | table._subword_arrays()
+    return {prefix + name: array for name, array in arrays.items()}
 
 
-def from_container(cls: type[Table], container: Container) -> Table:
-    arrays = container.arrays
+def from_container(
+    cls: type[Table], container: Container, prefix: str = "", limit: int | None = None
+) -> Table:
+    """Rebuild vectors from what `to_arrays` gave.
+
+    Args:
+        container: A file that has been read.
+        prefix: As given to `to_arrays`.
+        limit: Keep only this many keys from the top.
+
+    Returns:
+        The vectors, as `FastTextKeyedVectors` if they have subwords.
+    """
+    named = container.arrays.items()
+    arrays = {name.removeprefix(prefix): array for name, array in named if name.startswith(prefix)}
+    kind: Any = cls
+    if "ngram_settings" in arrays:
+        from fastvec.vectors.subwords import FastTextKeyedVectors
+
+        kind = cls if issubclass(cls, FastTextKeyedVectors) else FastTextKeyedVectors
     with container.checked():
+        keys = unpack_keys(arrays)
+
+        def kept(name: str, rows: Any) -> Any:
+            if len(rows) != len(keys):
+                raise ValueError(f"{name!r} does not have one entry for each key")
+            if limit is None or limit >= len(keys):
+                return rows
+            # A copy lets the rest be freed.
+            return rows[:limit] if isinstance(rows, np.memmap) else rows[:limit].copy()
+
         if arrays["vectors"].dtype.kind != "f":
             raise ValueError("its vectors are not floats")
-        table = cls.from_arrays(unpack_keys(arrays), arrays["vectors"])
-        table.vectors_lockf = np.array(arrays["vectors_lockf"])
+        table = kind.from_arrays(keys[:limit], kept("vectors", arrays["vectors"]))
+        table.vectors_lockf = np.array(arrays["vectors_lockf"], ndmin=1)[:limit]
         for name, array in arrays.items():
             group, _, attribute = name.partition(":")
             if group == "attribute":
-                table.expandos[attribute] = np.array(array)
+                table.expandos[attribute] = np.array(kept(name, array))
             elif group == "text_attribute" and attribute.endswith(":"):
-                table.expandos[attribute[:-1]] = np.array(unpack_keys(arrays, name), object)
-        if any(len(column) != len(table) for column in table.expandos.values()):
-            raise ValueError("an attribute does not have one value for each key")
+                texts = kept(name, unpack_keys(arrays, name))
+                table.expandos[attribute[:-1]] = np.array(texts, object)
+        if "origin" in arrays:
+            origin = json.loads(arrays["origin"].tobytes())
+            table.tokenizer, table.recipe = origin["tokenizer"], origin["recipe"]
+        table.phrases = list(unpack_tables(arrays))
+        if "ngram_settings" in arrays:
+            own = kept("vectors_vocab", arrays["vectors_vocab"])
+            table._take_subword_arrays(arrays | {"vectors_vocab": own})
     return table
 
 
@@ -64,3 +98,33 @@ def filled_rows(table: VectorTable) -> tuple[list, np.ndarray]:
     if vectors.dtype.kind != "f":
         vectors = vectors.astype(np.float32)
     return list(table.index_to_key[: table.next_index]), vectors[: table.next_index]
+
+
+def _attribute_arrays(table: VectorTable, count: int) -> dict[str, np.ndarray]:
+    arrays: dict[str, np.ndarray] = {}
+    table.allocate_vecattrs()
+    for name, values in table.expandos.items():
+        column = np.asarray(values)[:count]
+        if column.dtype.kind in "OU":
+            try:
+                arrays |= pack_keys(column.tolist(), f"text_attribute:{name}:")
+            except ValueError:
+                message = f"cannot save the attribute {name!r}: it holds neither numbers nor text"
+                raise ValueError(message) from None
+        else:
+            arrays[f"attribute:{name}"] = column
+    return arrays
+
+
+def _origin_arrays(table: VectorTable) -> dict[str, np.ndarray]:
+    arrays = pack_tables(table.phrases)
+    if table.tokenizer is not None or table.recipe is not None:
+        origin = {"tokenizer": table.tokenizer, "recipe": table.recipe}
+        arrays["origin"] = np.frombuffer(json.dumps(origin, default=_plain).encode(), np.uint8)
+    return arrays
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise ValueError(f"cannot save {value!r}: a recipe holds plain numbers, strings and lists")

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastvec.storage.atomic import PathName, atomic_path
+from fastvec.vectors.lookup import unpadded
+from fastvec.vectors.neighbours import stored_names
 from fastvec.vectors.search import unit
 from fastvec.vectors.table import Key, VectorTable
 
@@ -23,6 +25,7 @@ _CONTROLS = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def new_figure() -> "Figure":
+    """An empty figure that needs no display."""
     try:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
@@ -32,6 +35,7 @@ def new_figure() -> "Figure":
 
 
 def picture_format(figure: "Figure", path: PathName) -> str:
+    """The format that the suffix of `path` names, if Matplotlib can write it."""
     kind = Path(path).suffix[1:].lower() or "png"
     if kind not in figure.canvas.get_supported_filetypes():
         raise ValueError(f"{path} names no picture format: end it in .png, .svg or .pdf")
@@ -39,23 +43,37 @@ def picture_format(figure: "Figure", path: PathName) -> str:
 
 
 def save_figure(figure: "Figure", path: PathName) -> None:
+    """Save atomically, in the format that the suffix of `path` names."""
     with atomic_path(path) as temporary, open(temporary, "ab") as stream:
         figure.savefig(stream, format=picture_format(figure, path), dpi=_DPI)
 
 
-def plot_words(wv: VectorTable, words: Iterable[Key] | None, path: PathName | None) -> "Figure":
+def plot(
+    wv: VectorTable, words: Iterable[Key] | None = None, path: PathName | None = None
+) -> "Figure":
+    """Draw a labelled 2-D map of words. Needs the `[plot]` extra.
+
+    Args:
+        words: Up to 1,000 keys. By default, the first 50.
+        path: A .png, .svg or .pdf file to save the map to.
+
+    Returns:
+        Matplotlib's figure.
+    """
     figure = new_figure()
     if words is None:
         words = wv.index_to_key[: min(DEFAULT_WORDS, wv.next_index)]
-    rows = list(dict.fromkeys(map(wv.get_index, [words] if isinstance(words, str) else words)))
-    if not 0 < len(rows) <= MOST_WORDS:
-        raise ValueError(f"a plot takes from 1 to {MOST_WORDS} words, not {len(rows)}")
-    points = project(wv.vectors[rows])
+    words = unpadded(wv, words)
+    vectors, rows = wv.resolve(words)
+    places = {name: place for place, name in enumerate(stored_names(wv, words, rows))}
+    if not 0 < len(places) <= MOST_WORDS:
+        raise ValueError(f"a plot takes from 1 to {MOST_WORDS} words, not {len(places)}")
+    points = project(vectors[list(places.values())])
 
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     style = {"fontsize": 9, "ha": "center", "va": "center", "parse_math": False, "usetex": False}
-    texts = [axes.text(0, 0, _label(wv.index_to_key[row]), style) for row in rows]
+    texts = [axes.text(0, 0, _label(name), style) for name in places]
     sizes = np.array([text.get_window_extent().size for text in texts]) + 4
 
     # From here on the unit is the pixel. The map grows until labels cover a tenth of it.

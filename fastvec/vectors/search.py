@@ -1,7 +1,8 @@
-"""Cosines and nearest rows, on plain arrays. A zero vector has cosine 0 with everything."""
+"""Cosines, nearest rows and sums, on arrays. A zero vector has cosine 0 with everything."""
 
 import os
 from collections.abc import Callable
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -11,6 +12,7 @@ _BLOCK_VALUES = 3 << 17
 _BATCH_QUERIES = 1024  # must fit in int16, which NumPy sorts by radix
 _BATCH_ROWS = 1024
 _GROUP = 64
+_SUMMED_VALUES = 1 << 17
 
 
 def row_norms(rows: np.ndarray) -> np.ndarray:
@@ -87,6 +89,32 @@ def nearest(rows: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarr
                 _merge(places[part], best[part], *map(np.concatenate, zip(*found, strict=True)))
                 found.clear()
     return places, best
+
+
+def group_sums(
+    matrix: np.ndarray, sizes: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The weighted sum of each group of `matrix`'s rows. `rows` lists the groups one after another.
+
+    Groups of one size are summed together, a block at a time. The matrix is never copied, so it
+    may be a large memory map.
+    """
+    matrix = np.asarray(matrix)
+    sums = np.zeros((len(sizes), matrix.shape[1]), _floats(matrix[:0]).dtype)
+    starts, order = np.cumsum(sizes) - sizes, np.argsort(sizes, kind="stable")
+    edges = [0, *(np.flatnonzero(np.diff(sizes[order])) + 1).tolist(), len(sizes)]
+    most = max(1, _SUMMED_VALUES // max(1, matrix.shape[1]))
+    for first, last in pairwise(edges if len(sizes) else ()):
+        size = int(sizes[order[first]])
+        step = max(1, most // max(1, size))
+        for start, offset in product(range(first, last, step), range(0, size, most)):
+            groups = order[start : min(start + step, last)]
+            places = starts[groups, None] + np.arange(offset, min(offset + most, size))
+            block = _floats(matrix[rows[places]])
+            if weights is not None:
+                block *= weights[places][..., None]
+            sums[groups] += block.sum(axis=1)
+    return sums
 
 
 def _whole_groups(rows: int) -> int:

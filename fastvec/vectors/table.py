@@ -1,23 +1,56 @@
-"""Keys, their vectors and their attributes: building and looking up."""
+"""The core of `KeyedVectors`: keys, their rows, and the one way from keys to vectors."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastvec.vectors.search import row_norms, unit
+from fastvec.vectors.keys import KEY_TYPES as KEY_TYPES
+from fastvec.vectors.keys import Key as Key
+from fastvec.vectors.keys import integers_can_be_rows, is_key, key_list, plain_key
 from fastvec.vectors.spelling import UnknownKeyError
 
-Key = Any
-KEY_TYPES = (str, int, np.integer)
+# What `resolve` gives in place of a row.
+COMPOSED = -1
+MISSING = -2
+
+# Caches and links to a model. As slots they stay out of `vars(wv)`, which spec2vec saves and
+# replaces, and out of pickles and copies.
+_TRANSIENT = ("_derive", "_followers", "_integer_keys", "_spare")
+
+
+class Follower(Protocol):
+    """Something with rows of its own for each key, such as a model's output vectors."""
+
+    def reorder_rows(self, order: np.ndarray) -> None:
+        """Move rows as the keys moved.
+
+        Args:
+            order: New row i was row `order[i]`.
+        """
 
 
 class VectorTable:
-    """Row i of `vectors`, and of each array in `expandos`, belongs to `index_to_key[i]`."""
+    """Row i of `vectors`, and of each array in `expandos`, belongs to `index_to_key[i]`.
 
-    # On the class, since spec2vec replaces an instance's `__dict__` with one from a file.
-    _integer_keys: tuple[Any, bool] = (None, False)
+    Args:
+        vector_size: The length of each vector.
+        count: Rows to reserve for keys that are added later.
+        dtype: The type of the vectors' values.
+        mapfile_path: Kept and never used, as in gensim.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "_derive", "_followers", "_integer_keys", "_spare")
+    _derive: Callable[[], np.ndarray] | None
+    _followers: list[weakref.ref[Follower]]
+
+    # How the training text was treated, and how the settings were chosen.
+    tokenizer: str | None = None
+    phrases: Sequence[Any] = ()
+    recipe: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -26,26 +59,36 @@ class VectorTable:
         dtype: DTypeLike = np.float32,
         mapfile_path: str | None = None,
     ) -> None:
+        self._clear_transient()
         self.vector_size = vector_size
         self.index_to_key: list[Key] = [None] * count
         self.key_to_index: dict[Key, int] = {}
-        self.vectors: np.ndarray = np.zeros((count, vector_size), dtype)
+        self.vectors = np.zeros((count, vector_size), dtype)
         self.expandos: dict[str, np.ndarray] = {}
         self.vectors_lockf: np.ndarray = np.ones(1, np.float32)
-        self.mapfile_path = mapfile_path  # gensim keeps it and never uses it
-        self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
+        self.mapfile_path = mapfile_path
+        self.phrases = []
 
     @classmethod
     def from_arrays(
         cls, keys: Iterable[Key], vectors: np.ndarray, counts: ArrayLike | None = None
     ) -> Self:
-        """Wrap a matrix with one row for each key. A matrix of floats is not copied."""
-        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        """Wrap a matrix. One of floats is not copied.
+
+        Args:
+            keys: A distinct key for each row.
+            vectors: The matrix.
+            counts: How often each key occurred.
+
+        Returns:
+            The keys with their vectors.
+        """
         vectors = np.asanyarray(vectors)
+        is_alphabet = isinstance(keys, str) and vectors.shape[:1] != (1,)
+        keys = list(keys if is_alphabet else key_list(keys))
         if vectors.ndim != 2 or len(vectors) != len(keys):
             raise ValueError(f"{len(keys)} keys need as many rows, not the shape {vectors.shape}")
-        table = cls(vectors.shape[1])
-        table.vectors = vectors if vectors.dtype.kind == "f" else vectors.astype(np.float32)
+        table = cls._wrapping(vectors if vectors.dtype.kind == "f" else vectors.astype(np.float32))
         table._set_keys(keys)
         if len(table.key_to_index) != len(keys):
             twice = next(key for row, key in enumerate(keys) if table.key_to_index[key] != row)
@@ -59,205 +102,101 @@ class VectorTable:
     def __len__(self) -> int:
         return len(self.index_to_key)
 
+    def __contains__(self, key: Key) -> bool:
+        return self.get_index(key, -1) >= 0 or self._can_compose(plain_key(key))
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_spare": {}, "_integer_keys": (None, False)}
+        return {**vars(self), "vectors": self.vectors}
 
-    # Looking up
-
-    def get_index(self, key: Key, default: int | None = None) -> int:
-        """The row of `key`. An integer stands for that row, unless some key is an integer."""
-        row = self.key_to_index.get(key)
-        if row is not None:
-            return row
-        if isinstance(key, int | np.integer) and 0 <= key < len(self) and self._rows_are_keys():
-            return int(key)
-        if default is None:
-            raise UnknownKeyError(key, self.key_to_index)
-        return default
-
-    def has_index_for(self, key: Key) -> bool:
-        return self.get_index(key, -1) >= 0
-
-    def __contains__(self, key: Key) -> bool:
-        return self.has_index_for(key)
-
-    def __iter__(self) -> Any:
-        """The vectors, in order."""
-        return iter(self.vectors)
-
-    def __getitem__(self, key_or_keys: Key | Iterable[Key]) -> np.ndarray:
-        if self._is_key(key_or_keys):
-            return self.get_vector(key_or_keys)
-        return np.asarray(self.vectors)[self._rows(key_or_keys)]
-
-    def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
-        """A read-only view of the vector, or a copy of length 1 with `norm`."""
-        vector = np.asarray(self.vectors[self.get_index(key)])
-        if norm:
-            vector = unit(vector).astype(vector.dtype, copy=False)
-        vector.flags.writeable = False
-        return vector
-
-    word_vec = get_vector
-
-    def get_normed_vectors(self) -> np.ndarray:
-        return unit(self.vectors).astype(self.vectors.dtype, copy=False)
-
-    def get_mean_vector(
-        self,
-        keys: Sequence[Key | np.ndarray] | np.ndarray,
-        weights: ArrayLike | None = None,
-        pre_normalize: bool = True,
-        post_normalize: bool = False,
-        ignore_missing: bool = True,
-    ) -> np.ndarray:
-        """The weighted mean. A vector given in place of a key is never normalized first."""
-        if len(keys) == 0:
-            raise ValueError("cannot compute mean with no input")
-        factors = np.ones(len(keys)) if weights is None else np.asarray(weights, np.float64)
-        if factors.shape != (len(keys),):
-            raise ValueError(f"{len(keys)} keys need as many weights, not {factors.size}")
-        terms = np.zeros((len(keys), self.vectors.shape[1]))
-        rows = np.full(len(keys), -1)
-        used = np.zeros(len(keys), bool)
-        for place, key in enumerate(keys):
-            if isinstance(key, np.ndarray):
-                terms[place], used[place] = self._checked_vector(key), True
-            else:
-                rows[place] = self.get_index(key, -1 if ignore_missing else None)
-        found = rows >= 0
-        stored = self.vectors[rows[found]]
-        terms[found] = unit(stored) if pre_normalize else stored
-        mean = factors @ terms / (np.abs(factors[used | found]).sum() or 1.0)
-        return unit(mean).astype(np.float32) if post_normalize else mean.astype(self.vectors.dtype)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._clear_transient()
+        vars(self).update({name: state[name] for name in state if name not in _TRANSIENT})
 
     @property
-    def norms(self) -> np.ndarray:
-        """The length of each vector, worked out at each use so that it is never stale."""
-        return row_norms(self.vectors)
+    def vectors(self) -> np.ndarray:
+        """The matrix, with one row for each key."""
+        derive = self._derive
+        return self.__dict__["vectors"] if derive is None else derive()
 
-    @norms.setter
-    def norms(self, _: object) -> None:
-        """Programs set this to None to clear gensim's cache."""
-
-    def fill_norms(self, force: bool = False) -> None:
-        """Does nothing, since no norms are cached."""
-
-    # Building
+    @vectors.setter
+    def vectors(self, matrix: np.ndarray) -> None:
+        self.__dict__["vectors"] = matrix
 
     @property
     def next_index(self) -> int:
         """The row that the next new key takes: the first that was reserved and is still free."""
-        row = len(self.key_to_index)
-        return row if row < len(self) and self.index_to_key[row] is None else len(self)
+        row, keys = len(self.key_to_index), self.index_to_key
+        return row if row < len(keys) and keys[row] is None else len(keys)
 
-    def add_vector(self, key: Key, vector: ArrayLike) -> int:
-        """Add one key, unless it is there already, and return its row."""
-        self.add_vectors([key], np.reshape(vector, (1, -1)))
-        return self.key_to_index[key]
+    def get_index(self, key: Key, default: int | None = None) -> int:
+        """Find a key's row.
 
-    def add_vectors(
-        self,
-        keys: Key | Iterable[Key],
-        weights: ArrayLike,
-        extras: Mapping[str, ArrayLike] | None = None,
-        replace: bool = False,
-    ) -> None:
-        """Add keys. Known ones keep their vectors and attributes unless `replace` is set."""
-        if isinstance(keys, KEY_TYPES):
-            keys, weights = [keys], np.reshape(weights, (1, -1))
-        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
-        if not keys and np.size(weights) == 0:
-            return
-        weights = np.asarray(weights, self.vectors.dtype)
-        columns = {name: np.asarray(values) for name, values in (extras or {}).items()}
-        if weights.shape != (len(keys), self.vector_size):
-            raise ValueError(
-                f"{len(keys)} keys need vectors of shape {(len(keys), self.vector_size)}, "
-                f"not {weights.shape}"
-            )
-        if any(column.shape != (len(keys),) for column in columns.values()):
-            raise ValueError(f"{len(keys)} keys need as many values of each extra")
-        self.allocate_vecattrs(list(columns), [column.dtype for column in columns.values()])
+        Args:
+            key: A key. An integer that is no key stands for that row, unless some key is an
+                integer or most keys spell one.
+            default: What to return for an unknown key, in place of raising `KeyError`.
 
-        # Of a key given twice, the last vector counts when replacing, and otherwise the first.
-        places: dict[Key, int] = {}
-        for place, key in enumerate(keys):
-            if replace or (key not in places and key not in self.key_to_index):
-                places[key] = place
-        if not places:
-            return
-        new = [key for key in places if key not in self.key_to_index]
-        start, end = self.next_index, self.next_index + len(new)
-        if end > len(self):
-            if len(self.vectors_lockf) == len(self) > 1:
-                self.vectors_lockf = self._grown("lockf", self.vectors_lockf, end, fill=1)
-            self.vectors = self._grown("vectors", self.vectors, end)
-        self.index_to_key[start:end] = new
-        self.key_to_index.update(zip(new, range(start, end), strict=True))
-        self.allocate_vecattrs()
-        rows, chosen = [self.key_to_index[key] for key in places], list(places.values())
-        self.vectors[rows] = weights[chosen]
-        for name, column in columns.items():
-            self.expandos[name][rows] = column[chosen]
+        Returns:
+            The row.
+        """
+        row = self.key_to_index.get(key)
+        if row is not None:
+            return row
+        if not isinstance(key, str):
+            if (plain := plain_key(key)) is not key:
+                return self.get_index(plain, default)
+            if isinstance(key, int | np.integer) and 0 <= key < len(self) and self._takes_rows():
+                return int(key)
+        if default is None:
+            raise UnknownKeyError(key, self.key_to_index)
+        return default
 
-    def __setitem__(self, keys: Key | list[Key], weights: ArrayLike) -> None:
-        if not isinstance(keys, list):
-            keys, weights = [keys], np.reshape(weights, (1, -1))
-        self.add_vectors(keys, weights, replace=True)
+    def resolve(self, keys: Any, ignore_missing: bool = False) -> tuple[np.ndarray, list[int]]:
+        """Turn keys into vectors. Every query does so here.
 
-    def resize_vectors(self, seed: int = 0) -> None:
-        """Give keys that were appended to `index_to_key` small random vectors."""
-        shape = (len(self), self.vector_size)
-        if self.vectors.shape != shape:
-            resized = (np.random.default_rng(seed).random(shape, np.float32) * 2 - 1) / shape[1]
-            rows, columns = np.minimum(shape, self.vectors.shape)
-            resized[:rows, :columns] = self.vectors[:rows, :columns]
-            self.vectors = resized
-        self.allocate_vecattrs()
+        Args:
+            keys: One key, or any collection of keys.
+            ignore_missing: Give zeros for an unknown key, in place of raising `KeyError`.
 
-    def sort_by_descending_frequency(self) -> None:
-        """Most frequent first. Ties are reversed, as in gensim."""
-        if not len(self):
-            return
-        self.allocate_vecattrs()
-        order = np.argsort(self.expandos["count"], kind="stable")[::-1]
-        self._set_keys([self.index_to_key[row] for row in order.tolist()])
-        self.expandos = {name: column[order] for name, column in self.expandos.items()}
-        if len(self.vectors):
-            self.vectors = self.vectors[order]
-        if len(self.vectors_lockf) == len(order):
-            self.vectors_lockf = self.vectors_lockf[order]
-
-    def unit_normalize_all(self) -> None:
-        """Scale each vector to length 1, in place."""
-        self.vectors[:] = unit(self.vectors)
-
-    def init_sims(self, replace: bool = False) -> None:
-        if replace:
-            self.unit_normalize_all()
-
-    def vectors_for_all(
-        self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
-    ) -> Self:
-        """A copy with only those of `keys` that are known, in the order given."""
-        known = [key for key in dict.fromkeys(keys) if key in self]
-        rows = self._rows(known)
-        subset = self.from_arrays(known, self[known], np.arange(len(known), 0, -1))
-        if copy_vecattrs:
-            subset.expandos.update({name: column[rows] for name, column in self.expandos.items()})
-        return subset
-
-    # Attributes of keys
+        Returns:
+            A new matrix with a vector for each key, and each key's row. In place of a row stands
+            `COMPOSED` for a vector made from subwords, and `MISSING` for an unknown key.
+        """
+        keys = keys if type(keys) is list else self._listed(keys)
+        rows: list[Any] = list(map(self.key_to_index.get, keys))
+        if None not in rows:
+            return self._read(rows), rows
+        unseen = {}
+        for place in [place for place, row in enumerate(rows) if row is None]:
+            key = plain_key(keys[place])
+            rows[place] = self.get_index(key, MISSING)
+            if rows[place] != MISSING:
+                continue
+            if self._can_compose(key):
+                rows[place], unseen[place] = COMPOSED, key
+            # To skip node 5 where the key is "5" would be a wrong answer, not a lenient one.
+            elif not ignore_missing or (isinstance(key, int | np.integer) and str(key) in self):
+                raise UnknownKeyError(key, self.key_to_index)
+        stored = self._read([row for row in rows if row >= 0])
+        vectors = np.zeros((len(rows), stored.shape[1]), stored.dtype)
+        vectors[np.array(rows) >= 0] = stored
+        if unseen:
+            vectors[list(unseen)] = self._compose(list(unseen.values()))
+        return vectors, rows
 
     def allocate_vecattrs(
         self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
     ) -> None:
-        """Give each attribute one entry for each key, creating those that are named."""
-        for name, kind in zip(attrs or (), types or (), strict=False):
+        """Give each attribute in `expandos` one entry for each key.
+
+        Args:
+            attrs: Attributes to create if they are new.
+            types: The type of each of them.
+        """
+        for name, kind in zip(key_list(attrs or ()), types or (), strict=False):
             dtype = np.dtype(np.int64 if kind is int else kind)
             dtype = np.dtype(object) if dtype.kind in "SU" else dtype
             if name not in self.expandos:
@@ -269,48 +208,89 @@ class VectorTable:
             if len(column) != len(self):
                 self.expandos[name] = self._grown(("expando", name), column, len(self))
 
-    def get_vecattr(self, key: Key, attr: str) -> Any:
-        return self.expandos[attr][self.get_index(key)]
+    def add_follower(self, follower: Follower) -> None:
+        """Call `follower.reorder_rows(order)` whenever the keys have been sorted.
 
-    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
-        row = self.get_index(key)
-        self.allocate_vecattrs([attr], [type(val)])
-        self.expandos[attr][row] = val
+        Args:
+            follower: Held weakly, once, and neither pickled nor copied.
+        """
+        others = [ref for ref in self._followers if ref() is not None and ref() is not follower]
+        self._followers = [*others, weakref.ref(follower)]
 
-    # Private
+    @contextmanager
+    def derived_from(self, function: Callable[[], np.ndarray]) -> Iterator[None]:
+        """A context in which each read of `vectors`, from any thread, gives `function()`.
+
+        However it ends, the last result becomes the stored matrix.
+
+        Args:
+            function: Computes the matrix from the weights that are being trained.
+        """
+        outer, self._derive = self._derive, function
+        try:
+            yield
+        finally:
+            try:
+                self.vectors = function()
+            finally:
+                self._derive = outer
+
+    # What subword vectors override
+
+    @classmethod
+    def _wrapping(cls, vectors: np.ndarray) -> Self:
+        table = cls(vectors.shape[1])
+        table.vectors = vectors
+        return table
+
+    def _can_compose(self, key: Key) -> bool:
+        return False
+
+    def _compose(self, words: list[str]) -> np.ndarray:
+        raise NotImplementedError
+
+    def _read(self, rows: list[int]) -> np.ndarray:
+        return np.asarray(self.vectors)[rows]
+
+    def _write(self, rows: list[int], vectors: np.ndarray) -> None:
+        self.vectors[rows] = vectors
+
+    def _subword_arrays(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def _reorder(self, order: np.ndarray) -> None:
+        self._set_keys([self.index_to_key[row] for row in order.tolist()])
+        self.expandos = {name: column[order] for name, column in self.expandos.items()}
+        if len(stored := vars(self)["vectors"]):
+            self.vectors = stored[order]
+        if len(self.vectors_lockf) == len(order):
+            self.vectors_lockf = self.vectors_lockf[order]
+        for ref in self._followers:
+            if (follower := ref()) is not None:
+                follower.reorder_rows(order)
+
+    # For the functions of this package
+
+    def _clear_transient(self) -> None:
+        self._derive = None
+        self._followers = []
+        self._integer_keys: tuple[Any, bool] = (None, False)
+        self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
 
     def _set_keys(self, keys: list[Key]) -> None:
         self.index_to_key = keys
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
 
-    def _is_key(self, item: Any) -> bool:
-        return isinstance(item, KEY_TYPES) or (
-            isinstance(item, tuple | float | bytes)
-            and _hashable(item)
-            and item in self.key_to_index
-        )
+    def _listed(self, keys: Any) -> list[Key]:
+        return [plain_key(keys)] if is_key(keys, self.key_to_index) else key_list(keys)
 
-    def _rows(self, keys: Iterable[Key]) -> list[int]:
-        return [self.get_index(key) for key in keys]
-
-    def _rows_are_keys(self) -> bool:
-        """Whether no key is an integer. A new key is the last, so one scan serves until then."""
+    def _takes_rows(self) -> bool:
+        """Whether an integer stands for a row. A new key is the last, so a scan holds till then."""
         index = self.key_to_index
         state = (id(index), len(index), next(reversed(index), None))
         if self._integer_keys[0] != state:
-            found = any(issubclass(kind, int | np.integer) for kind in set(map(type, index)))
-            self._integer_keys = (state, found)
-        return not self._integer_keys[1]
-
-    def _checked_vector(self, vector: ArrayLike) -> np.ndarray:
-        vector = np.asarray(vector)
-        if vector.shape != self.vectors.shape[1:]:
-            raise ValueError(
-                f"a vector must have the shape {self.vectors.shape[1:]}, not {vector.shape}"
-            )
-        if not np.isfinite(vector).all():
-            raise ValueError("a vector must not hold NaN or infinity")
-        return vector
+            self._integer_keys = (state, integers_can_be_rows(index))
+        return self._integer_keys[1]
 
     def _grown(self, name: Any, array: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
         """`array` at a new length, with room kept behind it so that adding one by one is linear."""
@@ -323,11 +303,3 @@ class VectorTable:
         room[len(array) : length] = fill
         self._spare[name] = (room[:length], room)
         return self._spare[name][0]
-
-
-def _hashable(item: Any) -> bool:
-    try:
-        hash(item)
-    except TypeError:
-        return False
-    return True

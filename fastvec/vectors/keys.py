@@ -1,0 +1,49 @@
+"""Keys as callers pass them: alone, or in a list, an array or a data frame's column."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+Key = Any
+KEY_TYPES = (str, int, np.integer)
+
+
+def plain_key(key: Any) -> Key:
+    """The value inside an Arrow scalar or an array of no dimensions. Other keys are unchanged."""
+    if isinstance(key, np.ndarray):
+        return key.item() if key.ndim == 0 else key
+    return key.as_py() if hasattr(key, "as_py") else key
+
+
+def key_list(keys: Any) -> list[Key]:
+    """Keys as a list of plain values. A string is one key, never its letters."""
+    if type(keys) is not list:
+        keys = plain_key(keys)
+        if isinstance(keys, KEY_TYPES):
+            return [keys]
+        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+    if any(hasattr(kind, "as_py") for kind in set(map(type, keys))):
+        return list(map(plain_key, keys))
+    return keys
+
+
+def is_key(item: Any, known: Collection[Key]) -> bool:
+    """Whether `item` is one key, and not several or a vector. A tuple is one if it is known."""
+    if isinstance(item, KEY_TYPES):
+        return True
+    if isinstance(item, tuple | float | bytes):
+        try:
+            return item in known
+        except TypeError:  # The tuple holds a vector.
+            return False
+    plain = plain_key(item)
+    return plain is not item and is_key(plain, known)
+
+
+def integers_can_be_rows(keys: Collection[Key]) -> bool:
+    """Not if some key is an integer, or if most spell one, as they do in a file of nodes."""
+    if any(issubclass(kind, int | np.integer) for kind in set(map(type, keys))):
+        return False
+    spelled = sum(key.removeprefix("-").isdecimal() for key in keys if isinstance(key, str))
+    return 2 * spelled <= len(keys)

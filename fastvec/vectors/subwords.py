@@ -1,0 +1,285 @@
+"""Vectors for any string, from the vectors of its character n-grams."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fastvec.checks import whole_number
+from fastvec.vectors.editing import resized
+from fastvec.vectors.keyed_vectors import KeyedVectors
+from fastvec.vectors.keys import Key
+from fastvec.vectors.ngrams import MOST_BUCKETS, ngram_buckets
+from fastvec.vectors.search import group_sums
+
+_BLOCK_WORDS = 1 << 14
+
+
+class FastTextKeyedVectors(KeyedVectors):
+    """Subword vectors (Bojanowski et al., 2017), on which every query takes any string.
+
+    A seen word's vector is the mean of its own row and its n-grams' rows, and an unseen word's the
+    mean of its n-grams' rows. Only buckets in use have a row; the others count as zeros.
+
+    Args:
+        vector_size: The length of each vector.
+        min_n: The fewest characters in an n-gram.
+        max_n: The most.
+        bucket: How many buckets the n-grams are hashed into. With 0 there are no n-grams.
+        count: Rows to reserve for keys that are added later.
+        dtype: The type of the vectors' values.
+
+    Attributes:
+        vectors: Each seen word's vector, as of the last training or `adjust_vectors()`.
+        vectors_vocab: Each seen word's own row.
+        vectors_ngrams: A row for each bucket in use.
+        buckets: The bucket of each row of `vectors_ngrams`, as int32, in any order. Assign a new
+            array to change it.
+        vectors_ngrams_lockf: What scales the training of each such row, or of all.
+    """
+
+    __slots__ = ("_bucket_index",)
+    _bucket_index: tuple[Any, Any, Any]
+    compatible_hash = True
+
+    def __init__(
+        self,
+        vector_size: int,
+        min_n: int,
+        max_n: int,
+        bucket: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(vector_size, count, dtype)
+        self.min_n = whole_number("min_n", min_n, 0)
+        self.max_n = whole_number("max_n", max_n, 0)
+        self.bucket = whole_number("bucket", bucket, 0, MOST_BUCKETS)
+        self.vectors_vocab: np.ndarray = np.zeros((count, vector_size), dtype)
+        self.vectors_ngrams: np.ndarray = np.zeros((0, vector_size), dtype)
+        self.buckets: np.ndarray = np.zeros(0, np.int32)
+        self.vectors_ngrams_lockf: np.ndarray = np.ones(1, np.float32)
+
+    @classmethod
+    def from_subwords(
+        cls,
+        keys: Iterable[Key],
+        vectors_vocab: np.ndarray,
+        vectors_ngrams: np.ndarray,
+        min_n: int,
+        max_n: int,
+        bucket: int,
+        buckets: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+    ) -> Self:
+        """Wrap a model's two matrices without copying them, and compose the words' vectors.
+
+        Args:
+            keys: The seen words.
+            vectors_vocab: Each word's own row.
+            vectors_ngrams: A row for each bucket in use.
+            min_n: The fewest characters in an n-gram.
+            max_n: The most.
+            bucket: How many buckets the n-grams are hashed into.
+            buckets: The bucket of each row of `vectors_ngrams`. By default 0, 1, 2 and so on.
+            counts: How often each word occurred.
+
+        Returns:
+            The vectors.
+        """
+        wv = cls.from_arrays(keys, vectors_vocab, counts)
+        wv._take_subword_arrays(
+            {
+                "ngram_settings": np.array([min_n, max_n, bucket], np.int64),
+                "vectors_vocab": wv.vectors,
+                "vectors_ngrams": vectors_ngrams,
+                "vectors_ngrams_lockf": wv.vectors_ngrams_lockf,
+                "buckets": np.arange(len(vectors_ngrams)) if buckets is None else np.array(buckets),
+            }
+        )
+        wv.adjust_vectors()
+        return wv
+
+    @property
+    def vectors_vocab_lockf(self) -> np.ndarray:
+        """What scales the training of each word's own row, or of all. It is `vectors_lockf`."""
+        return self.vectors_lockf
+
+    @vectors_vocab_lockf.setter
+    def vectors_vocab_lockf(self, locks: np.ndarray) -> None:
+        self.vectors_lockf = locks
+
+    @property
+    def buckets_word(self) -> Sequence[np.ndarray]:
+        """The buckets of each seen word's n-grams. `ngram_rows` gives their rows."""
+        return _WordBuckets(self)
+
+    def ngram_rows(self, words: Iterable[Key]) -> tuple[np.ndarray, np.ndarray]:
+        """Find the rows of `vectors_ngrams` that make up words.
+
+        Args:
+            words: The words, seen or not.
+
+        Returns:
+            `starts` (int64) and `rows` (int32). Word i has `rows[starts[i]:starts[i + 1]]`, in
+            which -1 stands for a bucket with no row.
+        """
+        starts, buckets = ngram_buckets(self._listed(words), self.min_n, self.max_n, self.bucket)
+        if len(self.buckets) != len(self.vectors_ngrams):
+            raise ValueError(
+                f"vectors_ngrams has {len(self.vectors_ngrams)} rows, and buckets gives the "
+                f"bucket of {len(self.buckets)}: assign them together"
+            )
+        if not len(self.buckets):
+            return starts, np.full_like(buckets, -1)
+        if self._bucket_index[0] is not self.buckets:
+            order = np.argsort(self.buckets, kind="stable").astype(np.int32)
+            self._bucket_index = self.buckets, np.asarray(self.buckets, np.int32)[order], order
+        _, ascending, order = self._bucket_index
+        if len(order) == self.bucket:
+            return starts, order[buckets]
+        places = np.searchsorted(ascending[:-1], buckets)
+        return starts, np.where(ascending[places] == buckets, order[places], np.int32(-1))
+
+    def composed_vectors(self) -> np.ndarray:
+        """Work out the seen words' vectors from `vectors_vocab` and `vectors_ngrams`.
+
+        Returns:
+            A new matrix, with a row for each seen word.
+        """
+        return self._means(self.index_to_key[: self.next_index], self.vectors_vocab)
+
+    def adjust_vectors(self) -> None:
+        """Bring `vectors` up to date after an edit to `vectors_vocab` or `vectors_ngrams`."""
+        self.vectors = self.composed_vectors()
+
+    def recalc_char_ngram_buckets(self) -> None:
+        """Does nothing, since `buckets_word` is worked out at each use."""
+
+    def get_sentence_vector(self, sentence: Iterable[Key]) -> np.ndarray:
+        """Average a sentence's words, each scaled to length 1.
+
+        Args:
+            sentence: A list of words.
+
+        Returns:
+            The mean.
+        """
+        return self.get_mean_vector(sentence)
+
+    def resize_vectors(self, seed: int = 0) -> None:
+        """Give keys appended to `index_to_key`, and their new buckets, small random rows.
+
+        Args:
+            seed: Of those rows.
+        """
+        used = ngram_buckets(self.index_to_key, self.min_n, self.max_n, self.bucket)[1]
+        new = np.setdiff1d(used, self.buckets)
+        if len(self.vectors_ngrams_lockf) == len(self.buckets) > 1:
+            locks = np.pad(self.vectors_ngrams_lockf, (0, len(new)), constant_values=1)
+            self.vectors_ngrams_lockf = locks
+        self.buckets, width = np.concatenate([self.buckets, new]), self.vector_size
+        self.vectors_vocab = resized(self.vectors_vocab, (len(self), width), seed)
+        self.vectors_ngrams = resized(self.vectors_ngrams, (len(self.buckets), width), seed + 1)
+        self.allocate_vecattrs()
+        self.adjust_vectors()
+
+    def _means(self, words: list[Key], own: np.ndarray | None) -> np.ndarray:
+        """The mean of each word's n-grams' rows, and of its row in `own` if that is given."""
+        shape = len(words), self.vectors_ngrams.shape[1]
+        means = np.empty(shape, self.vectors_vocab.dtype) if own is None else np.array(own)
+        for first in range(0, len(words), _BLOCK_WORDS):
+            sums, sizes = self._ngram_sums(words[first : first + _BLOCK_WORDS])
+            block = means[first : first + len(sums)]
+            block[:] = sums / np.maximum(sizes, 1) if own is None else (sums + block) / (sizes + 1)
+        return means
+
+    def _ngram_sums(self, words: list[Key]) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of each word's n-grams' rows, and a column with the number of its n-grams."""
+        starts, rows = self.ngram_rows(words)
+        present = np.flatnonzero(rows >= 0)
+        sizes = np.diff(np.searchsorted(present, starts))
+        sums = group_sums(self.vectors_ngrams, sizes, rows[present])
+        return sums, np.diff(starts).astype(np.float32)[:, None]
+
+    # The core's hooks
+
+    @classmethod
+    def _wrapping(cls, vectors: np.ndarray) -> Self:
+        wv = cls(vectors.shape[1], 0, 0, 0, dtype=vectors.dtype)
+        wv.vectors = wv.vectors_vocab = vectors
+        return wv
+
+    def _clear_transient(self) -> None:
+        super()._clear_transient()
+        self._bucket_index = None, None, None
+
+    def _can_compose(self, key: Key) -> bool:
+        return isinstance(key, str) and self.bucket > 0
+
+    def _compose(self, words: list[str]) -> np.ndarray:
+        return self._means(words, None)
+
+    def _read(self, rows: list[int]) -> np.ndarray:
+        if self._derive != self.composed_vectors:
+            return super()._read(rows)
+        # The same values, without composing every word for each look-up during training.
+        return self._means([self.index_to_key[row] for row in rows], self.vectors_vocab[rows])
+
+    def _write(self, rows: list[int], vectors: np.ndarray) -> None:
+        """Choose the words' own rows so that their means are `vectors`, and stay so."""
+        sums, sizes = self._ngram_sums([self.index_to_key[row] for row in rows])
+        if len(self.vectors_vocab) < len(self):
+            self.vectors_vocab = self._grown("vectors_vocab", self.vectors_vocab, len(self))
+        self.vectors_vocab[rows] = vectors * (sizes + 1) - sums
+        super()._write(rows, vectors)
+
+    def _reorder(self, order: np.ndarray) -> None:
+        if len(self.vectors_vocab):
+            self.vectors_vocab = self.vectors_vocab[order]
+        super()._reorder(order)
+
+    # Our own format
+
+    def _subword_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {
+            "ngram_settings": np.array([self.min_n, self.max_n, self.bucket], np.int64),
+            "vectors_vocab": np.asarray(self.vectors_vocab)[: self.next_index],
+            "vectors_ngrams": np.asarray(self.vectors_ngrams),
+            "vectors_ngrams_lockf": np.asarray(self.vectors_ngrams_lockf),
+            "buckets": np.asarray(self.buckets, np.int32),
+        }
+        self._check_subwords(arrays)
+        return arrays
+
+    def _take_subword_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._check_subwords(arrays)
+        self.min_n, self.max_n, self.bucket = arrays["ngram_settings"].tolist()
+        self.vectors_vocab, self.vectors_ngrams = arrays["vectors_vocab"], arrays["vectors_ngrams"]
+        self.vectors_ngrams_lockf = np.array(arrays["vectors_ngrams_lockf"])
+        self.buckets = np.array(arrays["buckets"], np.int32)
+
+    def _check_subwords(self, arrays: Mapping[str, np.ndarray]) -> None:
+        buckets, bucket = np.sort(arrays["buckets"]), arrays["ngram_settings"][2]
+        for name, rows in ("vectors_vocab", self.next_index), ("vectors_ngrams", len(buckets)):
+            if arrays[name].shape != (rows, self.vector_size) or arrays[name].dtype.kind != "f":
+                raise ValueError(f"{name} must be floats in the shape {(rows, self.vector_size)}")
+        if (np.diff(buckets, prepend=-1, append=bucket) <= 0).any():
+            raise ValueError(f"buckets must be distinct, and from 0 to {bucket - 1}")
+
+
+class _WordBuckets(Sequence[np.ndarray]):
+    """Hashes a word when it is asked for, so that nothing is stored and nothing goes stale."""
+
+    def __init__(self, wv: FastTextKeyedVectors) -> None:
+        self._wv = wv
+
+    def __len__(self) -> int:
+        return len(self._wv)
+
+    def __getitem__(self, row: Any) -> Any:
+        wv = self._wv
+        if isinstance(row, slice):
+            return [self[each] for each in range(len(wv))[row]]
+        return ngram_buckets([wv.index_to_key[row]], wv.min_n, wv.max_n, wv.bucket)[1]
