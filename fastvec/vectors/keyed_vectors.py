@@ -352,6 +352,7 @@ class KeyedVectors(VectorTable):
         *,
         encoding: str = "utf-8",
         unicode_errors: str = "strict",
+        limit: int | None = None,
     ) -> Self:
         """Open a file of vectors or a model's file, telling its format from its content.
 
@@ -360,11 +361,12 @@ class KeyedVectors(VectorTable):
             mmap: "r" maps the file read-only, and "c" keeps edits in memory.
             encoding: Of the keys in a word2vec or GloVe file.
             unicode_errors: What to do with a key that is not valid in it, as in `bytes.decode`.
+            limit: Read only this many keys from the top.
 
         Returns:
             The vectors, as `FastTextKeyedVectors` if they have subwords.
         """
-        return loading.load(cls, fname, mmap, encoding, unicode_errors)
+        return loading.load(cls, fname, mmap, encoding, unicode_errors, limit)
 
     def save_word2vec_format(
         self,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-END_OF_SENTENCE = "</s>"
 MOST_BUCKETS = 2**31 - 1
+_END_OF_SENTENCE = b"<</s>>"
 _FNV_BASIS, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
 _BLOCK_WORDS = 4096
 
@@ -21,7 +21,7 @@ def ngram_buckets(
     signed, modulo `bucket`.
 
     Args:
-        words: The words. A key that is no string counts as it is printed.
+        words: The words, as strings or as bytes. Any other key counts as it is printed.
         min_n: The fewest characters in an n-gram.
         max_n: The most.
         bucket: How many buckets there are. With 0, no word has n-grams.
@@ -82,10 +82,9 @@ def compute_ngrams_bytes(word: str, min_n: int, max_n: int) -> list[bytes]:
     Returns:
         The n-grams in UTF-8.
     """
-    text, shortest = f"<{word}>", max(min_n, 1)
-    starts, columns = np.nonzero(_is_ngram([text], shortest, max_n)[1])
-    ends = starts + shortest + columns
-    return [_utf8(text[start:end]) for start, end in zip(starts, ends, strict=True)]
+    shortest = max(min_n, 1)
+    text, edges, _, is_ngram = _characters([word], shortest, max_n)
+    return [text[edges[at] : edges[at + shortest + more]] for at, more in np.argwhere(is_ngram)]
 
 
 def ft_hash_bytes(bytez: bytes) -> int:
@@ -105,49 +104,54 @@ def ft_hash_bytes(bytez: bytes) -> int:
 
 def _hashes(words: Sequence[Any], min_n: int, max_n: int) -> tuple[np.ndarray, np.ndarray]:
     """How many n-grams each word has, and all their hashes."""
-    texts = [f"<{word}>" for word in words]
-    firsts, is_ngram = _is_ngram(texts, min_n, max_n)
+    text, edges, firsts, is_ngram = _characters(words, min_n, max_n)
     hashes = np.empty(is_ngram.shape, np.uint32)
     longest = min_n - 1 + is_ngram.shape[1] if hashes.size else 0
-    for n, state in enumerate(_run_hashes("".join(texts), longest), 1):
+    for n, state in enumerate(_run_hashes(text, edges, longest), 1):
         if n >= min_n:
             hashes[: len(state), n - min_n] = state
     return np.add.reduceat(is_ngram.sum(axis=1), firsts), hashes[is_ngram]
 
 
-def _is_ngram(texts: list[str], min_n: int, max_n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where each text starts, and for each character and each length whether an n-gram does."""
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    ends, end_of_sentence = np.cumsum(lengths), f"<{END_OF_SENTENCE}>"
+def _characters(
+    words: Sequence[Any], min_n: int, max_n: int
+) -> tuple[bytes, np.ndarray, np.ndarray, np.ndarray]:
+    """Lay out the words, each in its brackets, as one text.
+
+    Returns:
+        The text; the bytes at which its characters start, and its end; each word's first
+        character; and for each character and each length, whether an n-gram starts there.
+    """
+    texts = [
+        b"<%b>" % word if isinstance(word, bytes) else f"<{word}>".encode("utf-8", "surrogatepass")
+        for word in words
+    ]
+    text = b"".join(texts)
+    edges = np.append(np.flatnonzero(np.frombuffer(text, np.uint8) & 0xC0 != 0x80), len(text))
+    ends = np.searchsorted(edges, np.fromiter(map(len, texts), np.int64, len(texts)).cumsum())
+    lengths = np.diff(ends, prepend=0)
     firsts = ends - lengths
-    reach = np.where([text == end_of_sentence for text in texts], firsts, ends)
+    reach = np.where([each == _END_OF_SENTENCE for each in texts], firsts, ends)
     left = np.repeat(reach, lengths) - np.arange(ends[-1])
     is_ngram = left[:, None] >= np.arange(min_n, min(max_n, lengths.max()) + 1)
     if min_n == 1:
         is_ngram[firsts, :1] = is_ngram[ends - 1, :1] = False
-    return firsts, is_ngram
+    return text, edges, firsts, is_ngram
 
 
-def _run_hashes(text: str, longest: int) -> Iterator[np.ndarray]:
+def _run_hashes(text: bytes, edges: np.ndarray, longest: int) -> Iterator[np.ndarray]:
     """For n from 1 to `longest`, the hash of the n characters that start at each place."""
-    data = _signed(_utf8(text))
-    leading, later = data, []
-    if len(data) > len(text):
-        starts = np.flatnonzero(data & 0xC0 != 0x80)
-        leading, widths = data[starts], np.diff(starts, append=len(data))
-        later = [(widths > k, data.take(starts + k, mode="clip")) for k in range(1, widths.max())]
-    state = np.full(len(text), _FNV_BASIS)
+    data, starts, widths = _signed(text), edges[:-1], np.diff(edges)
+    leading, state = data[starts], np.full(len(starts), _FNV_BASIS)
+    wide = [np.flatnonzero(widths > byte) for byte in range(1, widths.max())]
     for n in range(longest):
-        state = (state[: len(text) - n] ^ leading[n:]) * _FNV_PRIME
-        for present, byte in later:
-            state = np.where(present[n:], (state ^ byte[n:]) * _FNV_PRIME, state)
+        state = (state[: len(starts) - n] ^ leading[n:]) * _FNV_PRIME
+        for byte, places in enumerate(wide, 1):
+            last = places[np.searchsorted(places, n) :]
+            state[last - n] = (state[last - n] ^ data[starts[last] + byte]) * _FNV_PRIME
         yield state
 
 
 def _signed(data: bytes) -> np.ndarray:
     # fastText widens a signed char, so bytes from 0x80 up set the high bits too.
     return np.frombuffer(data, np.int8).astype(np.uint32)
-
-
-def _utf8(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")

@@ -71,6 +71,11 @@ def test_buckets_follow_the_definition(words, min_n, max_n, bucket):
         assert buckets[start:end].tolist() == [naive_hash(ngram) % bucket for ngram in ngrams]
 
 
+def test_a_word_may_be_bytes_that_are_cut_off():
+    expected = [naive_hash(ngram) % 999 for ngram in (b"<a", b"a\xe2\x82", b"\xe2\x82>")]
+    assert ngram_buckets([b"a\xe2\x82"], 2, 2, 999)[1].tolist() == expected
+
+
 def test_many_words_are_hashed_and_composed_as_single_ones():
     wv = random_subwords([f"w{n}é" for n in range(17_000)], bucket=300)
     for row in 0, 4095, 4096, 16_383, 16_384, 16_999:
