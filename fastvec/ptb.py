@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fastvec.corpus.blocks import read_blocks
 from fastvec.corpus.corpus import Corpus
-from fastvec.corpus.sources import read_blocks
 
 Folder = str | os.PathLike[str] | None
 
@@ -17,7 +17,15 @@ _SPLITS = {"train": "train", "valid": "valid", "val": "valid", "test": "test"}
 
 
 def text(split: str = "train", folder: Folder = None) -> bytes:
-    """A split's UTF-8 text, from the `[ptb]` extra or from a folder of `ptb.*.txt`."""
+    """Get a split's text.
+
+    Args:
+        split: "train", "valid" or "test".
+        folder: A folder of `ptb.*.txt`, or None for the `[ptb]` extra's text.
+
+    Returns:
+        The text, as UTF-8.
+    """
     if split not in _SPLITS:
         raise ValueError(f"split must be 'train', 'valid' or 'test', not {split!r}")
     if folder is not None:
@@ -37,7 +45,15 @@ def text(split: str = "train", folder: Folder = None) -> bytes:
 
 
 def load_corpus(split: str = "train", folder: Folder = None) -> Corpus:
-    """A split with one sentence a line."""
+    """Read a split as sentences.
+
+    Args:
+        split: "train", "valid" or "test".
+        folder: A folder of `ptb.*.txt`, or None for the `[ptb]` extra's text.
+
+    Returns:
+        The corpus, with one sentence a line.
+    """
     stream = io.BytesIO(text(split, folder))
     stream.name = f"ptb.{split}.txt"
     return Corpus.from_file(stream)
@@ -57,11 +73,19 @@ def _stream(split: str, folder: Folder) -> Corpus:
 def load_data(
     data_type: str = "train", folder: Folder = None
 ) -> tuple[np.ndarray, dict[str, int], dict[int, str]]:
-    """`corpus, word_to_id, id_to_word`: one stream with `<eos>`, numbered by the train split."""
+    """Read a split as one stream of ids, with `<eos>` at each line's end.
+
+    Args:
+        data_type: "train", "valid" or "test".
+        folder: A folder of `ptb.*.txt`, or None for the `[ptb]` extra's text.
+
+    Returns:
+        `corpus, word_to_id, id_to_word`, numbered by the train split.
+    """
     train = _stream("train", folder)
     stream = train if data_type == "train" else _stream(data_type, folder)
     word_to_id = train.key_to_index
     if unknown := [word for word in stream.index_to_key if word not in word_to_id]:
         raise ValueError(f"ptb.{data_type}.txt has words that the train split lacks: {unknown[:5]}")
-    numbers = np.array([word_to_id[word] for word in stream.index_to_key])
+    numbers = np.array([word_to_id[word] for word in stream.index_to_key], np.int64)
     return numbers[stream.ids], word_to_id, dict(enumerate(train.index_to_key))

@@ -2,41 +2,34 @@
 
 import itertools
 import os
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec.corpus.encoding import (
-    BATCH_TOKENS,
-    count_ids,
-    encode_files,
-    encode_sentences,
-    encode_walks,
-    row_offsets,
-)
+from fastvec.checks import one_of
+from fastvec.corpus.encoding import Format, encode_files, encode_texts
+from fastvec.corpus.parts import BATCH_TOKENS, count_ids
 from fastvec.corpus.readers import LineSentence
-from fastvec.corpus.sources import Sources, is_saved, list_sources, no_words
+from fastvec.corpus.sentences import encode_sentences, encode_walks, flatten_rows
+from fastvec.corpus.sources import Sources, is_saved, label, list_sources, no_words
 from fastvec.machine import require_memory, worker_count
 from fastvec.progress import progress_bar
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
-from fastvec.storage.streams import name_of, plain_file
+from fastvec.storage.spool import immutable
+from fastvec.text import TOKENIZERS
 
 _MOST_WORDS = 2**30
 _BYTES_PER_KEY = 50
 
 
-def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
-    """One layout for every corpus, since each other one would compile the kernels again."""
-    view = np.require(array, dtype, ["C", "A", "E"]).view()
-    view.flags.writeable = False
-    return view
-
-
 def _check_ids(ids: np.ndarray, size: int) -> None:
+    # As unsigned numbers, negative ids are too large, so one pass finds both faults.
+    if ids.dtype == np.int32 and ids.view(np.uint32).max(initial=0) < size:
+        return
     for extreme in (ids.min(), ids.max()) if ids.size else ():
         if not 0 <= extreme < size:
             raise ValueError(f"id {extreme} is out of range: ids must be from 0 to {size - 1}")
@@ -45,105 +38,183 @@ def _check_ids(ids: np.ndarray, size: int) -> None:
 class Corpus:
     """Sentences of token ids, with their vocabulary. Any model takes one as `sentences`.
 
-    Sentence `s` is `ids[offsets[s] : offsets[s + 1]]`. Id `i` stands for `index_to_key[i]`, which
-    occurs `counts[i]` times. Build one with a `from_` method or `load`, which check their input.
+    Build one with a `from_` method or `load`. Kernels index with its arrays, so it checks them, and
+    holds them where nothing can change them.
+
+    Args:
+        index_to_key: The word that each id stands for.
+        counts: How often each id occurs, or None to count.
+        ids: Every token's id.
+        offsets: Sentence `s` is `ids[offsets[s] : offsets[s + 1]]`.
+        tokenizer: How the text was split: "whitespace", "words", or None for lists of tokens.
     """
 
     def __init__(
-        self, index_to_key: list[Any], counts: np.ndarray, ids: np.ndarray, offsets: np.ndarray
+        self,
+        index_to_key: list[Any],
+        counts: np.ndarray | None,
+        ids: np.ndarray,
+        offsets: np.ndarray,
+        tokenizer: str | None = None,
     ) -> None:
-        self.index_to_key = index_to_key
-        self.counts = _frozen(counts, np.int64)
-        self.ids = _frozen(ids, np.int32)
-        self.offsets = _frozen(offsets, np.int64)
+        self.index_to_key, size = index_to_key, len(index_to_key)
+        self.tokenizer = one_of("tokenizer", tokenizer, (*TOKENIZERS, None))
+        self.ids, self.offsets = immutable(ids, np.int32), immutable(offsets, np.int64)
+        _check_ids(self.ids, size)
+        begins, ends = self.offsets[:-1], self.offsets[1:]
+        if self.offsets[0] != 0 or self.offsets[-1] != len(self.ids) or (ends < begins).any():
+            raise ValueError("the sentences do not cover the tokens")
+        self.counts = immutable(count_ids(self.ids, size) if counts is None else counts, np.int64)
+        if len(self.counts) != size:
+            raise ValueError("there must be one count for each word")
 
     @classmethod
     def from_file(
         cls,
         path: Sources,
         *,
+        column: str | None = None,
         encoding: str = "utf-8",
-        tokenize: str = "whitespace",
+        tokenize: str | None = None,
+        keep_blank: bool = False,
         workers: int | None = None,
         progress: bool = False,
     ) -> "Corpus":
-        """Read one sentence a line from a file, several files, a folder, a stream or "-".
+        """Read one sentence a line, or one for each row of a table.
 
-        A file written by `save` is opened as by `load`.
+        Args:
+            path: A file, compressed or not, several files, a folder, a stream, or "-" for standard
+                input. A file written by `save` is opened as by `load`.
+            column: The column of texts in CSV, TSV, JSON lines or Parquet. An empty or missing
+                cell is an empty sentence.
+            encoding: The text's encoding.
+            tokenize: "words" or "whitespace", as for `fastvec.tokenize`. The default is "words"
+                with a `column`, and "whitespace" without.
+            keep_blank: Whether a blank line is an empty sentence, or is skipped.
+            workers: The number of threads, or None for every core.
+            progress: Whether to show a progress bar on a terminal.
+
+        Returns:
+            The corpus, with words numbered as first seen.
         """
-        sources = list_sources(path)
-        if len(sources) == 1 and tokenize == "whitespace" and is_saved(sources[0]):
-            return cls.load(name_of(sources[0]))
-        with progress_bar(None, "reading", "words", progress) as bar:
-            corpus = cls(
-                *encode_files(sources, encoding, tokenize, worker_count(workers), None, bar.update)
+        format = Format(encoding, tokenize, column, keep_blank)
+        return read_files(path, format, workers, progress=progress, cls=cls)
+
+    @classmethod
+    def from_texts(
+        cls, texts: Iterable[str | None], *, tokenize: str = "words", workers: int | None = None
+    ) -> "Corpus":
+        """Read one sentence for each string, in one pass.
+
+        Args:
+            texts: A list, a generator, or a pandas, Polars or Arrow column. A missing value is an
+                empty sentence, and a line break is a space.
+            tokenize: "words" or "whitespace", as for `fastvec.tokenize`.
+            workers: The number of threads, or None for every core.
+
+        Returns:
+            The corpus, with words numbered as first seen.
+        """
+        # Iterating these would give letters, keys or the names of columns.
+        is_table = hasattr(type(texts), "columns")
+        if is_table or isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
+            raise TypeError(
+                f"texts must be a list or one column of strings, not a {type(texts).__name__}"
             )
-        if not corpus.total_words:
-            raise no_words(path)
-        return corpus
+        tokenizer = one_of("tokenize", tokenize, TOKENIZERS)
+        return cls(*encode_texts(texts, tokenizer, worker_count(workers)), tokenizer)
 
     @classmethod
     def from_sentences(
         cls, sentences: Iterable[Iterable[Hashable]], *, workers: int | None = None
     ) -> "Corpus":
-        """Read lists of tokens, or the rows of a 2-D integer array, in one pass."""
+        """Read lists of tokens, or the rows of a 2-D array, in one pass.
+
+        Args:
+            sentences: Any iterable of them. Tokens are strings or integers. None, NaN and masked
+                entries are padding, and are left out.
+            workers: The number of threads for a `LineSentence`, or None for every core.
+
+        Returns:
+            The corpus, with words numbered as first seen.
+        """
         if isinstance(sentences, LineSentence) and sentences.is_plain:
-            return cls(*sentences.encode(workers))
-        is_table = isinstance(sentences, np.ndarray) and sentences.ndim == 2 and sentences.size
-        if is_table and np.asarray(sentences).dtype.kind in "iu":
-            return cls(*encode_walks(np.asarray(sentences)))
+            return cls(*sentences.encode(workers), "whitespace")
+        is_table = isinstance(sentences, np.ndarray) and sentences.ndim == 2
+        if is_table and np.asarray(sentences).dtype.kind in "iuf":
+            return cls(*encode_walks(np.asanyarray(sentences)))
         return cls(*encode_sentences(sentences))
 
     @classmethod
     def from_ids(
         cls, ids: ArrayLike, index_to_key: Sequence[Hashable] | dict[int, Any] | None = None
     ) -> "Corpus":
-        """Keep the numbering of a 1-D array, one sentence, or of a 2-D array, one a row.
+        """Take tokens that are numbered already, and keep their numbering.
 
-        Without `index_to_key`, the keys are the integers from 0 to the largest id.
+        Args:
+            ids: A 1-D integer array as one sentence, or a 2-D array with one a row. Masked entries
+                are left out.
+            index_to_key: Each id's word. Without it, the keys are the integers from 0 to the
+                largest id.
+
+        Returns:
+            The corpus, which holds a copy of `ids`.
         """
-        array = np.asarray(ids)
+        array = np.asanyarray(ids)
         if not array.size:
             raise ValueError("the corpus has no words")
         if array.dtype.kind not in "iu" or array.ndim not in (1, 2):
             raise TypeError(f"ids must be 1-D or 2-D integers, not {array.ndim}-D {array.dtype}")
-        _check_ids(array, _MOST_WORDS if index_to_key is None else len(index_to_key))
+        flat, offsets = flatten_rows(array)
+        _check_ids(flat, _MOST_WORDS if index_to_key is None else len(index_to_key))
         if index_to_key is None:
-            size = int(array.max()) + 1
+            size = int(flat.max()) + 1 if len(flat) else 0
             require_memory(size * _BYTES_PER_KEY, f"id {size - 1}", "use Corpus.from_sentences")
             keys: list[Any] = list(range(size))
         else:
             keys = [index_to_key[row] for row in range(len(index_to_key))]
             if len(set(keys)) < len(keys):
                 raise ValueError("index_to_key holds the same key twice")
-        # A copy: no later edit can undo the check.
-        flat = array.astype(np.int32, order="C").ravel()
-        return cls(keys, count_ids(flat, len(keys)), flat, row_offsets(array))
+        return cls(keys, None, flat, offsets)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Save the corpus, to be opened again without tokenizing.
+
+        Args:
+            path: The file, which is compressed if its suffix says so.
+        """
         arrays = {"ids": self.ids, "offsets": self.offsets, **pack_keys(self.index_to_key)}
-        save_container(path, "corpus", arrays, {})
+        save_container(path, "corpus", arrays, {"tokenizer": self.tokenizer})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Corpus":
-        """Open a saved corpus. Its ids stay in the file, mapped into memory."""
-        container = load_container(path, ("corpus",), mmap="r" if plain_file(path) else None)
-        arrays = container.arrays
+        """Open a saved corpus, and check it for damage.
+
+        Args:
+            path: A file written by `save`.
+
+        Returns:
+            The corpus, which no longer depends on the file.
+        """
+        container = load_container(path, ("corpus",), spool=True)
         with container.checked():
-            keys, ids, offsets = unpack_keys(arrays), arrays["ids"], arrays["offsets"]
+            keys, ids, offsets = (
+                unpack_keys(container.arrays),
+                container.arrays["ids"],
+                container.arrays["offsets"],
+            )
             if (ids.dtype, ids.ndim, offsets.dtype, offsets.ndim) != (np.int32, 1, np.int64, 1):
                 raise ValueError("its arrays have the wrong types")
-            _check_ids(ids, len(keys))
-            if offsets[0] != 0 or offsets[-1] != len(ids) or (offsets[1:] < offsets[:-1]).any():
-                raise ValueError("its sentences do not cover its tokens")
-        return cls(keys, count_ids(ids, len(keys)), ids, offsets)
+            return cls(keys, None, ids, offsets, container.metadata.get("tokenizer"))
 
     @cached_property
     def key_to_index(self) -> dict[Any, int]:
+        """Each word's id."""
         return {key: row for row, key in enumerate(self.index_to_key)}
 
     @cached_property
     def longest_sentence(self) -> int:
+        """The most tokens that a sentence has."""
         parts = (
             self.offsets[at : at + BATCH_TOKENS + 1] for at in range(0, len(self), BATCH_TOKENS)
         )
@@ -151,10 +222,19 @@ class Corpus:
 
     @property
     def total_words(self) -> int:
+        """The number of tokens."""
         return len(self.ids)
 
     def every(self, step: int, first: int = 0) -> np.ndarray:
-        """The ids of every `step`th token."""
+        """Sample the tokens evenly.
+
+        Args:
+            step: The distance between the tokens.
+            first: The position of the first.
+
+        Returns:
+            Their ids.
+        """
         return self.ids[first::step]
 
     def __len__(self) -> int:
@@ -169,7 +249,7 @@ class Corpus:
         return self.ids.nbytes + self.offsets.nbytes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.index_to_key, self.counts, self.ids, self.offsets)
+        return type(self), (self.index_to_key, self.counts, self.ids, self.offsets, self.tokenizer)
 
     def __repr__(self) -> str:
         return (
@@ -178,12 +258,59 @@ class Corpus:
         )
 
 
-def as_corpus(sentences: Any, corpus_file: Sources | None, workers: int | None) -> Corpus:
-    """The corpus behind a model's two arguments, of which exactly one is given."""
+def read_files(
+    path: Sources,
+    format: Format,
+    workers: int | None,
+    known: Container[Any] | None = None,
+    progress: bool = False,
+    cls: type[Corpus] = Corpus,
+) -> Corpus:
+    """`Corpus.from_file`, with `as_corpus`'s `known`."""
+    sources = list_sources(path)
+    if len(sources) == 1 and format.column is None and is_saved(sources[0]):
+        corpus = cls.load(name := label(sources[0]))
+        if format.tokenizer not in ("whitespace", corpus.tokenizer):
+            raise ValueError(f"{name} is a fastvec file, not text, and cannot be tokenized again")
+        return corpus
+    with progress_bar(None, "reading", "words", progress) as bar:
+        encoded = encode_files(sources, format, worker_count(workers), known, bar.update)
+    if not len(encoded.ids):
+        raise no_words(sources or path)
+    return cls(*encoded, format.tokenizer)
+
+
+def require_one_source(sentences: Any, corpus_file: Sources | None) -> None:
+    """Raise unless exactly one of a model's two arguments is given."""
     if (sentences is None) == (corpus_file is None):
         raise TypeError("give either sentences or corpus_file, and not both")
+
+
+def as_corpus(
+    sentences: Any,
+    corpus_file: Sources | None,
+    workers: int | None,
+    known: Container[Any] | None = None,
+) -> Corpus:
+    """The corpus behind a model's two arguments, of which exactly one is given.
+
+    Args:
+        sentences: Lists of tokens, or a `Corpus`, which is returned as it is.
+        corpus_file: Files of one sentence a line, or a saved corpus.
+        workers: The number of threads, or None for every core.
+        known: The model's words. All others then share the key `OTHER_WORDS`, so that memory does
+            not grow with their number. Every token keeps its position.
+
+    Returns:
+        The corpus.
+    """
+    require_one_source(sentences, corpus_file)
     if corpus_file is not None:
-        return Corpus.from_file(corpus_file, workers=workers)
+        return read_files(corpus_file, Format(), workers, known)
     if isinstance(sentences, Corpus):
         return sentences
-    return Corpus.from_sentences(sentences, workers=workers)
+    if known is None:
+        return Corpus.from_sentences(sentences, workers=workers)
+    if isinstance(sentences, LineSentence) and sentences.is_plain:
+        return Corpus(*sentences.encode(workers, known), "whitespace")
+    return Corpus(*encode_sentences(sentences, known))

@@ -2,25 +2,27 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
+from typing import Any
 
-import numpy as np
-
-from fastvec.corpus.encoding import Encoded, encode_files
-from fastvec.corpus.sources import Source, Sources, list_sources, read_blocks, wrong_encoding
+from fastvec.corpus.blocks import read_blocks
+from fastvec.corpus.decoding import line_of, wrong_encoding
+from fastvec.corpus.encoding import Format, encode_files
+from fastvec.corpus.parts import Encoded, cut_sentences
+from fastvec.corpus.sources import Source, Sources, label, list_sources
 from fastvec.machine import worker_count
-from fastvec.storage.streams import name_of
-
-
-def _cut_sentences(offsets: np.ndarray, longest: int) -> np.ndarray:
-    long = np.flatnonzero(np.diff(offsets) > longest)
-    cuts = [np.arange(offsets[at] + longest, offsets[at + 1], longest) for at in long]
-    return np.sort(np.concatenate([offsets, *cuts]))
 
 
 class LineSentence:
-    """One sentence a line, cut only if `max_sentence_length` is given. `limit` counts lines."""
+    """One sentence a line, as lists of words.
+
+    Args:
+        source: A file, several files, a folder or a stream.
+        max_sentence_length: The length at which a line is cut. With None it never is.
+        limit: The number of lines to read from each file, or None for all.
+        encoding: The text's encoding.
+    """
 
     _LINES_END_SENTENCES = True
 
@@ -54,6 +56,7 @@ class LineSentence:
 
     @property
     def files(self) -> Sources:
+        """What is read."""
         return self.source
 
     @property
@@ -63,16 +66,17 @@ class LineSentence:
 
     @property
     def is_whole_files(self) -> bool:
+        """Whether the sentences are exactly the lines of files that have paths."""
         is_cut = self.max_sentence_length is not None or self.limit is not None
         return self.is_plain and not is_cut and not hasattr(self.source, "read")
 
-    def encode(self, workers: int | None) -> Encoded:
-        encoded = encode_files(
-            self._rewound(), self.encoding, "whitespace", worker_count(workers), self.limit
-        )
+    def encode(self, workers: int | None, known: Container[Any] | None = None) -> Encoded:
+        """The sentences as ids, read in a kernel. The arguments are those of `as_corpus`."""
+        format = Format(self.encoding, limit=self.limit)
+        encoded = encode_files(self._rewound(), format, worker_count(workers), known)
         offsets = encoded.offsets if self._LINES_END_SENTENCES else encoded.offsets[[0, -1]]
         if self.max_sentence_length is not None:
-            offsets = _cut_sentences(offsets, self.max_sentence_length)
+            offsets = cut_sentences(offsets, self.max_sentence_length)
         return encoded._replace(offsets=offsets)
 
     def _rewound(self) -> list[Source]:
@@ -85,30 +89,47 @@ class LineSentence:
     def _line_parts(self) -> Iterator[tuple[list[str], bool]]:
         """Words, and whether their line ends with them or goes on in the next block."""
         for source in self._rewound():
+            done = 0
             for block in read_blocks(source, self.encoding, self.limit):
                 try:
-                    *lines, rest = re.split("[\r\n]", block.decode())
+                    *lines, rest = re.split("\r\n?|\n", block.decode())
                 except UnicodeDecodeError as error:
-                    raise wrong_encoding(source, self.encoding) from error
+                    raise wrong_encoding(
+                        label(source), self.encoding, done + line_of(error)
+                    ) from error
+                done += len(lines)
                 yield from ((line.split(), True) for line in lines)
                 yield rest.split(), False
 
 
 class PathLineSentences(LineSentence):
-    """Every file in a folder, in name order. `limit` counts the lines of each."""
+    """Every file in a folder, in name order, one sentence a line.
+
+    Args:
+        source: A folder or a file.
+        max_sentence_length: The length at which a line is cut. With None it never is.
+        limit: The number of lines to read from each file, or None for all.
+        encoding: The text's encoding.
+    """
 
     @cached_property
     def input_files(self) -> list[str]:
         """Edit this to leave files out, as in gensim."""
-        return [name_of(source) for source in list_sources(self.source)]
+        return [str(source) for source in list_sources(self.source)]
 
     @property
     def files(self) -> Sources:
+        """What is read."""
         return self.input_files
 
 
 class Text8Corpus(LineSentence):
-    """A file as one stream of words, in sentences of `max_sentence_length`."""
+    """A file as one stream of words, whatever its lines.
+
+    Args:
+        fname: A file or a stream.
+        max_sentence_length: The length of each sentence but the last.
+    """
 
     _LINES_END_SENTENCES = False
 
@@ -117,6 +138,7 @@ class Text8Corpus(LineSentence):
 
     @property
     def fname(self) -> Sources:
+        """gensim's name for `source`."""
         return self.source
 
     @fname.setter

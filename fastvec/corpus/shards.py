@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastvec.corpus.corpus import Corpus, as_corpus
-from fastvec.corpus.encoding import count_ids, encode_files
+from fastvec.corpus.encoding import Format, encode_files
+from fastvec.corpus.parts import count_ids
 from fastvec.corpus.pieces import Piece, PieceStream, split_files, visible_files
 from fastvec.corpus.placement import Placement
 from fastvec.corpus.readers import LineSentence
@@ -19,7 +20,7 @@ def _read_shard(pieces: list[Piece], encoding: str, tokenize: str, threads: int)
     sources: list[Any] = [
         piece.path if piece.end is None else PieceStream(piece) for piece in pieces
     ]
-    return Corpus(*encode_files(sources, encoding, tokenize, threads))
+    return Corpus(*encode_files(sources, Format(encoding, tokenize), threads))
 
 
 def _part(corpus: Corpus, shard: int, shards: int) -> Corpus:

@@ -1,5 +1,6 @@
 """Which words a model keeps, and in which order."""
 
+import enum
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,14 @@ import numpy as np
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 TrimRule = Callable[[Any, int, int], int]
+
+
+class _Placeholder(enum.Enum):
+    OTHER_WORDS = enum.auto()
+
+
+OTHER_WORDS = _Placeholder.OTHER_WORDS
+"""The one key of all the words that a model does not know. It equals no word."""
 
 
 def effective_min_count(counts: np.ndarray, min_count: float, most_words: int | None) -> float:

@@ -47,8 +47,8 @@ def scan(
 ) -> tuple[int, int, int, int]:
     """Number the tokens of `text`, adding to a table that holds `size` words.
 
-    `line_ends` gets the number of tokens before each line break, without repeats. Stops early at
-    a word that does not fit. Returns the bytes read, tokens, line ends, and the table's new size.
+    `line_ends` gets the number of tokens before each line break, of which CR LF is one. Stops early
+    at a word that does not fit. Returns the bytes read, tokens, line ends, and the new size.
     """
     slots, spellings, starts = table
     at = tokens = lines = 0
@@ -94,7 +94,7 @@ def scan(
                 slot += 1
             ids[tokens] = word
             tokens += 1
-        if kind == _LINE_END and (lines == 0 or line_ends[lines - 1] != tokens):
+        if kind == _LINE_END and not (at > 0 and text[at] == 0x0A and text[at - 1] == 0x0D):
             line_ends[lines] = tokens
             lines += 1
         at += gap

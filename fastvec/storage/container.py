@@ -1,6 +1,5 @@
 """Our own file format: named arrays and JSON in one safetensors file. See docs/files.md."""
 
-import errno
 import json
 import os
 import re
@@ -10,23 +9,20 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError, safe_open
 
-from fastvec.storage.atomic import atomic_path, is_stream
-from fastvec.storage.streams import Source, is_compressed, name_of, plain_file, reading, writing
+from fastvec.storage.streams import Source, name_of, plain_file, reading, writing
+from fastvec.storage.tensors import DTYPES, Tensor, TensorReader, write_array, write_header
 
 VERSION = 2
 SIGNATURE_BYTES = 64
-_DTYPES = {"BOOL": np.dtype(bool)} | {
-    f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
-    for kind, sizes in {"f": (2, 4, 8), "i": (1, 2, 4, 8), "u": (1, 2, 4, 8)}.items()
-    for size in sizes
-}
+# The last array, since a sum is known only once its array is written, and a pipe cannot go back.
+_CHECKSUMS = "fastvec.checksums"
 
 
 @dataclass(frozen=True)
 class Container:
+    """What a file holds, with its name and the version of the format that it was saved in."""
+
     kind: str
     arrays: dict[str, np.ndarray]
     metadata: dict[str, Any]
@@ -41,36 +37,51 @@ class Container:
 def save_container(
     path: Source, kind: str, arrays: Mapping[str, np.ndarray], metadata: Mapping[str, Any]
 ) -> None:
-    """Write atomically. The same content gives the same bytes."""
-    tensors = {name: _storable(name, array) for name, array in arrays.items()}
-    description = {
-        "version": VERSION,
-        "kind": kind,
-        "metadata": dict(metadata),
-        "checksums": {name: _checksum(array) for name, array in tensors.items()},
-    }
-    # One entry, because safetensors writes several in no fixed order.
-    header = {"fastvec": json.dumps(description, sort_keys=True, default=_plain_number)}
-    if not isinstance(path, str | os.PathLike) or is_compressed(path) or is_stream(path):
-        with writing(path) as stream:
-            stream.write(safetensors.numpy.save(tensors, header))
-        return
-    with atomic_path(path) as temporary:
-        try:
-            safetensors.numpy.save_file(tensors, temporary, header)
-        except SafetensorError as error:
-            code = re.search(r"(?:os error|code:) (\d+)", str(error))
-            raise OSError(int(code[1]) if code else errno.EIO, str(error)) from None
+    """Write atomically, without a copy of the arrays. The same content gives the same bytes.
+
+    Args:
+        path: A path or an open file.
+        kind: What the file holds, for `load_container` to check.
+        arrays: Arrays of numbers in any layout. Another thread may be writing to them.
+        metadata: Anything that JSON holds.
+    """
+    views = {name: np.asarray(array) for name, array in arrays.items()}
+    # The widest types come first, which keeps every array aligned for mapping.
+    order = sorted(views, key=lambda name: (-views[name].itemsize, name))
+    tensors = {name: _tensor(name, views[name]) for name in order}
+    description = {"version": VERSION, "kind": kind, "metadata": dict(metadata)}
+    text = {"fastvec": json.dumps(description, sort_keys=True, default=_plain_number)}
+    with writing(path) as stream:
+        write_header(stream, tensors | {_CHECKSUMS: Tensor(DTYPES["U8"], (len(order), 8))}, text)
+        sums = {name: write_array(stream, views[name], tensors[name].dtype) for name in order}
+        stream.write(b"".join(sums[name].to_bytes(8, "little") for name in sorted(sums)))
 
 
-def load_container(path: Source, kinds: tuple[str, ...], mmap: str | None = None) -> Container:
-    """Read a file of one of `kinds`. `mmap` is "r" (read-only) or "c" (copy on write)."""
+def load_container(
+    path: Source, kinds: tuple[str, ...], mmap: str | None = None, spool: bool = False
+) -> Container:
+    """Read a file, and check it unless it is mapped.
+
+    Args:
+        path: A path or an open file.
+        kinds: The kinds of file that will do.
+        mmap: "r" to map the arrays read-only, or "c" to map them copy on write.
+        spool: Whether to give read-only copies, of which the large ones are in temporary files.
+
+    Returns:
+        The file's content.
+    """
     with reading(path) as stream:
-        return read_container(path, stream, stream.read(SIGNATURE_BYTES), kinds, mmap)
+        return read_container(path, stream, stream.read(SIGNATURE_BYTES), kinds, mmap, spool)
 
 
 def read_container(
-    path: Source, stream: IO[bytes], start: bytes, kinds: tuple[str, ...], mmap: str | None
+    path: Source,
+    stream: IO[bytes],
+    start: bytes,
+    kinds: tuple[str, ...],
+    mmap: str | None,
+    spool: bool = False,
 ) -> Container:
     """`load_container` for a stream from which `start` has been read, since a pipe opens once."""
     name, local = name_of(path), plain_file(path)
@@ -82,16 +93,9 @@ def read_container(
     if mmap and not local:
         raise OSError(f"cannot memory-map {name}: that needs a local, uncompressed file")
 
-    header_end = 8 + int.from_bytes(start[:8], "little")
-    content = b"" if local else start + stream.read()
     with _reporting_damage(name):
-        if local:
-            # The library checks sizes and offsets, but does not tell them to us for mapping.
-            with safe_open(local, "np"):
-                stream.seek(0)
-                content = stream.read(header_end)
-        layout = json.loads(content[8:header_end])
-        text = (layout.pop("__metadata__", None) or {}).get("fastvec")
+        reader = TensorReader(stream, start)
+        text = reader.text.get("fastvec")
         description = json.loads(text or "{}")
         newer = text and description["version"] > VERSION
     if not text:
@@ -105,17 +109,20 @@ def read_container(
         raise ValueError(f"{name} is a {kind} file, where {' or '.join(kinds)} is needed")
 
     with _reporting_damage(name):
-        if local:
-            arrays = {key: _read(stream, header_end, at, mmap) for key, at in layout.items()}
+        tensors = reader.tensors()
+        size = reader.data_start + sum(tensor.nbytes for tensor in tensors.values())
+        if local and (found := os.fstat(stream.fileno()).st_size) != size:
+            raise ValueError(f"it has {found:,} bytes, and its header says {size:,}")
+        sums: dict[str, int] = {}
+        if mmap:
+            # Checking a map would read the whole file, which is what mapping avoids.
+            arrays = _map_arrays(stream, reader.data_start, tensors, mmap)
         else:
-            loaded = safetensors.numpy.load(content)
-            arrays = {key: np.require(array, requirements="W") for key, array in loaded.items()}
-        if arrays.keys() != description["checksums"].keys():
-            raise ValueError("its arrays are not those that were saved")
-        # Checking a map would read the whole file, which is what mapping avoids.
-        for key in () if mmap else arrays:
-            if _checksum(arrays[key]) != description["checksums"][key]:
-                raise ValueError(f"the checksum of {key!r} is wrong")
+            arrays = {}
+            for key, tensor in tensors.items():
+                arrays[key], sums[key] = reader.spool(tensor) if spool else reader.read(tensor)
+            reader.require_end()
+        _check_sums(arrays, sums, description)
         return Container(kind, arrays, dict(description["metadata"]), name, description["version"])
 
 
@@ -136,32 +143,37 @@ def refuse_pickle(name: str, start: bytes) -> None:
         )
 
 
-def _read(stream: IO[bytes], data_start: int, entry: dict, mmap: Any) -> np.ndarray:
-    dtype, shape = _DTYPES[entry["dtype"]], tuple(entry["shape"])
-    offset = data_start + entry["data_offsets"][0]
-    if mmap and 0 not in shape:
-        return np.memmap(stream, dtype, mmap, offset, shape)
-    array = np.empty(shape, dtype)
-    stream.seek(offset)
-    if stream.readinto(array.reshape(-1).view(np.uint8)) != array.nbytes:  # type: ignore[attr-defined]
-        raise ValueError("it ends early")
-    array.flags.writeable = mmap != "r"
-    return array
+def _map_arrays(
+    stream: IO[bytes], at: int, tensors: dict[str, Tensor], mode: Any
+) -> dict[str, np.ndarray]:
+    arrays: dict[str, np.ndarray] = {}
+    for name, tensor in tensors.items():
+        if tensor.nbytes:
+            arrays[name] = np.memmap(stream, tensor.dtype, mode, at, tensor.shape)
+        else:
+            arrays[name] = np.empty(tensor.shape, tensor.dtype)
+            arrays[name].flags.writeable = mode != "r"
+        at += tensor.nbytes
+    return arrays
 
 
-def _storable(name: str, array: np.ndarray) -> np.ndarray:
+def _check_sums(arrays: dict[str, np.ndarray], sums: dict[str, int], description: dict) -> None:
+    """Take the saved sums out of `arrays`, or out of version 1's description, and compare."""
+    if (saved := description.get("checksums")) is None:
+        numbers = np.frombuffer(arrays.pop(_CHECKSUMS).tobytes(), "<u8").tolist()
+        saved = dict(zip(sorted(arrays), numbers, strict=True))
+    if arrays.keys() != saved.keys():
+        raise ValueError("its arrays are not those that were saved")
+    for name in arrays if sums else ():
+        if sums[name] != saved[name]:
+            raise ValueError(f"the checksum of {name!r} is wrong")
+
+
+def _tensor(name: str, array: np.ndarray) -> Tensor:
     dtype = array.dtype.newbyteorder("<")
-    if dtype not in _DTYPES.values():
+    if dtype not in DTYPES.values():
         raise ValueError(f"cannot save {name!r}: it holds {array.dtype}, not plain numbers")
-    # safetensors copies memory as it lies, whatever the strides.
-    return np.asarray(array, dtype, order="C")
-
-
-def _checksum(array: np.ndarray) -> int:
-    """The sum of the 64-bit words, and of the bytes left over. A CRC would double the load time."""
-    data = array.reshape(-1).view(np.uint8)
-    whole = len(data) // 8 * 8
-    return (int(data[:whole].view("<u8").sum()) + int(data[whole:].sum())) % 2**64
+    return Tensor(dtype, array.shape)
 
 
 def _plain_number(value: object) -> object:
@@ -176,5 +188,5 @@ def _reporting_damage(name: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"{name} is damaged: {error} is missing") from None
-    except (AttributeError, IndexError, SafetensorError, TypeError, ValueError) as error:
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is truncated or damaged: {error}") from None

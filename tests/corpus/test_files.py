@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastvec import Corpus
-from fastvec.corpus import sources, spool
+from fastvec.corpus import sources
 from fastvec.reference import tokenizer as twin
+from fastvec.storage import spool
 
 TEXT = "the cat sat\nthe café is in 東京\n"
 SENTENCES = [line.split() for line in TEXT.splitlines()]
@@ -117,6 +118,6 @@ def test_a_large_corpus_is_mapped_from_a_file_with_no_name(topics_file, tmp_path
     owner = mapped.ids
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    assert type(getattr(owner, "obj", owner)).__name__ == "mmap"
+    assert type(getattr(owner, "obj", owner)).__name__ == "_PrivateMap"
     assert list(mapped) == list(in_memory) and mapped.offsets.dtype == np.int64
     assert not list(tmp_path.iterdir())

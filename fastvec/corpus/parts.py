@@ -1,0 +1,89 @@
+"""A corpus is read in parts, which readers number by themselves and which are then joined."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastvec.corpus.vocabulary import OTHER_WORDS
+from fastvec.storage.spool import Spool
+
+BATCH_TOKENS = 1 << 18
+FEW_WORDS = 1 << 17
+"""Where memory must not follow the distinct words, a reader starts afresh past this many."""
+
+
+class Encoded(NamedTuple):
+    """The fields of a `Corpus`."""
+
+    keys: list[Any]
+    counts: np.ndarray
+    ids: np.ndarray
+    offsets: np.ndarray
+
+
+class Reader:
+    """A numbering of words as first seen, which lasts for one part or for many."""
+
+    def __init__(self) -> None:
+        self.numbers = np.empty(0, np.int32)  # Each word's id in the whole, once that is known.
+
+
+class Part(NamedTuple):
+    """Consecutive tokens. Those after the last sentence end go on in the next part."""
+
+    reader: Reader
+    new_words: Any  # Those that the reader first met here: a list, or UTF-8 with spaces.
+    ids: np.ndarray  # By the reader's numbering.
+    ends: np.ndarray  # The number of tokens before each sentence end.
+
+
+def listed(words: Any) -> list[Any]:
+    """A part's new words as a list."""
+    if isinstance(words, bytes):
+        return words.decode(errors="surrogatepass").split(" ")[:-1]
+    return words
+
+
+def count_ids(ids: np.ndarray, size: int) -> np.ndarray:
+    """How often each id below `size` occurs."""
+    counts = np.zeros(size, np.int64)
+    for start in range(0, len(ids), BATCH_TOKENS):
+        np.add.at(counts, ids[start : start + BATCH_TOKENS], 1)
+    return counts
+
+
+def cut_sentences(offsets: np.ndarray, longest: int) -> np.ndarray:
+    """The offsets, with more that leave no sentence over `longest` tokens."""
+    long = np.flatnonzero(np.diff(offsets) > longest)
+    cuts = [
+        np.arange(offsets[at] + longest, offsets[at + 1], longest, dtype=np.int64) for at in long
+    ]
+    return np.sort(np.concatenate([offsets, *cuts]))
+
+
+def join(
+    parts: Iterable[Part], number: Callable[[Any], np.ndarray], keys: Callable[[], list[Any]]
+) -> Encoded:
+    """Join parts in order. `number` gives new words their ids, and `keys` lists them at the end."""
+    with Spool(np.int32) as ids, Spool(np.int64) as offsets:
+        offsets.append([0])
+        for reader, new_words, part_ids, ends in parts:
+            offsets.append(ends.astype(np.int64) + len(ids))
+            reader.numbers = np.concatenate([reader.numbers, number(new_words)])
+            ids.append(reader.numbers.take(part_ids))
+        all_keys, all_ids = keys(), ids.array()
+        return Encoded(all_keys, count_ids(all_ids, len(all_keys)), all_ids, offsets.array())
+
+
+def join_known(parts: Iterable[Part], known: Container[Any]) -> Encoded:
+    """Join parts, with `OTHER_WORDS` for every word that is not in `known`."""
+    index: dict[Any, int] = defaultdict(itertools.count().__next__)
+
+    def number(words: Any) -> np.ndarray:
+        ids = [index[word if word in known else OTHER_WORDS] for word in listed(words)]
+        return np.array(ids, np.int32)
+
+    return join(parts, number, lambda: list(index))

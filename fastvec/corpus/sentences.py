@@ -1,0 +1,172 @@
+"""Lists of tokens, and arrays of walks, as ids."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastvec.corpus.parts import (
+    BATCH_TOKENS,
+    FEW_WORDS,
+    Encoded,
+    Part,
+    Reader,
+    count_ids,
+    join,
+    join_known,
+)
+from fastvec.storage.spool import Spool
+from fastvec.text import is_missing
+
+
+def encode_sentences(sentences: Iterable[Any], known: Container[Any] | None = None) -> Encoded:
+    """Lists of tokens as ids. Words that are not in `known`, if that is given, share one key."""
+    if known is not None:
+        return join_known(sentence_parts(sentences, FEW_WORDS), known)
+    keys: list[Any] = []
+
+    def number(words: list[Any]) -> np.ndarray:
+        keys.extend(words)
+        return np.arange(len(keys) - len(words), len(keys), dtype=np.int32)
+
+    return join(sentence_parts(sentences, None), number, lambda: keys)
+
+
+def sentence_parts(sentences: Iterable[Any], most_words: int | None) -> Iterator[Part]:
+    """Parts of whole sentences. The reader starts afresh once it holds over `most_words`."""
+    reader = _TokenReader()
+    for tokens, ends in _token_batches(sentences):
+        if most_words is not None and len(reader.index) > most_words:
+            reader = _TokenReader()
+        yield reader.read(tokens, np.array(ends, np.int64))
+
+
+class _TokenReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self.index: defaultdict[Hashable, int] = defaultdict()
+
+    def read(self, tokens: list[Any], ends: np.ndarray) -> Part:
+        size = len(self.index)
+        try:
+            ids, words = self._number(tokens)
+            if set(map(type, words)) <= {str, int}:
+                return Part(self, words, ids, ends)
+            # A NumPy scalar equals its plain key, so the ids hold. An Arrow scalar does not.
+            if not any(hasattr(word, "as_py") or is_missing(word) for word in words):
+                return Part(self, list(map(_plain_key, words)), ids, ends)
+        except TypeError:
+            pass  # NumPy's `masked` has no hash. Any other such token fails again below.
+        while len(self.index) > size:
+            self.index.popitem()
+        keys = [token if type(token) is str else _plain_key(token) for token in tokens]
+        before = np.cumsum([0, *(key is not None for key in keys)], dtype=np.int64)
+        ids, words = self._number([key for key in keys if key is not None])
+        return Part(self, words, ids, before[ends])
+
+    def _number(self, tokens: list[Any]) -> tuple[np.ndarray, list[Any]]:
+        """The tokens' ids, and the words that were new."""
+        index, size = self.index, len(self.index)
+        index.default_factory = itertools.count(size).__next__
+        try:
+            ids = np.fromiter(map(index.__getitem__, tokens), np.int32, len(tokens))
+        except TypeError as error:
+            raise TypeError(f"a token must be a string or an integer: {error}") from error
+        return ids, list(itertools.islice(reversed(index), len(index) - size))[::-1]
+
+
+def _plain_key(token: Any) -> Any:
+    """A token as a Python value, or None for padding. NaN pads only arrays of floats: 5.0 is 5."""
+    if isinstance(token, np.generic):
+        token = token.item()
+    elif hasattr(token, "as_py"):
+        token = token.as_py()
+    if isinstance(token, float) and token.is_integer():
+        return int(token)
+    return None if is_missing(token) else token
+
+
+def _as_tokens(sentence: Any) -> Iterable[Any]:
+    """A sentence that is not a list. A missing one has no tokens."""
+    if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
+        return (
+            sentence[is_present(sentence)].tolist() if _is_padded(sentence) else sentence.tolist()
+        )
+    for method in "as_py", "to_pylist", "tolist":
+        if hasattr(sentence, method):
+            sentence = getattr(sentence, method)()
+            break
+    if isinstance(sentence, Iterable) and not isinstance(sentence, str | bytes | Mapping):
+        return sentence
+    if is_missing(sentence):
+        return ()
+    raise TypeError(
+        f"each sentence must be a list of tokens, not the {type(sentence).__name__} "
+        f"{sentence!r:.40}: split strings first, or give them to Corpus.from_texts"
+    )
+
+
+def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], list[int]]]:
+    """Tokens, and the number of them at each sentence's end."""
+    if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
+        raise TypeError(
+            f"sentences must be an iterable of lists of tokens, not a {type(sentences).__name__}: "
+            "pass a file's path as corpus_file"
+        )
+    tokens: list[Hashable] = []
+    ends: list[int] = []
+    for sentence in sentences:
+        tokens.extend(sentence if type(sentence) in (list, tuple) else _as_tokens(sentence))
+        ends.append(len(tokens))
+        if len(tokens) + len(ends) >= BATCH_TOKENS:
+            yield tokens, ends
+            tokens, ends = [], []
+    yield tokens, ends
+
+
+def _is_padded(array: np.ndarray) -> bool:
+    return array.dtype.kind == "f" or hasattr(array, "mask")
+
+
+def is_present(array: np.ndarray) -> np.ndarray:
+    """Where an array is neither masked nor NaN."""
+    data = np.asarray(array)
+    return ~np.ma.getmaskarray(array) & (data == data if data.dtype.kind == "f" else True)
+
+
+def flatten_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The tokens without padding, and the offsets of the rows. A 1-D array is one row."""
+    if not _is_padded(array):
+        rows = np.arange(len(np.atleast_2d(array)) + 1, dtype=np.int64)
+        return np.asarray(array).ravel(), rows * array.shape[-1]
+    present = is_present(array)
+    lengths = np.atleast_2d(present).sum(axis=1, dtype=np.int64)
+    return np.asarray(array)[present], np.concatenate([[0], lengths.cumsum()], dtype=np.int64)
+
+
+def encode_walks(walks: np.ndarray) -> Encoded:
+    """Rows of any numbers, numbered as first seen just as lists of them would be."""
+    tokens, offsets = flatten_rows(walks)
+    if not len(tokens):
+        return encode_sentences(walks)
+    batches = [tokens[at : at + BATCH_TOKENS] for at in range(0, len(tokens), BATCH_TOKENS)]
+    is_dense = tokens.dtype.kind != "f" and tokens.min() >= 0 and tokens.max() <= len(tokens)
+    if is_dense:
+        values = np.arange(int(tokens.max()) + 1, dtype=np.int64)
+    else:
+        values = np.unique(np.concatenate([np.unique(batch) for batch in batches]))
+    numbers = np.full(len(values), -1, np.int32)
+    keys: list[Any] = []
+    with Spool(np.int32) as ids:
+        for batch in batches if is_dense else map(values.searchsorted, batches):
+            unseen, first = np.unique(batch[numbers[batch] < 0], return_index=True)
+            unseen = unseen[np.argsort(first)]
+            numbers[unseen] = np.arange(len(keys), len(keys) + len(unseen), dtype=np.int32)
+            keys += values[unseen].tolist()
+            ids.append(numbers[batch])
+        all_ids = ids.array()
+    if tokens.dtype.kind == "f":
+        keys = list(map(_plain_key, keys))
+    return Encoded(keys, count_ids(all_ids, len(keys)), all_ids, offsets)
