@@ -16,6 +16,7 @@ from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sentences import encode_sentences, encode_walks, flatten_rows
 from fastvec.corpus.sources import Sources, is_saved, label, list_sources, no_words
 from fastvec.machine import require_memory, worker_count
+from fastvec.phrase_table import PhraseTable, pack_tables, unpack_tables
 from fastvec.progress import progress_bar
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
@@ -47,6 +48,7 @@ class Corpus:
         ids: Every token's id.
         offsets: Sentence `s` is `ids[offsets[s] : offsets[s + 1]]`.
         tokenizer: How the text was split: "whitespace", "words", or None for lists of tokens.
+        phrases: The tables by which words were joined into phrases, in order.
     """
 
     def __init__(
@@ -56,9 +58,11 @@ class Corpus:
         ids: np.ndarray,
         offsets: np.ndarray,
         tokenizer: str | None = None,
+        phrases: tuple[PhraseTable, ...] = (),
     ) -> None:
         self.index_to_key, size = index_to_key, len(index_to_key)
         self.tokenizer = one_of("tokenizer", tokenizer, (*TOKENIZERS, None))
+        self.phrases = phrases
         self.ids, self.offsets = immutable(ids, np.int32), immutable(offsets, np.int64)
         _check_ids(self.ids, size)
         begins, ends = self.offsets[:-1], self.offsets[1:]
@@ -138,6 +142,8 @@ class Corpus:
         Returns:
             The corpus, with words numbered as first seen.
         """
+        if hasattr(sentences, "to_corpus"):  # As `phrases[sentences]` has.
+            return sentences.to_corpus(workers)
         if isinstance(sentences, LineSentence) and sentences.is_plain:
             return cls(*sentences.encode(workers), "whitespace")
         is_table = isinstance(sentences, np.ndarray) and sentences.ndim == 2
@@ -184,6 +190,7 @@ class Corpus:
             path: The file, which is compressed if its suffix says so.
         """
         arrays = {"ids": self.ids, "offsets": self.offsets, **pack_keys(self.index_to_key)}
+        arrays |= pack_tables(self.phrases)
         save_container(path, "corpus", arrays, {"tokenizer": self.tokenizer})
 
     @classmethod
@@ -197,15 +204,12 @@ class Corpus:
             The corpus, which no longer depends on the file.
         """
         container = load_container(path, ("corpus",), spool=True)
+        arrays, tokenizer = container.arrays, container.metadata.get("tokenizer")
         with container.checked():
-            keys, ids, offsets = (
-                unpack_keys(container.arrays),
-                container.arrays["ids"],
-                container.arrays["offsets"],
-            )
+            keys, ids, offsets = unpack_keys(arrays), arrays["ids"], arrays["offsets"]
             if (ids.dtype, ids.ndim, offsets.dtype, offsets.ndim) != (np.int32, 1, np.int64, 1):
                 raise ValueError("its arrays have the wrong types")
-            return cls(keys, None, ids, offsets, container.metadata.get("tokenizer"))
+            return cls(keys, None, ids, offsets, tokenizer, unpack_tables(arrays))
 
     @cached_property
     def key_to_index(self) -> dict[Any, int]:
@@ -249,7 +253,8 @@ class Corpus:
         return self.ids.nbytes + self.offsets.nbytes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.index_to_key, self.counts, self.ids, self.offsets, self.tokenizer)
+        arrays = self.counts, self.ids, self.offsets
+        return type(self), (self.index_to_key, *arrays, self.tokenizer, self.phrases)
 
     def __repr__(self) -> str:
         return (
@@ -309,7 +314,7 @@ def as_corpus(
         return read_files(corpus_file, Format(), workers, known)
     if isinstance(sentences, Corpus):
         return sentences
-    if known is None:
+    if known is None or hasattr(sentences, "to_corpus"):
         return Corpus.from_sentences(sentences, workers=workers)
     if isinstance(sentences, LineSentence) and sentences.is_plain:
         return Corpus(*sentences.encode(workers, known), "whitespace")

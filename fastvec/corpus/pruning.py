@@ -141,6 +141,8 @@ def rereadable(sentences: Any, corpus_file: Sources | None) -> Iterator[tuple[An
             yield None, files
         elif _is_kept(sentences):
             yield sentences, None
+        elif hasattr(sentences, "to_corpus"):
+            yield Corpus.from_sentences(sentences), None
         else:
             yield _Replay(_copy_sentences(sentences, new_file())), None
 
