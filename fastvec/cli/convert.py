@@ -8,6 +8,7 @@ from fastvec.cli.vector_files import add_format_argument, add_vectors_argument, 
 
 
 def add_commands(commands: Any) -> None:
+    """Add the command to the subparsers `commands`."""
     parser = commands.add_parser("convert", help="write vectors in another format")
     add_vectors_argument(parser)
     parser.add_argument("output", metavar="OUT", help="add .gz, .bz2 or .xz to compress")
@@ -16,7 +17,9 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fastvec.vectors.formats import save_vectors
+    """Run the command with its parsed `arguments`."""
+    from fastvec.vectors.formats import check_savable, output_files, save_vectors
 
-    check_outputs([arguments.output], [arguments.vectors])
+    check_savable(arguments.output, arguments.format)
+    check_outputs([*output_files(arguments.output, arguments.format)], [arguments.vectors])
     save_vectors(load_vectors(arguments), arguments.output, arguments.format)

@@ -9,19 +9,22 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from fastvec import __version__
-from fastvec.cli import compare, convert, evaluate, plot, queries, train
+from fastvec.cli import compare, convert, evaluate, info, plot, queries, train
 from fastvec.cli.output import printable
 
 # A command's module imports the library inside its `run`, so `--help` costs nothing.
-COMMANDS = [train, queries, evaluate, convert, plot, compare]
+COMMANDS = [train, queries, evaluate, convert, info, plot, compare]
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser whose errors take one line."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
 
 
 def build_parser() -> Parser:
+    """The parser of the whole command line."""
     parser = Parser(prog="fastvec", description="Train, query and compare word vectors.")
     parser.add_argument("--version", action="version", version=f"fastvec {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -31,6 +34,7 @@ def build_parser() -> Parser:
 
 
 def complain(message: object, *_: object, **__: object) -> None:
+    """Print an error or a warning, `message`, on one line."""
     print(f"fastvec: {printable(message)}", file=sys.stderr)
 
 
@@ -45,6 +49,7 @@ def run_process() -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line `argv`, or that of the process, and return the exit status."""
     arguments = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 
 def printable(text: object) -> str:
+    """`text` with escapes for control characters, and for those that the terminal lacks."""
     # The two joiners are part of the spelling in Persian, in Indic scripts and in emoji.
     shown = "".join(
         c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in str(text)
@@ -26,6 +27,7 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 
 
 def print_json(value: object) -> None:
+    """Print `value` as one line of JSON."""
     print(json.dumps(value, allow_nan=False))
 
 

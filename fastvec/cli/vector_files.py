@@ -10,14 +10,9 @@ if TYPE_CHECKING:
 def add_vectors_argument(parser: ArgumentParser) -> None:
     """Add VECTORS and the options for reading it, which `load_vectors` takes."""
     parser.add_argument("vectors", metavar="VECTORS", help="vectors or a model, in any format")
-    add_decoding_arguments(parser)
     parser.add_argument(
         "--limit", type=positive_integer, metavar="N", help="take only the first N vectors"
     )
-
-
-def add_decoding_arguments(parser: ArgumentParser) -> None:
-    """Add the options that say how a file's bytes become keys."""
     parser.add_argument("--encoding", default="utf-8", help="of the keys (default: %(default)s)")
     parser.add_argument(
         "--unicode-errors",
@@ -28,19 +23,20 @@ def add_decoding_arguments(parser: ArgumentParser) -> None:
 
 
 def add_format_argument(parser: ArgumentParser) -> None:
+    """Add --format, for `save_vectors`."""
     parser.add_argument(
         "--format",
-        choices=("text", "binary", "glove", "fastvec"),
-        help="default: fastvec if OUT ends in .fastvec, binary if in .bin, otherwise text",
+        choices=("text", "binary", "glove", "fastvec", "fasttext", "parquet", "npz", "projector"),
+        help="default: by OUT's suffix (.fastvec, .bin, .parquet, .npz, .tsv), otherwise text",
     )
 
 
 def load_vectors(arguments: Namespace) -> "KeyedVectors":
     """Open the file that the arguments of `add_vectors_argument` name."""
-    from fastvec.vectors import KeyedVectors, loading
+    from fastvec.vectors import KeyedVectors
 
-    decoding = arguments.encoding, arguments.unicode_errors
-    return loading.load(KeyedVectors, arguments.vectors, None, *decoding, arguments.limit)
+    options = {name: getattr(arguments, name) for name in ("encoding", "unicode_errors", "limit")}
+    return KeyedVectors.load(arguments.vectors, **options)
 
 
 def key_for(wv: "KeyedVectors", word: str) -> str | int:
@@ -51,6 +47,7 @@ def key_for(wv: "KeyedVectors", word: str) -> str | int:
 
 
 def positive_integer(text: str) -> int:
+    """Parse an option's `text` as a whole number above 0."""
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)

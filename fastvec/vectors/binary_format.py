@@ -14,6 +14,7 @@ _TINY = 1000  # bytes
 
 
 def split_header(start: bytes) -> tuple[re.Match[str] | None, bytes]:
+    """The header in a file's `start`, if its first line is one, and the bytes after that line."""
     line, _, rest = start.partition(b"\n")
     return HEADER.fullmatch(line.decode("latin-1")), rest
 
@@ -46,6 +47,7 @@ def looks_binary(start: bytes) -> bool:
 def read_binary(
     rows: Rows, start: bytes, chunks: Iterable[bytes], encoding: str, errors: str
 ) -> None:
+    """Fill `rows` from a file's `start` and later `chunks`, with keys in this `encoding`."""
     header, pending = split_header(start)
     if not header:
         raise ValueError(f"{rows.name} lacks the header of a binary file: a count and a size")

@@ -1,26 +1,21 @@
 """Open a file of vectors, telling its format from its content."""
 
 import warnings
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastvec.storage.container import is_container, read_container, refuse_pickle
+from fastvec.checks import whole_number
+from fastvec.storage.container import read_container
 from fastvec.storage.streams import Source, TruncatedFileError, name_of, reading
 from fastvec.vectors import native
-from fastvec.vectors.binary_format import looks_binary, read_binary, split_header
+from fastvec.vectors.binary_format import read_binary, split_header
+from fastvec.vectors.columns import Columns
+from fastvec.vectors.detection import DESCRIPTIONS, describe_binary_data, detect_format
 from fastvec.vectors.lines import CHUNK_BYTES, EncodingError, chunks_of, line_blocks, read_lines
 from fastvec.vectors.native import Table
-from fastvec.vectors.text_format import Rows, is_number, read_text
-
-_OTHER_FILES = {
-    b"PK\x03\x04": "a zip archive; unpack it first",
-    b"\x1f\x8b\x08": "compressed with gzip; its name must end in .gz",
-    b"\xfd7zXZ\x00": "compressed with xz; its name must end in .xz",
-    b"\xba\x16\x4f\x2f": "a fastText model; load its .vec file instead",
-    b"\x93NUMPY": "a NumPy array, which has no keys; use KeyedVectors.from_arrays",
-}
+from fastvec.vectors.text_format import Rows, are_values, read_text
 
 
 def load(
@@ -31,17 +26,49 @@ def load(
     errors: str,
     limit: int | None = None,
 ) -> Table:
+    """Open a file in any format that fastvec reads.
+
+    Args:
+        cls: The class to build, unless the vectors have subwords.
+        source: The file, compressed or not.
+        mmap: "r" or "c" maps our own format, and the .npy files of gensim's.
+        encoding: That of the keys in word2vec's, GloVe's and fastText's formats.
+        errors: What to do with a key of word2vec's or GloVe's that is not in that encoding.
+        limit: How many of the first rows to keep. None or 0 keeps all.
+
+    Returns:
+        The vectors. Of a model, those of its words.
+    """
+    name, limit = name_of(source), whole_number("limit", limit or 0, 0) or None
     with reading(source) as stream:
         start = stream.read(CHUNK_BYTES)
-        if is_container(start):
+        format = detect_format(name, start)
+        if format == "fastvec":
             container = read_container(source, stream, start, native.KINDS, mmap)
-            return _keep_first(native.from_container(cls, container), limit)
-        rows = Rows(name_of(source), np.dtype(np.float32), limit or None)
-        _refuse_other_files(rows.name, start)
+            return native.from_container(cls, container, limit=limit)
+        if format == "gensim":
+            return _keep_first(_load_gensim(cls, source, stream, start, mmap), limit)
         if mmap:
-            raise ValueError(f"cannot memory-map {rows.name}: convert it to .fastvec first")
-        _read(rows, stream, start, looks_binary(start), False, encoding, errors)
-    return _to_table(cls, rows)
+            raise ValueError(f"cannot memory-map {name}: convert it to .fastvec first")
+        # Each reader is imported for its own files only, so that a query starts quickly.
+        if format == "fasttext":
+            from fastvec.vectors.facebook import read_model
+
+            wv: Any = read_model(source, stream, start, False, encoding, limit).wv
+            return wv
+        if format == "parquet":
+            from fastvec.vectors.parquet_format import read_parquet
+
+            columns = _finite(read_parquet(source, stream, start, limit), name)
+        elif format == "npz":
+            from fastvec.vectors.npz_format import read_npz
+
+            columns = _finite(read_npz(source, stream, start, limit), name)
+        else:
+            rows = Rows(name, np.dtype(np.float32), limit)
+            read_rows(rows, stream, start, format == "binary", False, encoding, errors)
+            columns = _counted(rows)
+    return _to_table(cls, columns, name)
 
 
 def load_word2vec(
@@ -54,6 +81,7 @@ def load_word2vec(
     datatype: DTypeLike = np.float32,
     no_header: bool = False,
 ) -> Table:
+    """Build a `cls` from `source`, with the arguments of `KeyedVectors.load_word2vec_format`."""
     rows = Rows(name_of(source), np.dtype(datatype), limit or None)
     if binary and no_header:
         raise NotImplementedError("a binary file cannot be read without its header")
@@ -61,25 +89,48 @@ def load_word2vec(
         raise ValueError("datatype must be a type of float, and limit must not be negative")
     with reading(source) as stream:
         start = stream.read(CHUNK_BYTES)
-        _refuse_other_files(rows.name, start)
-        if is_container(start):
-            raise ValueError(f"{rows.name} is in fastvec's own format; use KeyedVectors.load")
-        if binary and split_header(start)[1].strip() and not looks_binary(start):
-            raise ValueError(f"{rows.name} is text, not binary; pass binary=False")
+        if (format := detect_format(rows.name, start)) in DESCRIPTIONS:
+            raise ValueError(f"{rows.name} is {DESCRIPTIONS[format]}; use KeyedVectors.load")
+        header, rest = split_header(start)
+        if binary and format == "text" and rest.strip():
+            data = None if header else describe_binary_data(start)
+            raise ValueError(f"{rows.name} is {data or 'text, not binary; pass binary=False'}")
         try:
-            _read(rows, stream, start, binary, no_header, encoding, errors)
+            read_rows(rows, stream, start, binary, no_header, encoding, errors)
         except ValueError as error:
-            if binary or not looks_binary(start):
+            if binary or format == "text":
                 raise
             place = f"{rows.name} looks binary, so pass binary=True"
             if isinstance(error, UnicodeDecodeError):
-                raise EncodingError(error, f"{place}. As text") from None
+                raise EncodingError(error, place, advice="") from None
             raise ValueError(place) from None
-    return _to_table(cls, rows)
+    return _to_table(cls, _counted(rows, has_keys=no_header), rows.name)
+
+
+def read_rows(
+    rows: Rows,
+    stream: IO[bytes],
+    start: bytes,
+    binary: bool,
+    no_header: bool,
+    encoding: str,
+    errors: str,
+) -> None:
+    """Fill `rows` from a `stream` of word2vec's or GloVe's, of which `start` was read."""
+    try:
+        if binary:
+            read_binary(rows, start, chunks_of(stream), encoding, errors)
+        else:
+            blocks = line_blocks(chunks_of(stream, start), rows.name, encoding, errors)
+            read_text(rows, blocks, no_header)
+    except ValueError:
+        if not split_header(start)[0] and (data := describe_binary_data(start)):
+            raise ValueError(f"{rows.name} is {data}") from None
+        raise
 
 
 def read_counts(source: Source, keys: list[str], encoding: str, errors: str) -> np.ndarray:
-    """The count of each key, from a vocabulary file of keys and counts."""
+    """The count of each of `keys`, from a `source` of keys and counts in this `encoding`."""
     counts = {}
     for number, line in read_lines(source, encoding, errors):
         key, _, count = line.replace("\t", " ").strip(" ").rpartition(" ")
@@ -91,58 +142,60 @@ def read_counts(source: Source, keys: list[str], encoding: str, errors: str) -> 
     return np.array([counts.get(key, 0) for key in keys], np.int64)
 
 
-def _refuse_other_files(name: str, start: bytes) -> None:
-    if isinstance(start, str):
-        raise TypeError(f'{name} is open as text: open it with "rb"')
-    if not start:
-        raise ValueError(f"{name} is empty")
-    refuse_pickle(name, start)
-    for signature, description in _OTHER_FILES.items():
-        if start.startswith(signature):
-            raise ValueError(f"{name} is {description}")
+def _load_gensim(cls: Any, source: Source, stream: IO[bytes], start: bytes, mmap: Any) -> Any:
+    from fastvec.vectors.gensim_files import read_saved
+
+    file = read_saved(source, stream, start, mmap, with_outputs=False, cls=cls)
+    if file.wv is None:
+        raise ValueError(f"{name_of(source)} holds phrases, and no vectors; use Phrases.load")
+    if file.kind == "doc2vec" and not (file.settings["dm"] or file.settings.get("dbow_words")):
+        warnings.warn(
+            f"{name_of(source)} never trained its word vectors, since it has dm=0 and "
+            "dbow_words=0. Its documents' vectors are Doc2Vec.load(path).dv",
+            stacklevel=4,
+        )
+    return file.wv
 
 
-def _read(
-    rows: Rows,
-    stream: IO[bytes],
-    start: bytes,
-    binary: bool,
-    no_header: bool,
-    encoding: str,
-    errors: str,
-) -> None:
-    if binary:
-        read_binary(rows, start, chunks_of(stream), encoding, errors)
-    else:
-        blocks = line_blocks(chunks_of(stream, start), rows.name, encoding, errors)
-        read_text(rows, blocks, no_header)
-
-
-def _to_table(cls: type[Table], rows: Rows) -> Table:
-    keys, found, distinct = rows.keys, len(rows.keys), len(set(rows.keys))
+def _counted(rows: Rows, has_keys: bool = False) -> Columns:
+    """The rows, if they agree with the header."""
+    keys, found = rows.keys, len(rows.keys)
     if rows.promised is not None:
         message = f"its header promises {rows.promised} rows, and it has {found}"
         if found < rows.promised and rows.room != 0:
             raise TruncatedFileError(f"{rows.name} is truncated: {message}")
-        # gensim writes some integer keys twice and counts them once, and Stanford's GloVe does
-        # not count the row that it adds for unknown words.
-        if (
-            rows.promised not in (distinct, found - (keys[-1:] == ["<unk>"]))
-            and found > rows.promised
-        ):
+        # Stanford's GloVe does not count the row that it adds for unknown words, and gensim writes
+        # some integer keys twice and counts them once.
+        if found - (keys[-1:] == ["<unk>"]) > rows.promised != len(set(keys)):
             raise ValueError(f"{rows.name} has too many rows: {message}")
-    elif found > 1 and all("." in key and is_number(key) for key in keys):
-        warnings.warn(
-            f"{rows.name} seems to have no keys: its first column is taken for them", stacklevel=4
+    elif not has_keys and are_values(keys):
+        raise ValueError(
+            f"{rows.name} seems to be a matrix with no keys: use KeyedVectors.from_arrays. If its "
+            "first column does hold keys, use load_word2vec_format with no_header=True"
         )
-    vectors = np.frombuffer(rows.data, rows.dtype).reshape(found, rows.width)
-    if distinct < found:
-        first_rows: dict[str, int] = {}
+    return Columns(keys, np.frombuffer(rows.data, rows.dtype).reshape(found, rows.width), None)
+
+
+def _finite(columns: Columns, name: str) -> Columns:
+    with np.errstate(invalid="ignore"):
+        sound = np.isfinite(columns.vectors.min(axis=1)) & np.isfinite(columns.vectors.max(axis=1))
+    if not sound.all():
+        raise ValueError(f"{name}, row {sound.argmin() + 1}: a value is missing or not finite")
+    return columns
+
+
+def _to_table(cls: type[Table], columns: Columns, name: str) -> Table:
+    (keys, vectors, counts), found = columns, len(columns.keys)
+    if len(set(keys)) < found:
+        first_rows: dict[Any, int] = {}
         again = [key for row, key in enumerate(keys) if first_rows.setdefault(key, row) != row]
-        warnings.warn(f"{rows.name} repeats {_some(again)}; the first vector is kept", stacklevel=4)
-        keys, vectors = list(first_rows), vectors[list(first_rows.values())]
-    # These files have no counts. Like gensim, give counts that keep the rows in order.
-    return cls.from_arrays(keys, vectors, found - np.arange(distinct))
+        warnings.warn(f"{name} repeats {_some(again)}; the first vector is kept", stacklevel=4)
+        keys, rows = list(first_rows), list(first_rows.values())
+        vectors, counts = vectors[rows], None if counts is None else counts[rows]
+    # For a file without counts, give counts that keep the rows in order, as gensim does.
+    return cls.from_arrays(
+        keys, vectors, found - np.arange(len(keys)) if counts is None else counts
+    )
 
 
 def _keep_first(table: Table, limit: int | None) -> Table:
@@ -150,17 +203,14 @@ def _keep_first(table: Table, limit: int | None) -> Table:
         return table
     for name in ("vectors", "vectors_vocab", "vectors_lockf"):
         if len(array := getattr(table, name, ())) == len(table):
-            setattr(
-                table,
-                name,
-                array[:limit] if isinstance(array, np.memmap) else np.array(array[:limit]),
-            )
+            first = array[:limit]
+            setattr(table, name, first if isinstance(first, np.memmap) else np.array(first))
     table.expandos = {name: column[:limit] for name, column in table.expandos.items()}
     table.index_to_key = table.index_to_key[:limit]
     table.key_to_index = {key: row for key, row in table.key_to_index.items() if row < limit}
     return table
 
 
-def _some(keys: list[str]) -> str:
+def _some(keys: list[Any]) -> str:
     more = f" and {len(keys) - 5} more keys" if len(keys) > 5 else ""
-    return ", ".join(repr(key[:60]) for key in keys[:5]) + more
+    return ", ".join(repr(str(key)[:60]) for key in keys[:5]) + more

@@ -19,24 +19,29 @@ class Rows:
     limit: int | None
     promised: int | None = None
     width: int = 0
+    has_heading: bool = False
     keys: list[str] = field(default_factory=list)
     data: bytearray = field(default_factory=bytearray)
 
     @property
     def room(self) -> int | None:
+        """How many more rows are wanted, or None for all."""
         return None if self.limit is None else self.limit - len(self.keys)
 
     def take_header(self, header: re.Match[str]) -> None:
+        """Note the count and the size in a match of `HEADER`."""
         self.promised, self.width = int(header[1]), int(header[2])
         if not 0 < self.width < 2**31:
             raise ValueError(f"{self.name}: the header gives a vector size of {self.width}")
 
     def add(self, keys: list[str], vectors: np.ndarray) -> None:
+        """Append `keys` and their `vectors`."""
         self.keys += keys
         self.data += vectors.data
 
 
 def read_text(rows: Rows, blocks: Iterable[tuple[int, list[str]]], no_header: bool) -> None:
+    """Fill `rows` from `blocks` of numbered lines. With `no_header` the first line is a row."""
     for first, block in blocks:
         lines = [line.rstrip(" \t\r") for line in block]
         numbers = [number for number, line in enumerate(lines, first) if line]
@@ -46,7 +51,7 @@ def read_text(rows: Rows, blocks: Iterable[tuple[int, list[str]]], no_header: bo
                 rows.take_header(header)
                 del lines[0], numbers[0]
             elif _is_heading(lines):
-                rows.width = lines[0].count("\t")
+                rows.width, rows.has_heading = lines[0].count("\t"), True
                 del lines[0], numbers[0]
             else:
                 # A line that begins with a space may have that space for its key.
@@ -75,6 +80,7 @@ def are_values(keys: list[str]) -> bool:
 
 
 def fields_of(line: str) -> list[str]:
+    """The parts of `line` between spaces and tabs."""
     # Not str.split(): to that, a no-break space or an ideographic space ends a key.
     return list(filter(None, line.replace("\t", " ").split(" ")))
 

@@ -165,5 +165,4 @@ def test_conversions_copy(both, tmp_path):
     assert_array_equal(back.expandos["count"], both[0].expandos["count"])
     assert not np.shares_memory(converted.vectors, back.vectors)
     converted.save(str(tmp_path / "pickled"))
-    with pytest.raises(ValueError, match=r"pickled is a pickle.*from_gensim"):
-        KeyedVectors.load(tmp_path / "pickled")
+    assert_array_equal(KeyedVectors.load(tmp_path / "pickled").vectors, converted.vectors)

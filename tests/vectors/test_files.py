@@ -1,7 +1,11 @@
+import bz2
 import gzip
+import importlib.util
 import io
 import pickle
+import tarfile
 import warnings
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +16,16 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
 from fastvec import KeyedVectors
-from fastvec.vectors import lines, loading
+from fastvec.vectors import decimals, lines, loading
 from fastvec.vectors.decimals import format_rows
-from fastvec.vectors.formats import FORMATS, save_vectors
+from fastvec.vectors.formats import FORMATS, check_savable, save_vectors
 
 KEYS = ["sun", "naïve", "月"]
 VALUES = [[1.0, -0.5], [0.25, 3.0], [-2.0, 0.0]]
 CLEAN = "3 2\nsun 1.0 -0.5\nnaïve 0.25 3.0\n月 -2.0 0.0\n"
+
+HAS_ARROW = importlib.util.find_spec("pyarrow") is not None
+READABLE = [name for name in FORMATS if name != "projector" and (HAS_ARROW or name != "parquet")]
 
 
 @pytest.fixture
@@ -64,7 +71,9 @@ def test_ordinary_variants(old, new, header):
         assert (loaded.index_to_key, loaded.vectors.tolist()) == (KEYS, VALUES)
 
 
-@pytest.mark.parametrize("key", ["a\xa0b", "\u3000", "\x85", ". . .", "('1', '2')", "#", '"', "7"])
+@pytest.mark.parametrize(
+    "key", ["a\xa0b", "\u3000", "\x85", ". . .", "('1', '2')", "#", '"', "7", " "]
+)
 def test_unusual_keys(key):
     for text in (CLEAN, CLEAN[4:]):
         assert load(text.replace("sun", key)).index_to_key == [key, *KEYS[1:]]
@@ -148,7 +157,7 @@ def tables(draw):
     return KeyedVectors.from_arrays(keys, draw(arrays(np.float32, shape, elements=floats)))
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 @given(table=tables())
 def test_whatever_is_saved_reads_back(format, table):
     try:
@@ -158,7 +167,9 @@ def test_whatever_is_saved_reads_back(format, table):
         return
     loaded = load(content)
     assert loaded.index_to_key == table.index_to_key
-    assert loaded.vectors.tobytes() == table.vectors.tobytes()
+    # fastText's vectors are sums that start from 0, and 0 + -0 is 0.
+    expected = table.vectors + 0 if format == "fasttext" else table.vectors
+    assert loaded.vectors.tobytes() == expected.tobytes()
 
 
 def test_decimals_are_exact_and_short():
@@ -171,7 +182,7 @@ def test_decimals_are_exact_and_short():
     assert format_rows(np.array([[1 / 3]])) == [b" 0.3333333333333333"]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 @given(place=st.floats(0, 1), length=st.integers(0, 999), noise=st.binary(max_size=6))
 def test_damage_gives_an_error_or_a_sound_table(format, place, length, noise):
     content = saved(KeyedVectors.from_arrays(KEYS, np.float32(VALUES)), format)
@@ -252,8 +263,9 @@ def test_a_data_frames_heading_is_no_vector(tmp_path, corner):
 
 def test_a_matrix_without_keys_is_named_as_one(tmp_path):
     np.savetxt(tmp_path / "v", np.arange(6).reshape(2, 3))
-    with pytest.warns(UserWarning, match="no keys"):
+    with pytest.raises(ValueError, match=r"no keys.*no_header=True"):
         KeyedVectors.load(tmp_path / "v")
+    assert KeyedVectors.load_word2vec_format(tmp_path / "v", no_header=True).vector_size == 2
 
 
 def test_a_save_that_would_not_come_back_whole_is_refused(tmp_path):
@@ -266,3 +278,112 @@ def test_a_save_that_would_not_come_back_whole_is_refused(tmp_path):
     with pytest.raises(ValueError, match="disagrees"):
         wv.save(path)
     assert not path.exists()
+
+
+def test_decimals_need_no_64_bit_default_integer(narrow_integers):
+    specification = importlib.util.spec_from_file_location("narrow", decimals.__file__)
+    specification.loader.exec_module(narrow := importlib.util.module_from_spec(specification))
+    assert narrow.format_rows(np.float32([[0.1, -12.5, 2.5e-6]])) == [b" 0.1 -12.5 0.0000025"]
+
+
+def test_only_gloves_unknown_word_may_go_uncounted():
+    text = CLEAN.replace("3 2", "2 2")
+    assert load(text.replace("月", "<unk>")).index_to_key == ["sun", "naïve", "<unk>"]
+    for wrong in text.replace("sun", "<unk>"), text + "<unk> 1 2\n":
+        with pytest.raises(ValueError, match="too many rows"):
+            load(wrong)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+@pytest.mark.parametrize("key", [" ", "   "])
+def test_spaces_can_be_a_key(separator, key):
+    loaded = load(CLEAN.replace(" ", separator).replace("naïve", key))
+    assert (loaded.index_to_key, loaded.vectors.tolist()) == (["sun", key, "月"], VALUES)
+
+
+def test_an_indented_row_that_lacks_a_number_is_not_given_a_blank_key():
+    with pytest.raises(ValueError, match="line 3: expected 2 numbers"):
+        load("2 2\n  1 0.5 0.5\n  2 0.5\n")
+
+
+def archive(kind):
+    stream = io.BytesIO()
+    if kind == "zip":
+        with zipfile.ZipFile(stream, "w") as opened:
+            opened.writestr("v.txt", CLEAN)
+    elif kind == "tar":
+        with tarfile.open(fileobj=stream, mode="w") as opened:
+            opened.addfile(tarfile.TarInfo("v.txt"))
+    else:
+        np.save(stream, np.ones((2, 2)))
+    return stream.getvalue()
+
+
+NORMAL = np.random.default_rng(0).normal(size=400)
+OTHER_FILES = {
+    "GloVe's .bin": NORMAL.tobytes(),
+    "binary data, and not": NORMAL.astype("f4").tobytes(),
+    "binary data": bytes(5000),
+    "zip archive": archive("zip"),
+    "tar archive": archive("tar"),
+    ".npy": archive("npy"),
+    "must end in .bz2": bz2.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("message", OTHER_FILES)
+def test_binary_data_is_not_blamed_on_its_encoding(message):
+    for opening in (
+        KeyedVectors.load,
+        lambda stream: KeyedVectors.load(stream, encoding="latin-1"),
+        KeyedVectors.load_word2vec_format,
+        lambda stream: KeyedVectors.load_word2vec_format(stream, binary=True),
+    ):
+        with pytest.raises(ValueError, match=message) as caught:
+            opening(io.BytesIO(OTHER_FILES[message]))
+        assert "encoding" not in str(caught.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "cp1251", "shift_jis"])
+def test_text_in_another_encoding_is_not_called_binary(encoding):
+    with pytest.raises(ValueError, match="encoding"):
+        load(("солнце 1.0 -0.5\nлуна 0.25 3.0\n").encode(encoding))
+
+
+@pytest.mark.parametrize("format", sorted({*READABLE} - {"text", "glove", "binary"}))
+def test_the_reader_of_word2vecs_format_names_other_formats(wv, format):
+    for binary in False, True:
+        with pytest.raises(ValueError, match=f"(?i){format}.*KeyedVectors.load"):
+            KeyedVectors.load_word2vec_format(io.BytesIO(saved(wv, format)), binary=binary)
+
+
+@pytest.mark.parametrize("format", READABLE)
+def test_a_limit_holds_in_every_format(wv, format):
+    for limit in 1, 2, 9:
+        stream = io.BytesIO(saved(wv, format))
+        loaded = KeyedVectors.load(stream, limit=limit)
+        assert (loaded.index_to_key, loaded.vectors.tolist()) == (KEYS[:limit], VALUES[:limit])
+        assert len(loaded.expandos["count"]) == len(loaded.key_to_index) == len(loaded)
+
+
+@pytest.mark.parametrize("name", ["v.npy", "v.csv", "v.CSV.gz", "v.kv", "v.model", "v.json"])
+def test_a_suffix_of_another_format_is_refused(wv, tmp_path, name):
+    for saving in check_savable, lambda path: save_vectors(wv, path):
+        with pytest.raises(ValueError, match=f"{name}.*--format"):
+            saving(tmp_path / name)
+    assert not list(tmp_path.iterdir())
+    save_vectors(wv, tmp_path / name, "text")
+    assert KeyedVectors.load(tmp_path / name).index_to_key == KEYS
+
+
+@pytest.mark.parametrize("format", READABLE)
+@pytest.mark.parametrize("key", ["a b", "a\n", "a\0", "\ud800", "1.5", " "])
+def test_keys_are_checked_beforehand_as_a_save_checks_them(format, key):
+    try:
+        check_savable("v", format, [key])
+    except ValueError:
+        with pytest.raises(ValueError):
+            saved(KeyedVectors.from_arrays([key], np.ones((1, 2))), format)
+    else:
+        content = saved(KeyedVectors.from_arrays([key], np.ones((1, 2))), format)
+        assert load(content).index_to_key == [key]

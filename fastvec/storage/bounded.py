@@ -1,0 +1,115 @@
+"""Read binary files that state their own sizes, without trusting those sizes."""
+
+import io
+import math
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from fastvec.storage.streams import Source, TruncatedFileError, plain_file
+
+CHUNK_BYTES = 1 << 20
+
+
+class BoundedReader(io.BufferedReader):
+    """A stream that takes memory only for bytes that are really there.
+
+    Its own methods raise `EOFError` where the stream has fewer bytes than were asked for.
+
+    Args:
+        stream: The open file. It is left open.
+        start: What was already read from it.
+        source: Where it came from. The size of a plain file is known before it is read.
+    """
+
+    def __init__(self, stream: IO[bytes], start: bytes = b"", source: Source | None = None) -> None:
+        super().__init__(_Rewound(stream, start), 1 << 16)
+        path = None if source is None else plain_file(source)
+        self.size = None if path is None else os.path.getsize(path)
+
+    def expect(self, count: int) -> None:
+        """Raise now if the file is known to have fewer than `count` bytes left."""
+        if count < 0:
+            raise ValueError("it states a negative size")
+        if self.size is not None and count > (left := self.size - self.tell()):
+            raise EOFError(f"{count:,} more bytes should follow, and {left:,} do")
+
+    def chunks(self, count: int, step: int = CHUNK_BYTES) -> Iterator[bytes | bytearray]:
+        """Yield the next `count` bytes, `step` at a time."""
+        self.expect(count)
+        for done in range(0, count, step):
+            yield self.take(min(step, count - done))
+
+    def take(self, count: int) -> bytes | bytearray:
+        """Return the next `count` bytes."""
+        if not 0 <= count <= CHUNK_BYTES:
+            whole = bytearray()
+            for chunk in self.chunks(count):
+                whole += chunk
+            return whole
+        data = self.read(count)
+        if len(data) < count:
+            raise EOFError("it ends early")
+        return data
+
+    def skip(self, count: int) -> None:
+        """Pass over the next `count` bytes."""
+        for _ in self.chunks(count):
+            pass
+
+    def unpack(self, layout: str) -> tuple[Any, ...]:
+        """Return the next values, given their `layout` in the notation of `struct`."""
+        return struct.unpack(layout, self.take(struct.calcsize(layout)))
+
+    def array(self, dtype: np.dtype, shape: tuple[int, ...], order: Any = "C") -> np.ndarray:
+        """Return the next bytes as a writable array of this `dtype`, `shape` and `order`."""
+        data = self.take(math.prod(shape) * dtype.itemsize)
+        writable = data if isinstance(data, bytearray) else bytearray(data)
+        return np.frombuffer(writable, dtype).reshape(shape, order=order)
+
+
+class UnsupportedFileError(ValueError):
+    """A file is sound, but of a kind that cannot be opened. The message follows its name."""
+
+
+@contextmanager
+def naming_faults(name: str, *others: type[Exception]) -> Iterator[None]:
+    """Report what goes wrong in parsing a file as a `ValueError` that names it.
+
+    Args:
+        name: The file's name.
+        *others: Further exceptions by which a library reports damage.
+    """
+    damage: tuple[type[Exception], ...] = (ValueError, OverflowError, *others)
+    try:
+        yield
+    except UnsupportedFileError as error:
+        raise ValueError(f"{name} {error}") from None
+    except EOFError as error:
+        raise TruncatedFileError(f"{name} is truncated: {error}") from None
+    except damage as error:
+        raise ValueError(f"{name} is damaged: {error}") from None
+
+
+class _Rewound(io.RawIOBase):
+    """A stream with its first bytes put back, since a pipe cannot seek."""
+
+    def __init__(self, stream: IO[bytes], start: bytes) -> None:
+        self._stream, self._start, self._position = stream, start, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        size = len(buffer)
+        data = self._start[self._position : self._position + size] or self._stream.read(size)
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)

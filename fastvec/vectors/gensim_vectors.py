@@ -1,0 +1,237 @@
+"""Build our vectors from those in a file that gensim 4 or 3.8 saved."""
+
+from typing import Any
+
+import numpy as np
+
+from fastvec.storage.bounded import UnsupportedFileError
+from fastvec.storage.gensim_objects import SavedObject
+from fastvec.storage.pickles import Record
+from fastvec.vectors.facebook import LONGEST_NGRAM
+from fastvec.vectors.keyed_vectors import KeyedVectors
+from fastvec.vectors.ngrams import compute_ngrams, ft_hash_bytes
+from fastvec.vectors.subwords import FastTextKeyedVectors
+
+_PLAIN = (str, int, float, bool, bytes, type(None))
+# What gensim's trainer leaves on the keys.
+_TRAINING_ATTRIBUTES = ("code", "point", "sample_int", "index", "offset")
+_LONGEST_CODE = 128
+_END_OF_SENTENCE = "</s>"
+
+
+def holds_vectors(saved: SavedObject) -> bool:
+    """Whether `saved` is one of gensim's classes of keyed vectors."""
+    return _key_list_name(saved) is not None or "offset2doctag" in saved
+
+
+def build_vectors(saved: SavedObject, cls: Any = KeyedVectors) -> Any:
+    """Build vectors.
+
+    Args:
+        saved: gensim's `KeyedVectors`, `FastTextKeyedVectors` or document vectors.
+        cls: The class to build, unless the vectors have subwords.
+
+    Returns:
+        The keys with their vectors and attributes.
+    """
+    if "offset2doctag" in saved:
+        return _old_document_vectors(saved, cls)
+    listed = saved.get(_key_list_name(saved) or "index_to_key", list)
+    index = _rows_by_key(saved)
+    # gensim lists None for a reserved row, and can list a key again without using that row.
+    rows = [row for row, key in enumerate(listed) if _is_key(key) and index.get(key, row) == row]
+    keys = [listed[row] for row in rows]
+    if "min_n" in saved:
+        wv = _subword_vectors(saved, keys, rows)
+    else:
+        wv = cls.from_arrays(
+            keys, _chosen(_matrix(saved, "vectors" if "syn0" not in saved else "syn0"), rows)
+        )
+    # A program can add other names for a row.
+    if aliases := index.keys() - wv.key_to_index.keys():
+        new_rows = {row: new for new, row in enumerate(rows)}
+        if not all(_is_key(key) and index[key] in new_rows for key in aliases):
+            raise ValueError("it has a key without a vector")
+        wv.key_to_index |= {key: new_rows[index[key]] for key in index if key in aliases}
+    wv.expandos = _attributes(saved, listed, rows)
+    return wv
+
+
+def read_locks(holder: SavedObject, name: str, rows: int) -> np.ndarray:
+    """The factors that scale the training of `rows` rows, from the attribute `name` of `holder`."""
+    locks = holder.floats(name, None) if name in holder else np.ones(1)
+    if len(locks) == 0 or (locks == 1).all():
+        return np.ones(1, np.float32)
+    # gensim repeats a short array of factors.
+    return np.array(locks if len(locks) in (1, rows) else np.resize(locks, rows), np.float32)
+
+
+def read_tree(saved: SavedObject, keys: list[Any]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The Huffman code and the inner nodes of each of the `keys` of `saved`, from the root down."""
+    if "vocab" in saved and "key_to_index" not in saved:
+        entries = [_entry(saved.get("vocab", dict).get(key)) for key in keys]
+        pairs = [(entry.get("code"), entry.get("point")) for entry in entries]
+    else:
+        columns = [saved.get("expandos", dict).get(name) for name in ("code", "point")]
+        if not all(
+            isinstance(column, np.ndarray) and column.shape == (len(keys),) for column in columns
+        ):
+            raise ValueError("its words have no Huffman codes")
+        pairs = list(zip(*columns, strict=True))
+    codes, points = [], []
+    for code, point in pairs:
+        codes.append(_path(code, 2).astype(np.uint8))
+        points.append(_path(point, len(keys) - 1).astype(np.int32))
+        if len(codes[-1]) != len(points[-1]):
+            raise ValueError("a word's Huffman code does not fit its path")
+    return codes, points
+
+
+def _path(steps: Any, bound: int) -> np.ndarray:
+    if type(steps) is list and not steps:  # The one word of a vocabulary.
+        return np.zeros(0, np.uint8)
+    is_sound = isinstance(steps, np.ndarray) and steps.dtype.kind in "iu" and steps.ndim == 1
+    if (
+        not is_sound
+        or len(steps) > _LONGEST_CODE
+        or not all(0 <= n < bound for n in steps.tolist())
+    ):
+        raise ValueError("a word's Huffman code is missing, or leaves the tree")
+    return steps
+
+
+def _key_list_name(saved: SavedObject) -> str | None:
+    return next(
+        (name for name in ("index_to_key", "index2word", "index2entity") if name in saved), None
+    )
+
+
+def _is_key(key: Any, depth: int = 0) -> bool:
+    """False for None, which marks a free row."""
+    if type(key) in _PLAIN:
+        return key is not None
+    if type(key) is not tuple or depth > 1 or len(key) > 16:
+        raise UnsupportedFileError(
+            "has a key that is an object, and no string, number or short tuple"
+        )
+    return all(_is_key(part, depth + 1) for part in key)
+
+
+def _entry(entry: Any) -> dict[str, Any]:
+    """What gensim 3 knows of one word."""
+    return entry.state if type(entry) is Record and type(entry.state) is dict else {}
+
+
+def _rows_by_key(saved: SavedObject) -> dict[Any, int]:
+    if "key_to_index" in saved:
+        index = saved.get("key_to_index", dict)
+    else:
+        index = {key: _entry(entry).get("index") for key, entry in saved.get("vocab", dict).items()}
+    if not set(map(type, index.values())) <= {int}:
+        raise ValueError("a key's row is not a number")
+    return index
+
+
+def _matrix(saved: SavedObject, name: str) -> np.ndarray:
+    if not isinstance(empty := saved.raw(name), list) or empty:
+        matrix = saved.floats(name, None, None)
+    else:  # gensim 3 begins with an empty list.
+        matrix = np.zeros((0, saved.get("vector_size", int)), np.float32)
+    if not 0 < matrix.shape[1] < 2**31:
+        raise ValueError(f"its vectors have the size {matrix.shape[1]}")
+    return matrix
+
+
+def _chosen(matrix: np.ndarray, rows: list[int]) -> np.ndarray:
+    """The rows, which ascend. The usual case, all of them, copies nothing."""
+    if rows and rows[-1] >= len(matrix):
+        raise ValueError(f"it has {rows[-1] + 1:,} keys and only {len(matrix):,} vectors")
+    return matrix[: len(rows)] if not rows or rows[-1] == len(rows) - 1 else matrix[rows]
+
+
+def _attributes(saved: SavedObject, listed: list[Any], rows: list[int]) -> dict[str, np.ndarray]:
+    if "key_to_index" not in saved:
+        vocab = saved.get("vocab", dict)
+        counts = [_entry(vocab.get(listed[row])).get("count") or 0 for row in rows]
+        return {"count": _whole_numbers(counts)}
+    attributes: dict[str, np.ndarray] = {}
+    for name, column in saved.get("expandos", dict, {}).items():
+        if type(name) is not str or not isinstance(column, np.ndarray) or column.ndim != 1:
+            raise ValueError("an attribute of its keys is not a column")
+        if name in _TRAINING_ATTRIBUTES and column.dtype.kind in "Ou":
+            continue
+        if len(attributes) > 1000 or (name == "count" and column.dtype.kind not in "iuf"):
+            raise ValueError("its keys have counts that are not numbers, or over 1,000 attributes")
+        if column.dtype.kind in "OSU":
+            column = column.astype(object)
+            if not all(type(value) in _PLAIN for value in column):
+                continue  # A program's own objects.
+        # gensim lengthens a column only when it next writes to one.
+        padded = np.zeros(len(listed), column.dtype.newbyteorder("="))
+        padded[: len(column)] = column[: len(listed)]
+        attributes[name] = padded[rows]
+    return attributes
+
+
+def _whole_numbers(values: list[Any]) -> np.ndarray:
+    if not set(map(type, values)) <= {int, float}:
+        raise ValueError("a count is not a number")
+    return np.array(values, np.int64)
+
+
+def _old_document_vectors(saved: SavedObject, cls: Any) -> Any:
+    """gensim 3 gives the first rows to the integer tags from 0 to the largest."""
+    vectors, names = _matrix(saved, "vectors_docs"), saved.get("offset2doctag", list)
+    integers = saved.get("max_rawint", int) + 1
+    if integers < 0 or integers + len(names) != len(vectors) or not all(map(_is_key, names)):
+        raise ValueError("its documents' tags do not fit their vectors")
+    dv = cls.from_arrays([*range(integers), *names], vectors)
+    tags = [saved.get("doctags", dict).get(name) for name in names]
+    if not all(type(tag) is Record and len(tag.arguments or ()) == 3 for tag in tags):
+        raise ValueError("a document's tag has no counts")
+    for place, name in enumerate(("word_count", "doc_count"), 1):
+        dv.expandos[name] = _whole_numbers([0] * integers + [tag.arguments[place] for tag in tags])
+    return dv
+
+
+def _subword_vectors(saved: SavedObject, keys: list[Any], rows: list[int]) -> FastTextKeyedVectors:
+    if not saved.get("compatible_hash", int, False):
+        raise UnsupportedFileError(
+            "hashes its n-grams as gensim did before 3.7, and not as fastText does; "
+            "export its words with gensim's save_word2vec_format, or train it again"
+        )
+    min_n, max_n, bucket = (saved.get(name, int) for name in ("min_n", "max_n", "bucket"))
+    if max_n > LONGEST_NGRAM:
+        raise ValueError(f"its n-grams would be longer than {LONGEST_NGRAM} characters")
+    wv = FastTextKeyedVectors(saved.get("vector_size", int), min_n, max_n, bucket)
+    if not keys:
+        return wv
+    if not all(type(key) is str for key in keys) or len(set(keys)) < len(keys):
+        raise ValueError("its words are not distinct strings")
+    wv.index_to_key, wv.key_to_index = keys, {key: row for row, key in enumerate(keys)}
+    wv.vectors_vocab = _chosen(saved.floats("vectors_vocab", None, wv.vector_size), rows)
+    if bucket:
+        wv.vectors_ngrams = saved.floats("vectors_ngrams", bucket, wv.vector_size)
+        wv.buckets = np.arange(bucket, dtype=np.int32)
+    with np.errstate(all="ignore"):
+        if "vectors" in saved:
+            wv.vectors = _chosen(saved.floats("vectors", None, wv.vector_size), rows)
+        else:
+            wv.adjust_vectors()
+        if bucket and _END_OF_SENTENCE in wv.key_to_index:
+            _fold_in_end_of_sentence(wv, is_composed="vectors" not in saved)
+    return wv
+
+
+def _fold_in_end_of_sentence(wv: FastTextKeyedVectors, is_composed: bool) -> None:
+    """gensim gives `</s>` n-grams, and we, like fastText, none. So its own row becomes the mean."""
+    ngrams = compute_ngrams(_END_OF_SENTENCE, max(wv.min_n, 1), wv.max_n)
+    for bracket in "<>" if "<" in ngrams else "":
+        ngrams.remove(bracket)
+    buckets = [ft_hash_bytes(ngram.encode()) % wv.bucket for ngram in ngrams]
+    row = wv.key_to_index[_END_OF_SENTENCE]
+    mean = np.vstack([wv.vectors_vocab[row], wv.vectors_ngrams[buckets]]).mean(axis=0)
+    wv.vectors_vocab = np.require(wv.vectors_vocab, requirements="W")
+    wv.vectors_vocab[row] = mean
+    if is_composed:
+        wv.vectors[row] = mean
