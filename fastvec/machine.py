@@ -18,14 +18,25 @@ _CONTAINER_MEMORY = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, by its affinity and its container's quota."""
+    """Count the cores that this process may use.
+
+    Returns:
+        Their number, by its affinity and its container's quota.
+    """
     from joblib import cpu_count
 
     return cpu_count()
 
 
 def worker_count(workers: int | None) -> int:
-    """A checked number of threads. None means every usable core, and so does -1."""
+    """Check a number of threads.
+
+    Args:
+        workers: None means every usable core, and so does -1.
+
+    Returns:
+        The number to start.
+    """
     if workers is None or workers == -1:
         return usable_cores()
     if not hasattr(workers, "__index__") or not 1 <= workers <= MOST_WORKERS:
@@ -37,6 +48,11 @@ def worker_count(workers: int | None) -> int:
 
 
 def usable_memory() -> int:
+    """Find how much memory this process may use.
+
+    Returns:
+        The bytes of the machine or of its container, whichever is less.
+    """
     import psutil
 
     limits = [psutil.virtual_memory().total]
@@ -47,7 +63,13 @@ def usable_memory() -> int:
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse a job at once, before the system kills it halfway."""
+    """Refuse a job at once, before the system kills it halfway.
+
+    Args:
+        size: The bytes that it needs.
+        what: Its name, for the `MemoryError`.
+        remedy: What the user can change.
+    """
     if size > (limit := usable_memory()):
         raise MemoryError(
             f"{what} needs {size / 1e9:,.1f} GB, "
@@ -63,7 +85,14 @@ def _blas() -> Any:
 
 
 def blas_threads(count: int) -> contextlib.AbstractContextManager[Any]:
-    """A context in which NumPy's matrix products use this many threads."""
+    """Limit the threads of NumPy's matrix products.
+
+    Args:
+        count: How many they may use.
+
+    Returns:
+        A context in which the limit holds.
+    """
     return _blas().limit(limits=count, user_api="blas")
 
 
@@ -75,8 +104,17 @@ def thread_map(
 ) -> Iterator[Result]:
     """`map` on threads, in order, taking items only a little ahead of the results.
 
-    An error or Ctrl-C waits for the items in progress alone, so keep each item short, or
-    have it watch `stopped`.
+    An error or Ctrl-C waits for the items in progress alone, so keep each item short, or have it
+    watch `stopped`.
+
+    Args:
+        function: Gets one item.
+        items: They are read on the calling thread.
+        workers: The number of threads.
+        stopped: An event to set when the threads should stop.
+
+    Returns:
+        The results.
     """
     if workers == 1:
         yield from map(function, items)

@@ -16,7 +16,14 @@ _ROWS_AT_ONCE = 256
 
 
 def preprocess(text: str) -> tuple[np.ndarray, dict[str, int], dict[int, str]]:
-    """`corpus, word_to_id, id_to_word`: lower case, "." split off, numbered as first seen."""
+    """Put a text in lower case, split it, with "." as a word, and number its words as first seen.
+
+    Args:
+        text: The text.
+
+    Returns:
+        `corpus, word_to_id, id_to_word`, where `corpus` holds each token's id.
+    """
     word_to_id: dict[str, int] = {}
     words = text.lower().replace(".", " .").split()
     ids = [word_to_id.setdefault(word, len(word_to_id)) for word in words]
@@ -24,7 +31,16 @@ def preprocess(text: str) -> tuple[np.ndarray, dict[str, int], dict[int, str]]:
 
 
 def create_co_matrix(corpus: ArrayLike, vocab_size: int, window_size: int = 1) -> np.ndarray:
-    """Dense int32 counts of each word's neighbours on both sides."""
+    """Count each word's neighbours on both sides.
+
+    Args:
+        corpus: 1-D ids.
+        vocab_size: The number of words, above every id.
+        window_size: The tokens on each side.
+
+    Returns:
+        A dense, square int32 matrix.
+    """
     size = whole_number("vocab_size", vocab_size, 0)
     window = whole_number("window_size", window_size, 1)
     require_memory(
@@ -42,7 +58,16 @@ def create_co_matrix(corpus: ArrayLike, vocab_size: int, window_size: int = 1) -
 
 
 def cos_similarity(x: ArrayLike, y: ArrayLike, eps: float = 1e-8) -> Any:
-    """The dot product of x and y, each divided by `sqrt(sum(x²) + eps)`."""
+    """The cosine of two vectors.
+
+    Args:
+        x: A vector, dense or sparse.
+        y: Another.
+        eps: Keeps a zero vector from dividing by zero.
+
+    Returns:
+        The dot product of x and y, each divided by `sqrt(sum(x²) + eps)`.
+    """
     first, second = (
         _floats(each).ravel() if sparse.issparse(each) else _floats(each) for each in (x, y)
     )
@@ -56,7 +81,15 @@ def most_similar(
     word_matrix: Any,
     top: int = 5,
 ) -> None:
-    """Print the words whose rows have the highest cosine with the query's, ties in id order."""
+    """Print the words whose rows have the highest cosine with the query's, ties in id order.
+
+    Args:
+        query: A word.
+        word_to_id: Each word's row.
+        id_to_word: Each row's word.
+        word_matrix: The vectors, dense or sparse.
+        top: How many words to print.
+    """
     top = whole_number("top", top, 0)
     if _all_known([query], word_to_id):
         matrix = _word_matrix(word_matrix, id_to_word)
@@ -78,6 +111,15 @@ def analogy(
     """Print the best words for "a is to b as c is to ?".
 
     As in the book, a score is the row's dot product with the unit vector along b - a + c.
+
+    Args:
+        a: The first word, such as "man".
+        b: Its counterpart, such as "king".
+        c: The word whose counterpart is sought, such as "woman".
+        word_to_id: Each word's row.
+        id_to_word: Each row's word.
+        word_matrix: The vectors, dense or sparse.
+        top: How many words to print.
     """
     top = whole_number("top", top, 0)
     if _all_known([a, b, c], word_to_id):
@@ -93,7 +135,15 @@ def analogy(
 def create_contexts_target(
     corpus: ArrayLike, window_size: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each token that has a full window, as a row of its neighbours and as a target."""
+    """List each token that has a full window, with its neighbours.
+
+    Args:
+        corpus: 1-D ids.
+        window_size: The tokens on each side.
+
+    Returns:
+        A row of `2 * window_size` neighbours for each such token, and the tokens themselves.
+    """
     window = whole_number("window_size", window_size, 1)
     ids = _ids(corpus, (1,))
     target = ids[window:-window].copy()
@@ -105,7 +155,15 @@ def create_contexts_target(
 
 
 def convert_one_hot(corpus: ArrayLike, vocab_size: int) -> np.ndarray:
-    """1-D or 2-D ids as int32 one-hot vectors, along a new last axis."""
+    """Turn ids into one-hot vectors.
+
+    Args:
+        corpus: 1-D or 2-D ids.
+        vocab_size: The number of words, above every id.
+
+    Returns:
+        An int32 array with the vectors along a new last axis.
+    """
     size = whole_number("vocab_size", vocab_size, 0)
     ids = _ids(corpus, (1, 2), size)
     require_memory(

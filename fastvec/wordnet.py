@@ -17,7 +17,14 @@ _LOCK = threading.Lock()  # The reader seeks in files that all callers share.
 
 
 class Sense(NamedTuple):
-    """One meaning: its name, such as "good.n.02", and the words that share it."""
+    """One meaning in WordNet (Miller, 1995, "WordNet: A Lexical Database for English").
+
+    Attributes:
+        name: Its name, such as "good.n.02".
+        pos: Its part of speech.
+        words: The words that share it.
+        definition: What it means.
+    """
 
     name: str
     pos: str
@@ -26,7 +33,11 @@ class Sense(NamedTuple):
 
 
 def available() -> bool:
-    """Whether NLTK is installed and can read a WordNet database. The first call loads it."""
+    """Look for WordNet. The first call loads it.
+
+    Returns:
+        Whether NLTK is installed and can read a WordNet database.
+    """
     try:
         with _LOCK:
             _reader()
@@ -36,7 +47,15 @@ def available() -> bool:
 
 
 def synonyms(word: str, pos: str | None = None) -> list[Sense]:
-    """The word's senses: nouns, verbs, adjectives, then adverbs, each commonest first."""
+    """Look up a word's senses.
+
+    Args:
+        word: A word, or several with spaces between them.
+        pos: "noun", "verb", "adjective" or "adverb". None means all.
+
+    Returns:
+        Nouns, verbs, adjectives, then adverbs, each commonest first.
+    """
     with _LOCK:
         return [
             Sense(each.name(), _PARTS[each.pos()], _words(each), each.definition())
@@ -45,9 +64,17 @@ def synonyms(word: str, pos: str | None = None) -> list[Sense]:
 
 
 def hypernyms(word: str, pos: str | None = None, sense: int = 0) -> list[str]:
-    """The "is a" chain above `synonyms(word, pos)[sense]`, from the nearest to the most general.
+    """Follow the "is a" chain above a sense.
 
     Where a sense has several parents, the chain takes the first by name.
+
+    Args:
+        word: A word, or several with spaces between them.
+        pos: "noun", "verb", "adjective" or "adverb". None means all.
+        sense: An index into `synonyms(word, pos)`.
+
+    Returns:
+        A word for each link, from the nearest to the most general. An unknown word has none.
     """
     with _LOCK:
         if not (senses := _synsets(word, pos)):

@@ -14,7 +14,15 @@ BYTES_PER_CELL = 12
 
 
 def spans(ends: np.ndarray, step: float) -> list[slice]:
-    """Cut the rows into runs that cost about `step`. `ends` is their running cost, from zero."""
+    """Cut rows into runs of about equal cost.
+
+    Args:
+        ends: The rows' running cost, from zero.
+        step: The cost of a run.
+
+    Returns:
+        The runs, in order.
+    """
     cuts = np.searchsorted(ends, np.arange(step, ends[-1], step).astype(ends.dtype))
     return list(
         itertools.starmap(slice, itertools.pairwise(sorted({0, *cuts.tolist(), len(ends) - 1})))
@@ -24,7 +32,17 @@ def spans(ends: np.ndarray, step: float) -> list[slice]:
 def trimmed(
     indptr: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
 ) -> sparse.csr_array:
-    """The matrix in some buffers, whose rows are in column order. Their spare ends are freed."""
+    """Wrap CSR buffers as a matrix, and free their spare ends.
+
+    Args:
+        indptr: Where each row starts, and the last one ends.
+        columns: Each cell's column, ascending within a row.
+        values: Each cell's value.
+        width: The number of columns.
+
+    Returns:
+        The matrix.
+    """
     columns.resize(indptr[-1], refcheck=False)
     values.resize(indptr[-1], refcheck=False)
     matrix = sparse.csr_array((values, columns, indptr), (len(indptr) - 1, width))
@@ -35,7 +53,17 @@ def trimmed(
 def stack(
     blocks: Iterable[sparse.csr_array], shape: tuple[int, int], most_cells: int, dtype: type
 ) -> sparse.csr_array:
-    """Join blocks from top to bottom as they come. Room that no cell fills is never touched."""
+    """Join blocks from top to bottom as they come. Room that no cell fills is never touched.
+
+    Args:
+        blocks: Runs of rows.
+        shape: That of the whole.
+        most_cells: An upper bound on its stored cells.
+        dtype: That of its values.
+
+    Returns:
+        The whole matrix.
+    """
     indptr = np.zeros(shape[0] + 1, np.int32 if most_cells < 2**31 else np.int64)
     columns = np.empty(most_cells, indptr.dtype)
     values: np.ndarray = np.empty(most_cells, dtype)
@@ -49,7 +77,14 @@ def stack(
 
 
 def as_matrix(matrix: Any) -> Any:
-    """A 2-D array, or a CSR matrix that is safe to give to kernels, with no cell stored twice."""
+    """Check a user's matrix.
+
+    Args:
+        matrix: Anything dense or sparse.
+
+    Returns:
+        A 2-D array, or a CSR matrix that is safe to give to kernels, with no cell stored twice.
+    """
     if not sparse.issparse(matrix):
         matrix = np.asarray(matrix)
     if matrix.ndim != 2 or 0 in matrix.shape:
@@ -71,7 +106,15 @@ def as_matrix(matrix: Any) -> Any:
 
 
 def sparsify(matrix: np.ndarray, workers: int) -> sparse.csr_array:
-    """The cells that are not zero, as float64, several times faster than SciPy finds them."""
+    """Find the cells that are not zero, several times faster than SciPy does.
+
+    Args:
+        matrix: A 2-D array.
+        workers: The number of threads.
+
+    Returns:
+        A float64 CSR matrix.
+    """
     height, width = matrix.shape
     step = -(-_DENSE_CELLS // width)
 

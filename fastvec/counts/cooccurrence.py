@@ -46,12 +46,22 @@ def cooccurrence(
     workers: int | None = None,
     client: Any = None,
 ) -> sparse.csr_array:
-    """Cell (i, j) counts word j within `window` tokens of word i, never across sentences.
+    """Count word j within `window` tokens of word i, never across sentences.
 
-    `corpus` is a `Corpus`, an array of ids, or sentences or a file, numbered as first seen.
-    With a Dask `client`, its workers read and count, and `corpus` may be a list of files too.
-    Flat counts are int64; with `weighting="distance"` a pair adds 1/distance, in float64.
-    `side` says where j stands: to the "left" or "right" of i, or on "both" sides.
+    Weighting by distance follows Pennington, Socher and Manning (2014), "GloVe: Global Vectors for
+    Word Representation".
+
+    Args:
+        corpus: A `Corpus`, an array of ids, or sentences or a file, numbered as first seen. With a
+            `client` it may be a list of files too.
+        window: The tokens on each side.
+        weighting: "flat" adds 1 for a pair, and "distance" adds 1/distance.
+        side: Where j stands: to the "left" or "right" of i, or on "both" sides.
+        workers: The number of threads. None means every core.
+        client: A Dask client, whose workers read and count.
+
+    Returns:
+        The matrix of cells (i, j): int64 when flat, and else float64.
     """
     _check_settings(window, weighting, side)
     if isinstance(corpus, np.ndarray) and corpus.dtype.kind in "iu":
@@ -70,7 +80,15 @@ def cooccurrence(
 
 
 def from_units(counts: sparse.csr_array, weighting: str) -> sparse.csr_array:
-    """The public matrix for the integers of `count_pairs`. The two share their index arrays."""
+    """Turn the integers of `count_pairs` into the public matrix.
+
+    Args:
+        counts: Those integers.
+        weighting: The one that they were counted with.
+
+    Returns:
+        A matrix that shares its index arrays with `counts`.
+    """
     if weighting == "flat":
         return counts
     parts = counts.data / DISTANCE_UNIT, counts.indices, counts.indptr
@@ -78,7 +96,15 @@ def from_units(counts: sparse.csr_array, weighting: str) -> sparse.csr_array:
 
 
 def pair_weights(window: int, weighting: str) -> np.ndarray:
-    """The integer that a pair adds at each distance from 1 to `window`."""
+    """The integer that a pair adds at each distance.
+
+    Args:
+        window: The largest distance.
+        weighting: "flat" adds 1 for a pair, and "distance" adds 1/distance.
+
+    Returns:
+        One int64 for each distance from 1 to `window`.
+    """
     if weighting == "flat":
         return np.ones(window, np.int64)
     distances = np.arange(1, window + 1, dtype=np.int64)
@@ -95,9 +121,20 @@ def count_pairs(
     workers: int | None = None,
     progress: bool = False,
 ) -> sparse.csr_array:
-    """Sums of `pair_weights` as int64, so that the matrices of shards add up to the whole's.
+    """Sum `pair_weights` as integers, so that the matrices of shards add up to the whole's.
 
-    `rows` maps each corpus id to a row below `size`, or to -1 to drop the word before windowing.
+    Args:
+        corpus: The text.
+        rows: For each corpus id a row below `size`, or -1 to drop the word before windowing.
+        size: The number of rows and of columns.
+        window: The tokens on each side.
+        weighting: "flat" adds 1 for a pair, and "distance" adds 1/distance.
+        side: Where j stands: to the "left" or "right" of i, or on "both" sides.
+        workers: The number of threads. None means every core.
+        progress: Whether to show a bar on a terminal.
+
+    Returns:
+        An int64 matrix.
     """
     window, workers = _check_settings(window, weighting, side), worker_count(workers)
     rows = _checked_rows(rows, len(corpus.index_to_key), size)

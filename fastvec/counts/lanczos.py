@@ -14,10 +14,18 @@ TOLERANCE = 0.025
 def leading_vectors(
     forward: Operator, backward: Operator, k: int, width: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """The k largest singular values and their vectors, as columns, from `width` vectors a step.
+    """Find the largest singular values and their right vectors.
 
-    The matrix comes scaled to a largest entry of 1.
-    Returns None if the basis would fill the whole space before it converges.
+    Args:
+        forward: The matrix, scaled to a largest entry of 1.
+        backward: Its transpose.
+        k: The number of values.
+        width: The vectors that a step adds to the basis.
+        seed: Chooses the first of them.
+
+    Returns:
+        The values and their vectors as columns, or None if the basis would fill the whole space
+        before it converges.
     """
     krylov = _Krylov(forward, backward, width, seed, 6 * k)
     goal = max(3.5 * k, 8 * width)

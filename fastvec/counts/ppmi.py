@@ -23,7 +23,23 @@ def ppmi(
     shift: float = 1.0,
     workers: int | None = None,
 ) -> Any:
-    """`max(0, pmi(C))` as float32. Dense gives dense, and sparse gives CSR with no stored zero."""
+    """Positive pointwise mutual information: `max(0, pmi(C))`.
+
+    Smoothing and shifting follow Levy, Goldberg and Dagan (2015), "Improving Distributional
+    Similarity with Lessons Learned from Word Embeddings".
+
+    Args:
+        C: A square matrix of counts, dense or sparse.
+        verbose: Whether to show a progress bar on a terminal.
+        eps: What is added inside the logarithm.
+        smoothing: The power of the column sums before they become probabilities, above 0 and at
+            most 1.
+        shift: `log2(shift)` is subtracted. It is 1 or more.
+        workers: The number of threads. None means every core.
+
+    Returns:
+        Scores as float32. Dense gives dense, and sparse gives CSR with no stored zero.
+    """
     return _scores(C, True, verbose, eps, smoothing, shift, workers)
 
 
@@ -36,16 +52,40 @@ def pmi(
     shift: float = 1.0,
     workers: int | None = None,
 ) -> Any:
-    """`log2(C[i, j] * N / (R[i] * S[j]) + eps)` as float32, from the total, row and column sums.
+    """Pointwise mutual information: `log2(C[i, j] * N / (R[i] * S[j]) + eps)`.
 
-    `smoothing` raises the column sums to a power before they become probabilities, and `shift`
-    subtracts `log2(shift)`. A word never seen gives zeros. A sparse result holds only the pairs
-    that occur. `verbose` shows a progress bar on a terminal.
+    N is the total, R holds the row sums and S the column sums. The measure is from Church and Hanks
+    (1990), "Word Association Norms, Mutual Information, and Lexicography". Smoothing and shifting
+    follow Levy, Goldberg and Dagan (2015), "Improving Distributional Similarity with Lessons
+    Learned from Word Embeddings".
+
+    Args:
+        C: A square matrix of counts, dense or sparse.
+        verbose: Whether to show a progress bar on a terminal.
+        eps: What is added inside the logarithm.
+        smoothing: The power of the column sums before they become probabilities, above 0 and at
+            most 1.
+        shift: `log2(shift)` is subtracted. It is 1 or more.
+        workers: The number of threads. None means every core.
+
+    Returns:
+        Scores as float32, and zeros for a word never seen. Dense gives dense, and sparse gives CSR
+        with only the pairs that occur.
     """
     return _scores(C, False, verbose, eps, smoothing, shift, workers)
 
 
 def check_weighting(smoothing: float, shift: float) -> tuple[float, float]:
+    """Check two arguments of `pmi`.
+
+    Args:
+        smoothing: The power of the column sums before they become probabilities, above 0 and at
+            most 1.
+        shift: `log2(shift)` is subtracted. It is 1 or more.
+
+    Returns:
+        Both, as floats.
+    """
     return real_number("smoothing", smoothing, above=0, most=1), real_number("shift", shift, 1)
 
 

@@ -17,7 +17,12 @@ _CELLS_PER_ROW = 128  # The dense work that comes with a row, in cells.
 
 
 class Operator:
-    """A CSR matrix or an array of floats, cut into runs of rows for the threads of `map`."""
+    """A matrix cut into runs of rows for threads.
+
+    Args:
+        matrix: A CSR matrix or an array of floats.
+        map: Calls a function with each run, and yields the results in order.
+    """
 
     def __init__(self, matrix: Any, map: Map) -> None:
         self.shape, self.dtype = matrix.shape, matrix.dtype
@@ -32,6 +37,11 @@ class Operator:
             self._columns = np.require(matrix.indices, np.int32, ["C", "W"])
 
     def transposed(self) -> "Operator":
+        """Transpose the matrix.
+
+        Returns:
+            An operator on the same threads.
+        """
         matrix = self._matrix
         if not self._has_kernel:
             return Operator(matrix.T.tocsr() if sparse.issparse(matrix) else matrix.T, self._map)
@@ -48,17 +58,37 @@ class Operator:
         return Operator(sparse.csr_array((values, columns, indptr), self.shape[::-1]), self._map)
 
     def each(self, work: Callable[[slice], Any]) -> Any:
-        """Call `work` with each run of rows, and add up what it returns, in order."""
+        """Work on every run of rows.
+
+        Args:
+            work: Gets a run.
+
+        Returns:
+            The sum of what it returns, added in order.
+        """
         return sum(part for part in self._map(work, self._runs) if part is not None)
 
     def empty(self, width: int) -> np.ndarray:
-        """Room for a product. A panel starts on a cache line, so that each row fills one."""
+        """Room for a product. A panel starts on a cache line, so that each row fills one.
+
+        Args:
+            width: Its columns.
+
+        Returns:
+            An array with as many rows as the matrix.
+        """
         if self._has_kernel and width == PANEL:
             return aligned_zeros(self.shape[0], width)
         return np.empty((self.shape[0], width), self.dtype)
 
     def multiply(self, run: slice, dense: np.ndarray, out: np.ndarray) -> None:
-        """`out = matrix[run] @ dense`, for C-ordered arrays."""
+        """`out = matrix[run] @ dense`.
+
+        Args:
+            run: Some rows.
+            dense: A C-ordered matrix.
+            out: C-ordered room for the product.
+        """
         if self._has_kernel and dense.shape[1] == PANEL:
             indptr = self._indptr[run.start : run.stop + 1]
             multiply_rows(indptr, self._columns, self._matrix.data, dense, out)
@@ -66,7 +96,15 @@ class Operator:
             out[:] = self._matrix[run] @ dense
 
     def combine(self, tall: np.ndarray, factors: np.ndarray) -> np.ndarray:
-        """`tall @ factors`, where `tall` has as many rows as the matrix."""
+        """Multiply two dense matrices on this one's threads.
+
+        Args:
+            tall: It has as many rows as this matrix.
+            factors: A small matrix.
+
+        Returns:
+            `tall @ factors`.
+        """
         factors, out = np.ascontiguousarray(factors, self.dtype), self.empty(factors.shape[1])
 
         def multiply(run: slice) -> None:
@@ -76,7 +114,14 @@ class Operator:
         return out
 
     def times(self, dense: np.ndarray) -> np.ndarray:
-        """`matrix @ dense`, of any width."""
+        """Multiply the whole matrix.
+
+        Args:
+            dense: A matrix of any width.
+
+        Returns:
+            `matrix @ dense`.
+        """
         out = np.empty((self.shape[0], dense.shape[1]), self.dtype)
         if self._has_kernel:
             panel = aligned_zeros(len(dense), PANEL)
@@ -96,7 +141,16 @@ def _are_panels(blocks: np.ndarray) -> bool:
 
 
 def overlaps(blocks: np.ndarray, run: slice, rows: np.ndarray) -> np.ndarray:
-    """`hstack(blocks)[run].T @ rows`, where `rows` is C-ordered and as wide as a block."""
+    """Take dot products with the columns of a basis.
+
+    Args:
+        blocks: Matrices of one shape, stacked.
+        run: Some of their rows.
+        rows: C-ordered, and as wide as a block.
+
+    Returns:
+        `hstack(blocks)[run].T @ rows`.
+    """
     if not _are_panels(blocks):
         return (blocks[:, run].transpose(0, 2, 1) @ rows).reshape(-1, rows.shape[1])
     out = np.zeros((len(blocks) * PANEL, PANEL), np.float32)
@@ -105,7 +159,14 @@ def overlaps(blocks: np.ndarray, run: slice, rows: np.ndarray) -> np.ndarray:
 
 
 def accumulate(blocks: np.ndarray, run: slice, factors: np.ndarray, out: np.ndarray) -> None:
-    """`out += hstack(blocks)[run] @ factors`, where `out` is C-ordered and as wide as a block."""
+    """`out += hstack(blocks)[run] @ factors`.
+
+    Args:
+        blocks: Matrices of one shape, stacked.
+        run: Some of their rows.
+        factors: One row for each of their columns.
+        out: C-ordered, and as wide as a block.
+    """
     factors = np.ascontiguousarray(factors, blocks.dtype)
     if _are_panels(blocks):
         add_combination(blocks.reshape(len(blocks), -1), run.start, factors, out)
@@ -115,6 +176,13 @@ def accumulate(blocks: np.ndarray, run: slice, factors: np.ndarray, out: np.ndar
 
 
 def gram(rows: np.ndarray) -> np.ndarray:
-    """`rows.T @ rows` in float64."""
+    """Take the dot products of a matrix's columns.
+
+    Args:
+        rows: The matrix.
+
+    Returns:
+        `rows.T @ rows` in float64.
+    """
     exact = rows.astype(np.float64, copy=False)
     return exact.T @ exact

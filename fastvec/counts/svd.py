@@ -23,10 +23,20 @@ _FLOAT32_SPREAD = 120
 
 
 def truncated_svd(matrix: Any, k: int, *, seed: int = 1, workers: int | None = None) -> Factors:
-    """`U, S, Vt` for the k largest singular values of a dense or sparse matrix, largest first.
+    """The k largest singular values of a matrix, with their vectors.
 
-    Small matrices are factored exactly, and others until each value is well within 1%. The largest
-    entry of each column of U is positive. The result is float32 for float32, and else float64.
+    Small matrices are factored exactly, and others by block Lanczos (Golub and Underwood, 1977)
+    until each value is well within 1%.
+
+    Args:
+        matrix: A dense or sparse matrix of real numbers.
+        k: The number of values, at most the shorter side.
+        seed: Chooses the iteration's start.
+        workers: The number of threads. None means every core. It does not change the result.
+
+    Returns:
+        `U, S, Vt`, largest value first, as float32 for float32 and else float64. The largest entry
+        of each column of U is positive.
     """
     dtype = np.float32 if getattr(matrix, "dtype", None) == np.float32 else np.float64
     matrix = as_matrix(matrix)
