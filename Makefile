@@ -3,8 +3,10 @@ BIN = .venv/bin
 # For `make bench`: a corpus in place of PTB, and sets to score its vectors on.
 CORPUS ?=
 SETS ?=
+# For `make test-floors`: test files in place of all.
+TESTS ?=
 
-.PHONY: demo test bench
+.PHONY: demo test test-floors bench
 
 demo: .venv/demo.stamp
 	$(BIN)/python examples/ptb_demo.py
@@ -14,6 +16,10 @@ test: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# On the lowest versions that pyproject.toml allows. They need PYTHON to be 3.11.
+test-floors: .venv/floors.stamp
+	.venv/floors/bin/pytest -q -n 2 --dist loadfile $(TESTS)
 
 # These two variables, where set, hold NumPy to an older CPU's kernels.
 UNTUNED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
@@ -31,4 +37,10 @@ $(BIN)/python:
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@
+
+.venv/floors.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q "uv>=0.8"
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv/floors
+	$(BIN)/uv pip install -q --python .venv/floors --resolution lowest-direct -e ".[test]" "gensim>=4.4"
 	touch $@
