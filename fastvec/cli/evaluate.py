@@ -8,6 +8,7 @@ from fastvec.cli.vector_files import add_vectors_argument, load_vectors, positiv
 
 
 def add_commands(commands: Any) -> None:
+    """Add `evaluate` to the subparsers `commands`."""
     parser = commands.add_parser(
         "evaluate",
         help="score vectors on similarity and analogy sets",
@@ -23,6 +24,9 @@ def add_commands(commands: Any) -> None:
         metavar="N",
         help="use only the first N words (default: %(default)s)",
     )
+    parser.add_argument(
+        "--column", help="the ratings' heading, or number from 1, where a SET leaves it in doubt"
+    )
     parser.add_argument("--set-encoding", default="utf-8", help="of each SET (default: utf-8)")
     parser.add_argument("--case-sensitive", action="store_true", help="tell Paris from paris")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -30,17 +34,14 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    """Print a score for each set in `arguments`."""
     from dataclasses import asdict
 
     from fastvec.vectors.evaluation import evaluate
 
     wv = load_vectors(arguments)
-    results = [
-        evaluate(
-            wv, path, arguments.restrict_vocab, not arguments.case_sensitive, arguments.set_encoding
-        )
-        for path in arguments.sets
-    ]
+    options = arguments.restrict_vocab, not arguments.case_sensitive, arguments.set_encoding
+    results = [evaluate(wv, path, *options, column=arguments.column) for path in arguments.sets]
     if arguments.json:
         print_json([asdict(result) for result in results])
         return

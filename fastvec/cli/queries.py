@@ -1,4 +1,4 @@
-"""`fastvec similar` and `fastvec analogy`."""
+"""`fastvec similar`, `fastvec analogy` and `fastvec shift`."""
 
 from argparse import Namespace
 from typing import Any
@@ -8,6 +8,7 @@ from fastvec.cli.vector_files import add_vectors_argument, key_for, load_vectors
 
 
 def add_commands(commands: Any) -> None:
+    """Add `similar`, `analogy` and `shift` to the subparsers `commands`."""
     similar = commands.add_parser("similar", help="list the nearest neighbours of words")
     add_vectors_argument(similar)
     similar.add_argument("words", nargs="+", metavar="WORD")
@@ -20,14 +21,36 @@ def add_commands(commands: Any) -> None:
         analogy.add_argument(name, metavar=name.upper(), help=f"such as {example}")
     analogy.set_defaults(run=run_analogy)
 
-    for parser in (similar, analogy):
+    shift = commands.add_parser(
+        "shift",
+        help="list the words whose meaning moved most between two sets of vectors",
+        description="Aligns the two spaces, and scores how much further each word moved than words "
+        "of like frequency. Beside each word stand its nearest neighbours in VECTORS and in OTHER.",
+    )
+    add_vectors_argument(shift)
+    shift.add_argument("other", metavar="OTHER", help="vectors of that size from another corpus")
+    shift.add_argument(
+        "--min-count",
+        type=positive_integer,
+        default=0,
+        metavar="N",
+        help="leave out words that either corpus has fewer times",
+    )
+    shift.set_defaults(run=run_shift)
+
+    for parser, topn in (similar, 10), (analogy, 10), (shift, 20):
         parser.add_argument(
-            "-n", "--topn", type=positive_integer, default=10, help="answers (default: %(default)s)"
+            "-n",
+            "--topn",
+            type=positive_integer,
+            default=topn,
+            help="answers (default: %(default)s)",
         )
         parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run_similar(arguments: Namespace) -> None:
+    """Print the nearest neighbours of each word in `arguments`."""
     wv = load_vectors(arguments)
     keys = [key_for(wv, word) for word in arguments.words]
     found = wv.most_similar_batch(keys, topn=arguments.topn)
@@ -41,6 +64,7 @@ def run_similar(arguments: Namespace) -> None:
 
 
 def run_analogy(arguments: Namespace) -> None:
+    """Print the words nearest to B - A + C, as given in `arguments`."""
     wv = load_vectors(arguments)
     a, b, c = (key_for(wv, word) for word in (arguments.a, arguments.b, arguments.c))
     neighbours = wv.most_similar([b, c], [a], topn=arguments.topn)
@@ -48,6 +72,27 @@ def run_analogy(arguments: Namespace) -> None:
         print_json(_records(neighbours))
     else:
         print_table(neighbours)
+
+
+def run_shift(arguments: Namespace) -> None:
+    """Print the words that moved most between the two files in `arguments`."""
+    from fastvec.vectors.alignment import shift
+
+    first = load_vectors(arguments)
+    second = load_vectors(Namespace(**vars(arguments) | {"vectors": arguments.other}))
+    moved = shift(first, second, arguments.topn, arguments.min_count)
+    words = [each.word for each in moved]
+    before, after = (
+        [[key for key, _ in found] for found in wv.most_similar_batch(words, topn=3)]
+        for wv in (first, second)
+    )
+    rows = [(*each, a, b) for each, a, b in zip(moved, before, after, strict=True)]
+    if arguments.json:
+        names = "word", "score", "distance", "before", "after"
+        print_json([dict(zip(names, row, strict=True)) for row in rows])
+        return
+    shown = [(*row[:3], *(", ".join(map(str, keys)) for keys in row[3:])) for row in rows]
+    print_table([("word", "score", "distance", "before", "after"), *shown])
 
 
 def _records(neighbours: list[tuple[Any, float]]) -> list[dict[str, Any]]:

@@ -1,9 +1,9 @@
 """Score vectors against people's similarity ratings and against analogy questions."""
 
 import os
-import unicodedata
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -27,30 +27,57 @@ _GUESSES = 5
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How vectors did on one set.
+
+    Attributes:
+        name: The file's name, without its suffix.
+        kind: "similarity" or "analogy".
+        score: Spearman's rho, or accuracy. None where too little is covered.
+        coverage: `covered / total`.
+        covered: The items whose words are all known.
+        total: All the items.
+    """
+
     name: str
-    kind: str  # "similarity" or "analogy"
-    score: float | None  # Spearman's rho, or accuracy. None where too little is covered.
-    coverage: float  # covered / total
+    kind: str
+    score: float | None
+    coverage: float
     covered: int
     total: int
 
 
 class Lookup:
-    """Finds a set's words among the first keys. Of keys that differ in case, the first counts."""
+    """Finds a set's words among the first keys: as spelled, or else in the first other case."""
 
     def __init__(self, wv: VectorTable, count: int | None, case_insensitive: bool) -> None:
         self.wv, self._case_insensitive = wv, case_insensitive
         self.vectors = np.asarray(wv.vectors)[: wv.next_index][:count]
-        self.names = [self.fold(str(key)) for key in wv.index_to_key[: wv.next_index][:count]]
-        self.rows = dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
-
-    def fold(self, word: str) -> str:
-        """An accent is the same whether it is part of its letter or follows it."""
-        return unicodedata.normalize("NFC", word.upper() if self._case_insensitive else word)
+        self.names = [self._fold(str(key)) for key in wv.index_to_key[: len(self.vectors)]]
+        self._rows = dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
+        self._found: dict[str, int] = {}
 
     def find(self, *words: str) -> list[int] | None:
-        rows = [self.rows.get(self.fold(word), -1) for word in words]
+        """The rows of the words, if all are known."""
+        for word in words:
+            if word not in self._found:
+                self._found[word] = self._row(word)
+        rows = [self._found[word] for word in words]
         return None if -1 in rows else rows
+
+    def reported(self, words: tuple[str, ...]) -> tuple[str, ...]:
+        """A question as gensim reports it."""
+        return tuple(map(str.upper, words)) if self._case_insensitive else words
+
+    def _row(self, word: str) -> int:
+        # An accent is the same whether it is part of its letter or follows it.
+        for spelling in word, normalize("NFC", word), normalize("NFD", word):
+            if 0 <= (row := self.wv.key_to_index.get(spelling, -1)) < len(self.names):
+                return row
+        return self._rows.get(self._fold(word), -1)
+
+    def _fold(self, word: str) -> str:
+        # Not upper() or casefold(), which make "buße" and "busse" one word.
+        return normalize("NFC", word.lower() if self._case_insensitive else word)
 
 
 def evaluate(
@@ -59,8 +86,23 @@ def evaluate(
     restrict_vocab: int | None = RESTRICT_VOCAB,
     case_insensitive: bool = True,
     encoding: str = "utf-8",
+    *,
+    column: str | int | None = None,
 ) -> Evaluation:
-    """Score `wv` on a set of either kind, over the items whose words it knows."""
+    """Score vectors on a set of either kind, over the items whose words are all keys.
+
+    Args:
+        wv: The vectors.
+        path: A file of rated pairs, or of analogy questions.
+        restrict_vocab: Use only this many keys from the top.
+        case_insensitive: Let a word that is no key match one in another case.
+        encoding: Of the file.
+        column: The heading of the ratings, or their column's number from 1. It is needed only
+            where the file has several columns of numbers, and no heading that says which.
+
+    Returns:
+        The score, and how much of the set it covers.
+    """
     lines, lookup = read_lines(path, encoding), Lookup(wv, restrict_vocab, case_insensitive)
     score = None
     if is_analogy_set(lines):
@@ -70,7 +112,7 @@ def evaluate(
         total = sum(len(questions) for _, questions in sections)
         score = accuracy if covered else None
     else:
-        kind, pairs = "similarity", parse_pairs(lines, name_of(path))
+        kind, pairs = "similarity", parse_pairs(lines, name_of(path), column=column)
         ratings, cosines = score_pairs(lookup, pairs)
         covered, total = len(ratings), len(pairs)
         if len(set(ratings)) > 1 and len(set(cosines)) > 1:
@@ -113,7 +155,7 @@ def score_analogies(
         for question in questions:
             if question in right or unknown_as_wrong:
                 outcome = "correct" if right.get(question) else "incorrect"
-                results[-1][outcome].append(tuple(map(lookup.fold, question)))
+                results[-1][outcome].append(lookup.reported(question))
                 total[outcome].append(results[-1][outcome][-1])
     asked = len(total["correct"]) + len(total["incorrect"])
     return len(total["correct"]) / asked if asked else 0.0, [*results, total]
@@ -138,11 +180,27 @@ def evaluate_word_pairs(
     restrict_vocab: int | None = RESTRICT_VOCAB,
     case_insensitive: bool = True,
     dummy4unknown: bool = False,
+    *,
+    column: str | int | None = None,
 ) -> tuple[Any, Any, float]:
-    """SciPy's Pearson and Spearman results, and the percentage of pairs with unknown words."""
+    """Correlate cosines with people's ratings of word pairs.
+
+    Args:
+        pairs: The file of rated pairs.
+        delimiter: What stands between its columns. Other common ones are recognized too.
+        encoding: Of the file.
+        restrict_vocab: Use only this many keys from the top.
+        case_insensitive: Let a word that is no key match one in another case.
+        dummy4unknown: Give a pair with an unknown word the cosine 0, in place of skipping it.
+        column: The heading of the ratings, or their column's number from 1. It is needed only
+            where the file has several columns of numbers, and no heading that says which.
+
+    Returns:
+        SciPy's Pearson and Spearman results, and the percentage of pairs with unknown words.
+    """
     from scipy.stats import pearsonr, spearmanr
 
-    rated = parse_pairs(read_lines(pairs, encoding), name_of(pairs), delimiter)
+    rated = parse_pairs(read_lines(pairs, encoding), name_of(pairs), delimiter, column)
     lookup = Lookup(wv, restrict_vocab, case_insensitive)
     ratings, cosines = score_pairs(lookup, rated, dummy4unknown)
     if len(ratings) < 2:
@@ -162,7 +220,18 @@ def evaluate_word_analogies(
     dummy4unknown: bool = False,
     similarity_function: str = "most_similar",
 ) -> tuple[float, list[dict[str, Any]]]:
-    """The accuracy, and for each section a dict of `section`, `correct` and `incorrect`."""
+    """Answer analogy questions (Mikolov et al., 2013).
+
+    Args:
+        analogies: The file of questions, in UTF-8.
+        restrict_vocab: Use only this many keys from the top.
+        case_insensitive: Let a word that is no key match one in another case.
+        dummy4unknown: Count a question with an unknown word as wrong, in place of skipping it.
+        similarity_function: "most_similar" or "3CosAdd"; "most_similar_cosmul" or "3CosMul".
+
+    Returns:
+        The accuracy, and for each section a dict of `section`, `correct` and `incorrect`.
+    """
     multiplies = {"most_similar": False, "3cosadd": False}
     multiplies |= {"most_similar_cosmul": True, "3cosmul": True}
     if (multiply := multiplies.get(str(similarity_function).lower())) is None:

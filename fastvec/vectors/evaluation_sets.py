@@ -1,11 +1,11 @@
 """Read sets of rated word pairs and of analogy questions."""
 
 import csv
-import math
 import re
 import warnings
-from collections import Counter
+from itertools import takewhile
 
+from fastvec.vectors.rating_columns import RatedTable, lacks_rating, names_rating, number_in
 from fastvec.vectors.text_format import is_number
 
 Lines = list[tuple[int, str]]
@@ -16,43 +16,58 @@ _DELIMITERS = ("\t", ";", ",", "|", " ")
 _ANALOGY_HEADING = re.compile(
     r"\W*(a[,;]b[,;]c[,;]d|,0,1,2,3|word_?1\W+word_?2\W+word_?3\W+word_?4)\W*", re.IGNORECASE
 )
-_NO_RATING = re.compile(r"|n/?a|nan|null|none|-?inf(inity)?|#.*|\W+|(.*\W)?\d.*", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[^,;\t]+,[^,;\t]+,-?\d+,\d+\s*")
 
 
 def is_analogy_set(lines: Lines) -> bool:
-    """Whether more lines are a section's name or four words than are rated pairs."""
+    """Whether some line is a section's name, or more lines are four words than hold a number."""
     lines = _without_comments(lines)[:200]
     if any(line.startswith(": ") for _, line in lines):
         return True
-    questions = [words for _, line in lines if (words := _question(line))]
-    pairs = _rated(_table(lines, "\t"))[1]
-    return sum(not any(map(is_number, words[2:])) for words in questions) > len(pairs)
+    delimiter = _delimiter(lines, "\t")
+    table = [_cells(line, delimiter) for _, line in lines]
+    # Integers before four words are row numbers, unless a heading calls them ratings.
+    if any(names_rating(cell) for cells in table[:3] if len(cells) == 5 for cell in cells[:1]):
+        return False
+    questions = [_question(line) for _, line in lines]
+    asks = [words is not None and not any(map(is_number, words)) for words in questions]
+    rated = sum(_is_rated(cells) and not ask for cells, ask in zip(table, asks, strict=True))
+    return sum(asks) > rated
 
 
-def parse_pairs(lines: Lines, name: str, delimiter: str | None = "\t") -> list[Pair]:
-    """Two words and the first column of numbers after them. Headings above them are skipped."""
+def parse_pairs(
+    lines: Lines, name: str, delimiter: str | None = "\t", column: str | int | None = None
+) -> list[Pair]:
+    """Two words and a rating from each row. `column` is the rating's heading, or number from 1."""
+    comments = [line for _, line in takewhile(lambda numbered: _is_comment(numbered[1]), lines)]
     lines = _without_comments(lines)
-    table = _table(lines, delimiter)
-    column, rated = _rated(table)
-    rated = {place: rating for place, rating in rated.items() if all(table[place][:2])}
-    if not rated:
-        if re.match(r"\s*<", lines[0][1] if lines else ""):
-            raise ValueError(f"{name} is an HTML page, not an evaluation set")
-        raise ValueError(f"{name} has no line with two words and then a rating")
-    first = min(rated)
-    for place in rated:
-        number, line = lines[place]
-        # Under a heading that names every column, there is no doubt.
-        named = first > 0 and lines[first - 1][1].count(",") >= line.count(",")
-        if not named and re.fullmatch(r"[^,;\t]+,[^,;\t]+,-?\d+,\d+\s*", line):
-            raise ValueError(f"{name}, line {number}: is that a decimal comma? Use a point")
-    skipped = [
-        lines[place][0]
-        for place, cells in enumerate(table)
-        if place not in rated and any(cells) and (place > first or _is_faulty_pair(cells, column))
-    ]
+    if re.match(r"\s*<(!|html|\?xml)", lines[0][1] if lines else "", re.IGNORECASE):
+        raise ValueError(f"{name} is an HTML page, not an evaluation set")
+    delimiter = _delimiter(lines, delimiter)
+    table = [_cells(line, delimiter) for _, line in lines]
+    layout = RatedTable(table, _cells("".join(comments[-1:]).replace("#", "", 1), delimiter))
+    # Under a heading that names every column, there is no doubt.
+    if len(layout.heading) < 4 and (layout.heading or column is None):
+        for number, line in lines[layout.start :]:
+            if _DECIMAL_COMMA.fullmatch(line):
+                raise ValueError(
+                    f"{name}, line {number}: is that a decimal comma? Use a point. If those are "
+                    "two columns, give each a heading"
+                )
+    (first, second), rated = layout.word_columns(), layout.rating_column(name, column)
+    pairs, skipped = [], []
+    for (number, _), cells in zip(lines[layout.start :], table[layout.start :], strict=True):
+        if rated is None or not cells:
+            continue
+        rating = number_in(cells, rated)
+        if rating is not None and len(cells) > second and cells[first] and cells[second]:
+            pairs.append((cells[first], cells[second], rating))
+        elif pairs or lacks_rating(cells, rated):
+            skipped.append(number)
+    if not pairs:
+        raise ValueError(f"{name} has no line with two words and a rating")
     _warn_of_skipped(name, skipped, "two words and a rating")
-    return [(table[place][0], table[place][1], rating) for place, rating in rated.items()]
+    return pairs
 
 
 def parse_analogies(lines: Lines, name: str) -> Sections:
@@ -78,20 +93,18 @@ def parse_analogies(lines: Lines, name: str) -> Sections:
     return sections
 
 
-def _is_faulty_pair(cells: list[str], column: int) -> bool:
-    """Whether a row above the first pair is a pair with no usable rating, and not a heading."""
-    rating = cells[column] if len(cells) > column else ""
-    return len(cells) > 1 and bool(_NO_RATING.fullmatch(rating))
+def _is_comment(line: str) -> bool:
+    return line.lstrip(' "').startswith("#")
 
 
 def _without_comments(lines: Lines) -> Lines:
-    return [(number, line) for number, line in lines if not line.lstrip(' "').startswith("#")]
+    return [(number, line) for number, line in lines if not _is_comment(line)]
 
 
 def _question(line: str) -> tuple[str, ...] | None:
     for delimiter in (" ", *_DELIMITERS[:-1]):
         words = _cells(line, delimiter)
-        if len(words) == 5 and _is_row_label(words[0]):
+        if len(words) == 5 and (not words[0] or words[0].isdecimal()):
             del words[0]
         if len(words) == 4 and all(words) and not all(word[-1] in ",;" for word in words[:3]):
             return tuple(words)
@@ -113,45 +126,17 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return [cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell for cell in cells]
 
 
-def _table(lines: Lines, delimiter: str | None) -> list[list[str]]:
-    """The lines as cells, by the delimiter that rates the most pairs. The given one wins ties."""
-
-    def rated_by(candidate: str | None) -> int:
-        return len(_rated([_cells(line, candidate) for _, line in lines[:200]])[1])
-
-    chosen = max((delimiter, *_DELIMITERS), key=rated_by)
-    table = [_cells(line, chosen) for _, line in lines]
-    return [cells[1:] for cells in table] if _has_row_labels(table) else table
-
-
-def _has_row_labels(table: list[list[str]]) -> bool:
-    """Spreadsheets and data frames often put row numbers, or nothing, in the first column."""
-    column, rated = _rated(table)
-    labels = [table[place][0] for place in rated if len(table[place]) > 3]
-    if len(labels) < len(rated) or not all(map(_is_row_label, labels)):
-        return False
-    # Where words are integers too, only a blank heading or an unbroken count tells them apart.
-    counts = [[str(first + n) for n in range(len(rated))] for first in (0, 1)]
-    return column > 2 or labels in counts or any(cells[:1] == [""] for cells in table[:1])
-
-
-def _is_row_label(cell: str) -> bool:
-    return not cell or cell.isdecimal()
-
-
-def _rated(table: list[list[str]]) -> tuple[int, dict[int, float]]:
-    """The column of ratings, and the rating in each row that has one."""
-    firsts = (
-        next((n for n in range(2, len(cells)) if is_number(cells[n])), None) for cells in table
+def _delimiter(lines: Lines, given: str | None) -> str | None:
+    """The delimiter that rates the most lines below any title. The given one wins ties."""
+    sample = lines[min(5, len(lines) // 2) :][:200]
+    return max(
+        (given, *_DELIMITERS),
+        key=lambda delimiter: sum(_is_rated(_cells(line, delimiter)) for _, line in sample),
     )
-    columns = Counter(column for column in firsts if column is not None)
-    column = max(columns, key=columns.__getitem__, default=2)
-    ratings = {
-        place: float(cells[column].replace(",", "."))
-        for place, cells in enumerate(table)
-        if len(cells) > column and is_number(cells[column])
-    }
-    return column, {place: rating for place, rating in ratings.items() if math.isfinite(rating)}
+
+
+def _is_rated(cells: list[str]) -> bool:
+    return len(cells) > 2 and any(map(is_number, cells))
 
 
 def _warn_of_skipped(name: str, numbers: list[int], expected: str) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from fastvec.storage.container import Container
 from fastvec.storage.streams import Source, name_of
 from fastvec.vectors import (
+    alignment,
     copies,
     editing,
     evaluation,
@@ -18,6 +19,7 @@ from fastvec.vectors import (
     native,
     neighbours,
     search,
+    texts,
 )
 from fastvec.vectors import plot as plots
 from fastvec.vectors import similarity as pairs
@@ -70,6 +72,10 @@ class KeyedVectors(VectorTable):
     n_similarity = pairs.n_similarity
     rank_by_centrality = pairs.rank_by_centrality
     wmdistance = pairs.wmdistance
+
+    tokenize = texts.tokenize
+    embed = texts.embed
+    align = alignment.align
 
     evaluate_word_pairs = evaluation.evaluate_word_pairs
     evaluate_word_analogies = evaluation.evaluate_word_analogies

@@ -91,10 +91,8 @@ def nearest(rows: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarr
     return places, best
 
 
-def group_sums(
-    matrix: np.ndarray, sizes: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """The weighted sum of each group of `matrix`'s rows. `rows` lists the groups one after another.
+def group_sums(matrix: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The sum of each group of `matrix`'s rows. `rows` lists the groups one after another.
 
     Groups of one size are summed together, a block at a time. The matrix is never copied, so it
     may be a large memory map.
@@ -110,10 +108,7 @@ def group_sums(
         for start, offset in product(range(first, last, step), range(0, size, most)):
             groups = order[start : min(start + step, last)]
             places = starts[groups, None] + np.arange(offset, min(offset + most, size))
-            block = _floats(matrix[rows[places]])
-            if weights is not None:
-                block *= weights[places][..., None]
-            sums[groups] += block.sum(axis=1)
+            sums[groups] += matrix[rows[places]].sum(axis=1, dtype=sums.dtype)
     return sums
 
 

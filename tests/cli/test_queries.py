@@ -50,6 +50,26 @@ def test_evaluate(run, tmp_path):
     assert json.loads(run("evaluate v pairs.tsv --json")[1])[0]["coverage"] == 2 / 3
 
 
+def test_evaluate_takes_the_column_of_ratings(run, tmp_path):
+    (tmp_path / "set").write_text("a,b,ann,bob\nman,woman,9,1\nman,king,5,2\n")
+    assert "'ann', 'bob'" in run("evaluate v set")[2]
+    for column, score in ("ann", 1), ("4", -1):
+        (result,) = json.loads(run(f"evaluate v set --column {column} --json")[1])
+        assert result["score"] == pytest.approx(score)
+
+
+def test_shift(run):
+    keys, vectors = ["\x1b[2J", *range(49)], np.random.default_rng(0).normal(size=(50, 3))
+    KeyedVectors.from_arrays(keys, vectors).save("a")
+    vectors[0] *= -1
+    KeyedVectors.from_arrays(keys, -vectors).save("b")
+    (moved,) = json.loads(run("shift a b -n 1 --json")[1])
+    assert moved["word"] == keys[0] and moved["distance"] > 1.9
+    assert len({*moved["before"], *moved["after"]}) == 6
+    lines = run("shift a b")[1].splitlines()
+    assert len(lines) == 21 and lines[1].startswith(r"\x1b[2J")
+
+
 def test_convert(run, tmp_path):
     assert run("convert v v.bin.gz")[0] == run("convert v.bin.gz --format glove g")[0] == 0
     assert (tmp_path / "g").read_text().startswith("man 1.0 0.0 0.0\nwoman 1.0 0.5 0.0\n")

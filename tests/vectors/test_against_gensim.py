@@ -121,6 +121,9 @@ def test_evaluations(both, tmp_path, options):
     for n in range(300):
         a, b, c = (str(key) for key in rng.choice(KEYS, 3, replace=False))
         answer = "x" if n % 7 == 0 else both[1].most_similar([b, c], [a])[n % 2][0]
+        # Of "w1" and "W1" gensim takes the first, and we the one that the set has.
+        if options.get("case_insensitive", True):
+            a, b, c, answer = (word.lower() for word in (a, b, c, answer))
         pairs.append(f"{a}\t{answer}\t{rng.random():.2f}")
         questions += [f": part {n}"] * (n % 100 == 0) + [f"{a} {b} {c} {answer}"]
     (path := tmp_path / "set").write_text("\n".join(pairs), "utf-8")

@@ -114,3 +114,66 @@ def test_an_accent_matches_however_it_is_encoded(tmp_path, spellings):
     wv = KeyedVectors.from_arrays([spellings[0], "tea"], np.eye(2))
     (tmp_path / "set").write_text(f"{spellings[1]}\ttea\t5\n", "utf-8")
     assert evaluate(wv, tmp_path / "set").covered == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("heading", "form"),
+    [
+        ("first,second,1,2,mean", "{0},{1},{n},,{2}"),
+        ("w1;w2;rating 1;rating count;Mean rating;mean frequency", "{0};{1};{n};9;{2};{n}"),
+        ("# Word 1\tWord 2\tn\tHuman (mean)", "{0}\t{1}\t{n}\t{2}"),
+        ("word1\tword2\tSimAssoc333\tSD(SimLex)\tSimLex999", "{0}\t{1}\t1\t{n}\t{2}"),
+        (",similarity,word1,word2,kind", "{n},{2},{0},{1},tree"),
+        ("Score a b kind", "{2} {0} {1} tree"),
+        ("id,kind,word1,word2,x", "{n},man,{0},{1},{2}"),
+        ('"a" "b" "sd" "avgScore"', '"{n}" "{0}" "{1}" {n} {2}'),
+        (",0,1,2", "{n},{0},{1},{2}"),
+        ("Ratings of 2020\na\tb\tx", "{0}\t{1}\t{2}"),
+    ],
+)
+def test_the_heading_says_which_columns_to_score(score, heading, form):
+    assert score(f"{heading}\n{each_line(PAIRS, form)}") == score(PAIRS)
+
+
+@pytest.mark.parametrize(
+    ("heading", "form", "listed", "column"),
+    [
+        ("", "{0}\t{1}\t{n}\t{2}", "3, 4", 4),
+        ("", "{2} {0} {1} tree", "1", "1"),
+        ("", "{2},{0},{1},{n}", "1, 4", 1),
+        ("word1,word2,2,1", "{0},{1},{n},{2}", "'2', '1'", "1"),
+        ("a,b,relatedness,similarity", "{0},{1},{n},{2}", "'relatedness', 'similarity'", 4),
+        ("a,b,rating1,Rating2", "{0},{1},{n},{2}", "'rating1', 'Rating2'", "rating2"),
+    ],
+)
+def test_a_column_in_doubt_must_be_chosen(score, tmp_path, heading, form, listed, column):
+    expected, text = score(PAIRS), f"{heading}\n{each_line(PAIRS, form)}"
+    for wrong in None, "gnu", 2, 0:
+        with pytest.raises(ValueError, match=f"set.txt.* are {listed}: .*--column"):
+            score(text, column=wrong)
+    assert score(text, column=column) == expected
+    spearman = score.wv.evaluate_word_pairs(tmp_path / "set.txt", column=column)[1]
+    assert spearman[0] == pytest.approx(expected.score)
+
+
+def test_whole_ratings_before_four_words_are_no_analogies(score):
+    rows = "9,man,woman,N,a\n5,man,king,N,b\n1,man,pear,N,c\n"
+    assert score("rating,a,b,pos,kind\n" + rows).score == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "word"),
+    [
+        (["busse", "buße"], "buße"),
+        (["busse", "buße"], "Buße"),
+        (["kir", "kır"], "Kır"),
+        (["turkey", "Turkey"], "Turkey"),
+        (["Turkey", "turkey"], "turkey"),
+    ],
+)
+def test_a_word_is_not_folded_into_another(tmp_path, keys, word):
+    vectors = np.float32([[1, 0], [0, 1], [0.1, 1], [1, 0.3]])
+    wv = KeyedVectors.from_arrays([*keys, "near", "far"], vectors)
+    (tmp_path / "set").write_text(f"{word}\tnear\t9\n{word}\tfar\t1\n", "utf-8")
+    assert evaluate(wv, tmp_path / "set").score == pytest.approx(1)
