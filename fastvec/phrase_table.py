@@ -14,7 +14,7 @@ def join_phrases(
     candidates: Container[str],
     delimiter: str,
     connector_words: Container[str],
-    judge: Callable[[str, list[str]], Any] | None = None,
+    judge: Callable[[str, str, str], Any] | None = None,
 ) -> list[Any]:
     """Replace phrases from left to right. A phrase is a word, any connector words, and a word.
 
@@ -23,8 +23,8 @@ def join_phrases(
         candidates: The phrases, each as its tokens joined by `delimiter`.
         delimiter: What stands between the tokens of a phrase.
         connector_words: Tokens that may stand inside a phrase, but at neither end.
-        judge: Gets a candidate and its tokens, and returns what replaces them, or None to leave
-            them. Without it, each candidate replaces its tokens.
+        judge: Gets a candidate and its first and last words, and returns what replaces its tokens,
+            or None to leave them. Without it, each candidate replaces its tokens.
 
     Returns:
         The new sentence.
@@ -40,7 +40,7 @@ def join_phrases(
             if between:
                 start = delimiter.join(result[-between - 1 :])
             if (phrase := f"{start}{delimiter}{token}") in candidates:
-                joined = judge(phrase, [*result[-between - 1 :], token]) if judge else phrase
+                joined = judge(phrase, result[-between - 1], token) if judge else phrase
                 if joined is not None:
                     result[-between - 1 :] = (joined,)
                     start = ""
