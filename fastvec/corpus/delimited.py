@@ -49,19 +49,22 @@ def delimited_texts(
 
 def _find_heading(lines: list[str], name: str, column: str) -> tuple[str, int, list[str]]:
     """The separator, the number of rows above the heading, and the heading."""
-    tables = {separator: split_rows(lines, separator) for separator in SEPARATORS}
-    headings = []
-    # The first row with any cell, or else the first with two, since a title has only one.
-    for least in 1, 2:
-        found = []
-        for separator, rows in tables.items():
-            full = (at for at, row in enumerate(rows) if sum(map(bool, row)) >= least)
-            found += [(separator, at, rows[at]) for at in itertools.islice(full, 1)]
-        headings += sorted(found, key=lambda each: (each[1], -len(each[2])))
-    for separator, skipped, heading in headings:
+    first, titled = [], []
+    for separator in SEPARATORS:
+        rows = split_rows(lines, separator)
+        filled = [(at, row) for at, row in enumerate(rows) if any(row)]
+        first += [(separator, *each) for each in filled[:1]]
+        # A title above the heading fills one cell, where most rows fill more.
+        wide = [(at, row) for at, row in filled if sum(map(bool, row)) > 1]
+        if 2 * len(wide) > len(filled):
+            titled.append((separator, *wide[0]))
+    for headings in first, titled:
+        headings.sort(key=lambda each: (each[1], -len(each[2])))
+    for separator, skipped, heading in first + titled:
         if column.strip() in heading:
             return separator if len(heading) > 1 else _NO_SEPARATOR, skipped, heading
-    raise missing_column(name, column, filter(None, headings[0][2] if headings else ()))
+    names = [[cell for cell in heading if cell] for _, _, heading in first + titled]
+    raise missing_column(name, column, max(names, key=lambda each: len(each) > 1, default=[]))
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:

@@ -5,8 +5,21 @@ import os
 import re
 from typing import IO, Any, NamedTuple
 
-from fastvec.corpus.sources import Sources, list_sources
-from fastvec.storage.streams import plain_file, reading
+from fastvec.corpus.decoding import is_utf8
+from fastvec.corpus.encoding import Format
+from fastvec.corpus.sources import Sources, can_split, is_saved, list_sources, suffix
+from fastvec.corpus.tables import JSON_LINES, column_texts
+
+_ATTEMPTS = 3
+
+
+class File(NamedTuple):
+    """A file as a worker sees it."""
+
+    path: str
+    size: int
+    is_split: bool  # Whether it can be dealt out in pieces.
+    is_saved: bool
 
 
 class Piece(NamedTuple):
@@ -18,12 +31,17 @@ class Piece(NamedTuple):
 
 
 class PieceStream:
+    """A piece as an open file."""
+
+    is_piece = True
+
     def __init__(self, piece: Piece) -> None:
         self.name = piece.path
         with open(piece.path, "rb") as file:
             self._at, self._end = _line_start(file, piece.begin), _line_start(file, piece.end or 0)
 
     def read(self, size: int) -> bytes:
+        """The next bytes, up to `size`."""
         with open(self.name, "rb") as file:
             file.seek(self._at)
             data = file.read(min(size, self._end - self._at))
@@ -38,24 +56,32 @@ def _line_start(file: IO[bytes], at: int) -> int:
     file.seek(at - 1)
     while data := file.read(1 << 16):
         if found := re.search(rb"[\n\r]", data):
-            return file.tell() - len(data) + found.end()
+            start = file.seek(found.start() - len(data), os.SEEK_CUR)
+            return start + (2 if file.read(2) == b"\r\n" else 1)
     return file.tell()
 
 
-def _inspect(paths: list[str]) -> list[tuple[str, int, bool]] | str:
-    """Each file with its size and whether it can be split, or what is wrong."""
-    files = []
+def _describe(path: str, format: Format) -> File:
+    size = os.path.getsize(path) if os.path.isfile(path) else 1
+    # A line's end can be told from its bytes alone only in UTF-8, and not in a CSV's cells.
+    has_lines = format.column is None or suffix(path) in JSON_LINES
+    is_split = can_split(path) and is_utf8(format.encoding) and has_lines
+    if is_split and format.column is not None:
+        # One piece may well lack the column, so the file's is looked for here.
+        any(column_texts(path, format.column, format.encoding, format.keep_blank))
+    return File(path, size, is_split, is_saved(path))
+
+
+def _inspect(paths: list[str], format: Format) -> list[File] | str:
+    """The files, or what is wrong."""
     try:
-        for path in map(str, list_sources(paths)):
-            with reading(path):
-                size = os.path.getsize(path) if os.path.isfile(path) else 1
-                files.append((path, size, plain_file(path) is not None))
+        return [_describe(str(path), format) for path in list_sources(paths)]
     except OSError as error:
         return f"{error.filename or paths}: {error.strerror or error}"
-    return files
 
 
-def visible_files(client: Any, sources: Sources) -> list[tuple[str, int, bool]]:
+def visible_files(client: Any, sources: Sources, format: Format) -> list[File]:
+    """The files behind `sources`, which must be the same on every worker."""
     is_one = isinstance(sources, str | os.PathLike) or hasattr(sources, "read")
     listed: Any = [sources] if is_one else list(sources)  # type: ignore[arg-type]
     if not all(isinstance(each, str | os.PathLike) and each != "-" for each in listed):
@@ -63,24 +89,35 @@ def visible_files(client: Any, sources: Sources) -> list[tuple[str, int, bool]]:
     paths = [
         path if "://" in str(path) else os.path.abspath(os.path.expanduser(path)) for path in listed
     ]
-    answers = client.run(_inspect, paths)
+    answers: dict[str, Any] = {}
+    for _ in range(_ATTEMPTS):
+        client.wait_for_workers(1)
+        answers = client.run(_inspect, paths, format, on_error="return")
+        # A worker that dies meanwhile has no say. `_inspect` itself raises no OSError.
+        answers = {at: each for at, each in answers.items() if not isinstance(each, OSError)}
+        if answers:
+            break
+    else:
+        raise ConnectionError("the scheduler cannot reach any of its workers")
     for worker, answer in answers.items():
+        if isinstance(answer, Exception):
+            raise answer
         if isinstance(answer, str):
             raise FileNotFoundError(f"the worker at {worker} cannot read {answer}")
     first, *others = answers.values()
     for other in others:
         if differing := set(first) ^ set(other):
             raise ValueError(f"the workers do not all see the same {min(differing)[0]}")
-    return first
+    return [File(*file) for file in first]
 
 
-def split_files(files: list[tuple[str, int, bool]], count: int) -> list[list[Piece]]:
+def split_files(files: list[File], count: int) -> list[list[Piece]]:
     """Deal the files' bytes out evenly and in order. A file that cannot be split goes whole."""
-    total, at = max(1, sum(size for _, size, _ in files)), 0
+    total, at = max(1, sum(file.size for file in files)), 0
     shards: list[list[Piece]] = [[] for _ in range(count)]
     cuts = [total * shard // count for shard in range(count + 1)]
-    for path, size, can_split in files:
-        if can_split:
+    for path, size, is_split, _ in files:
+        if is_split:
             for shard, (begin, end) in zip(shards, itertools.pairwise(cuts), strict=True):
                 if max(begin, at) < min(end, at + size):
                     shard.append(Piece(path, max(begin - at, 0), min(end - at, size)))

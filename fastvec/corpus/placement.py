@@ -1,25 +1,41 @@
 """Which Dask worker does a shard's tasks."""
 
+import time
+import uuid
 import warnings
 from typing import Any
 
 _WAIT_SECONDS = 60
+_SETTLE_SECONDS = 3
+_KEY_PREFIX = "fastvec_"
 
 
 class Placement:
-    """Submits each shard's tasks to its own worker, or to any other once that one is gone."""
+    """Submits each shard's tasks to its own worker, or to any other once that one is gone.
+
+    There is one shard for each worker. A cluster that is starting gets up to a minute to finish.
+
+    Args:
+        client: A `distributed.Client`.
+    """
 
     def __init__(self, client: Any) -> None:
         if not hasattr(client, "submit"):
             raise TypeError(f"client must be a distributed.Client, not {type(client).__name__}")
         client.wait_for_workers(1, timeout=_WAIT_SECONDS)
-        self.client, self._threads = client, client.nthreads()
-        self._homes = sorted(self._threads)
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while _is_starting(client) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        while not (threads := client.nthreads()):
+            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        client.register_plugin(_release_plugin(), name="fastvec-placement")
+        self.client, self._threads, self._homes = client, threads, sorted(threads)
 
     def __len__(self) -> int:
         return len(self._homes)
 
     def threads(self, shard: int) -> int:
+        """The number of threads of the shard's worker."""
         return self._threads[self._homes[shard]]
 
     def refresh(self) -> None:
@@ -30,9 +46,10 @@ class Placement:
         self._threads |= alive
 
     def submit(self, shard: int, function: Any, *args: Any) -> Any:
-        home = self._homes[shard]
+        """A future of `function(*args)`, run on the shard's worker."""
+        key = f"{_KEY_PREFIX}{getattr(function, '__name__', 'task')}-{uuid.uuid4().hex}"
         return self.client.submit(
-            function, *args, workers=home, allow_other_workers=True, pure=False
+            function, *args, key=key, workers=self._homes[shard], allow_other_workers=True
         )
 
     def send(self, shard: int, value: Any) -> Any:
@@ -40,6 +57,40 @@ class Placement:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.submit(shard, _Parcel.open, _Parcel(value))
+
+
+def _is_starting(client: Any) -> bool:
+    """Whether workers that were asked for are missing, or else whether one has only just joined."""
+    if planned := getattr(client.cluster, "worker_spec", None) and client.cluster.plan:
+        return len(client.nthreads()) < len(planned)
+    joins = [at for at, event in client.get_events("all") if _action(event) == "add-worker"]
+    return client.run_on_scheduler(time.time) - max(joins, default=0) < _SETTLE_SECONDS
+
+
+def _action(event: Any) -> Any:
+    return event.get("action") if isinstance(event, dict) else None
+
+
+def _release_plugin() -> Any:
+    from distributed import SchedulerPlugin
+
+    class Release(SchedulerPlugin):
+        """Frees our tasks from their worker when no worker is left.
+
+        Dask hands such a task to a new worker only at the address that the task names, whatever
+        `allow_other_workers` says, and a restarted worker has another address.
+        """
+
+        idempotent = True
+
+        def start(self, scheduler: Any) -> None:
+            self._scheduler = scheduler
+
+        def transition(self, key: Any, start: str, finish: str, *_: Any, **__: Any) -> None:
+            if finish == "no-worker" and str(key).startswith(_KEY_PREFIX):
+                self._scheduler.set_restrictions({key: ()})
+
+    return Release()
 
 
 class _Parcel:

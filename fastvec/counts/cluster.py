@@ -14,6 +14,7 @@ def sum_over_shards(
 ) -> sparse.csr_array:
     """Add up `count(shard, rows, size, *settings, threads)` in a tree, on the workers."""
     on, size = corpus.placement, len(corpus.counts)
+    on.refresh()
     parts = [
         on.submit(k, count, shard, on.send(k, corpus.numberings[k]), size, *settings, on.threads(k))
         for k, shard in enumerate(corpus.shards)

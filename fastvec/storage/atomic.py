@@ -5,10 +5,23 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathName = str | os.PathLike[str]
+
+# How a mount or a folder says that it does not allow an operation, as opposed to failing at it.
+_REFUSALS = {
+    errno.EACCES,
+    errno.EBUSY,
+    errno.EINVAL,
+    errno.ENOSYS,
+    errno.ENOTSUP,
+    errno.EOPNOTSUPP,
+    errno.EPERM,
+    errno.EROFS,
+    errno.EXDEV,
+}
 
 
 def descriptor_of(path: PathName) -> int | None:
@@ -30,31 +43,51 @@ def check_writable(path: PathName) -> None:
     """Raise now the `OSError` that saving to `path` would raise after the work is done."""
     with _naming(path):
         target = _target(path)
-        if not is_stream(target):
-            _create_sibling(target, "").unlink()
+        if not is_stream(target) and _size(target) != 0:
+            _create_temporary(target, "").unlink()
 
 
 @contextmanager
-def atomic_path(path: PathName) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` if the block succeeds."""
+def atomic_path(path: PathName, append: bool = False) -> Iterator[Path]:
+    """Give a path to write to, such that `path` keeps its old content if the block fails.
+
+    Args:
+        path: The file to save.
+        append: Whether the block only adds to the end of the file.
+
+    Yields:
+        A temporary file, which then takes the place of `path`. Where no old byte is at risk, it is
+        the file itself, so that whoever holds that open sees the new bytes.
+    """
     with _naming(path):
         target = _target(path)
-        # The suffix is that of the name given, since a link's target may have another.
-        temporary = None if is_stream(target) else _create_sibling(target, Path(path).suffix)
-    if temporary is None:
+        size = None if is_stream(target) else _size(target)
+    if is_stream(target):
         yield target
-        return
-    try:
-        with _naming(path, only=temporary):
-            mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
-            temporary.chmod(mode | stat.S_IRUSR | stat.S_IWUSR)
-            yield temporary
-            with open(temporary, "r+b") as written:
-                os.fsync(written.fileno())
-            temporary.chmod(mode)
-            temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    elif size == 0 or (size and append):
+        with _naming(path, only=target):
+            try:
+                yield target
+                _sync(target)
+            except BaseException:
+                with suppress(OSError):
+                    os.truncate(target, size)
+                raise
+    else:
+        with _naming(path):
+            # The suffix is that of the name given, since a link's target may have another.
+            temporary = _create_temporary(target, Path(path).suffix)
+        try:
+            with _naming(path, only=temporary):
+                yield temporary
+                _sync(temporary)
+                is_renamed = _rename(temporary, target)
+        except BaseException:
+            temporary.unlink(missing_ok=True)
+            raise
+        if not is_renamed:
+            with _naming(path):
+                _copy_over(temporary, target)
 
 
 def _target(path: PathName) -> Path:
@@ -69,10 +102,60 @@ def _target(path: PathName) -> Path:
     return target
 
 
-def _create_sibling(target: Path, suffix: str) -> Path:
-    sibling = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp{suffix[:16]}")
-    sibling.touch(exist_ok=False)
-    return sibling
+def _size(target: Path) -> int | None:
+    return target.stat().st_size if target.exists() else None
+
+
+def _create_temporary(target: Path, suffix: str) -> Path:
+    """An empty file that is no more open to others than the target."""
+    name = f".{target.name[:40]}.{os.urandom(6).hex()}.tmp{suffix[:16]}"
+    mode = stat.S_IMODE(target.stat().st_mode) | 0o600 if target.exists() else 0o666
+    try:
+        (temporary := target.with_name(name)).touch(mode, exist_ok=False)
+    except OSError as error:
+        if error.errno not in _REFUSALS or not target.exists():
+            raise
+        import tempfile
+
+        # A file can be writable in a folder that is not, as when it is mounted into a container.
+        (temporary := Path(tempfile.gettempdir(), name)).touch(0o600, exist_ok=False)
+    return temporary
+
+
+def _sync(path: Path) -> None:
+    with _if_allowed(), open(path, "r+b") as written:
+        os.fsync(written.fileno())
+
+
+def _rename(temporary: Path, target: Path) -> bool:
+    if temporary.parent == target.parent:
+        with suppress(OSError):  # There is no old file, or the mount has no modes.
+            os.chmod(temporary, stat.S_IMODE(target.stat().st_mode))
+        with _if_allowed():
+            os.replace(temporary, target)
+            return True
+    return False
+
+
+def _copy_over(temporary: Path, target: Path) -> None:
+    import shutil
+
+    try:
+        shutil.copyfile(temporary, target)
+        _sync(target)
+    except OSError as error:
+        cause = f"{error.strerror or error}. What was to be saved is in {temporary}"
+        raise OSError(error.errno or errno.EIO, cause) from None
+    temporary.unlink()
+
+
+@contextmanager
+def _if_allowed() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _REFUSALS:
+            raise
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
-from fastvec.storage.atomic import PathName, atomic_path, check_writable, descriptor_of, is_stream
+from fastvec.storage.atomic import PathName, atomic_path, check_writable, descriptor_of
+from fastvec.storage.whole import AllStreams, waiting
 
 Source = PathName | IO[bytes]
 
@@ -21,12 +22,14 @@ class TruncatedFileError(ValueError, EOFError):
 
 
 def name_of(source: Source) -> str:
+    """The path, or the open file's name."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     return str(getattr(source, "name", "the stream"))
 
 
 def is_compressed(source: Source) -> bool:
+    """Whether the name has a compression suffix."""
     return name_of(source).lower().endswith(COMPRESSION_SUFFIXES)
 
 
@@ -59,6 +62,7 @@ def reading(source: Source) -> Iterator[IO[bytes]]:
         else:
             raw = stack.enter_context(open(os.path.expanduser(name), "rb"))
             compressed = is_compressed(name)
+        raw = stack.enter_context(waiting(raw))
         try:
             yield stack.enter_context(_codec(raw, "rb", name)) if compressed else raw
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
@@ -75,16 +79,12 @@ def writing(target: Source, append: bool = False) -> Iterator[IO[bytes]]:
     name = name_of(target)
     with ExitStack() as stack:
         if isinstance(target, str | os.PathLike):
-            path = stack.enter_context(atomic_path(target))
+            path = stack.enter_context(atomic_path(target, append))
             # Reopened by name, a file that stdout was redirected to would lose its position.
             descriptor = descriptor_of(path)
             opened = path if descriptor is None else os.dup(descriptor)
-            raw: IO[bytes] = stack.enter_context(open(opened, "ab"))
-            old = os.path.expanduser(name)
-            if append and not is_stream(old) and os.path.exists(old):
-                import shutil
-
-                shutil.copyfile(old, path)
+            mode = "ab" if append or descriptor is not None else "wb"
+            raw: IO[bytes] = stack.enter_context(open(opened, mode))
         else:
             raw = target
         if is_compressed(name) and _is_raw(raw):
@@ -109,6 +109,12 @@ def _codec(raw: IO[bytes], mode: str, name: str) -> Any:
 
         # Without the time and the temporary name, the same content gives the same bytes.
         return gzip.GzipFile("", mode, compresslevel=6, fileobj=raw, mtime=0)
+    if mode == "rb" and name.lower().endswith(".bz2"):
+        import bz2
+
+        return io.BufferedReader(AllStreams(raw, bz2.BZ2Decompressor, padding=b""))
+    if mode == "rb" and name.lower().endswith(".xz"):
+        return io.BufferedReader(AllStreams(raw, lzma.LZMADecompressor, padding=b"\0"))
     from smart_open.compression import compression_wrapper
 
     try:

@@ -3,12 +3,15 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from fastvec import Corpus, ptb
+from fastvec.phrase_table import PhraseTable
+from fastvec.storage import spool
 from fastvec.storage.container import save_container
 from fastvec.storage.keys import pack_keys
 
@@ -128,3 +131,54 @@ def test_a_compressed_saved_corpus_opens_and_a_tar_archive_is_named(topics_file,
         archive.add(topics_file)
     with pytest.raises(ValueError, match="tar archive"):
         Corpus.from_file(tmp_path / "c.tar.gz")
+
+
+@given(arrays(np.int64, (4, 3), elements=st.integers(-1, 3)))
+def test_padding_is_no_word(walks):
+    rows = [[node for node in row if node >= 0] for row in walks.tolist()]
+    expected, masked = Corpus.from_sentences(rows), np.ma.masked_equal(walks, -1)
+    floats, arrow = np.where(walks < 0, np.nan, walks), pyarrow.array(masked.tolist())
+    for padded in masked, floats, arrow:
+        for same in padded, list(padded), list(map(list, padded)):
+            corpus = Corpus.from_sentences(same)
+            assert (list(corpus), corpus.index_to_key) == (rows, expected.index_to_key)
+            assert all(type(key) is int for key in corpus.index_to_key)
+    assert list(Corpus.from_ids(masked)) == rows
+
+
+def test_arrow_scalars_are_the_words_that_they_hold():
+    column = pyarrow.array([["war", "and", "peace"], None])
+    corpus = Corpus.from_sentences([["war"], *column, list(column[0])])
+    assert (corpus.index_to_key, len(corpus)) == (["war", "and", "peace"], 4)
+    assert corpus.counts.tolist() == [3, 2, 2]
+
+
+@pytest.mark.parametrize("spill_bytes", [100, 1 << 20])
+def test_a_saved_corpus_is_checked_and_then_free_of_its_file(tmp_path, monkeypatch, spill_bytes):
+    monkeypatch.setattr(spool, "SPILL_BYTES", spill_bytes)
+    lines, path = [["a", "b", "c"]] * 1000, tmp_path / "saved"
+    Corpus.from_sentences(lines).save(path)
+    corpus = Corpus.load(path)
+    with open(path, "r+b") as file:
+        file.seek(-5000, 2)
+        file.write(bytes(400))
+    assert list(corpus) == lines
+    with pytest.raises(ValueError, match="saved is truncated or damaged"):
+        Corpus.load(path)
+
+
+def test_arrays_given_to_the_constructor_cannot_change_under_a_kernel():
+    ids, offsets = np.int32([0, 1]), np.int64([0, 2])
+    corpus = Corpus(["a", "b"], None, ids, offsets)
+    ids[0] = offsets[1] = 99
+    assert list(corpus) == [["a", "b"]]
+    with pytest.raises(ValueError, match="id 99"):
+        Corpus(["a", "b"], None, ids, corpus.offsets)
+
+
+def test_phrases_are_saved_and_pickled(tmp_path):
+    corpus = Corpus.from_sentences([["new_york"]])
+    corpus.phrases = (PhraseTable({"new_york": 12.0}),)
+    corpus.save(tmp_path / "saved")
+    again = Corpus.load(tmp_path / "saved"), pickle.loads(pickle.dumps(corpus))
+    assert [each.phrases for each in again] == [corpus.phrases] * 2

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastvec import Corpus
+from fastvec import Corpus, LineSentence
 from fastvec.corpus import sources
 from fastvec.reference import tokenizer as twin
 from fastvec.storage import spool
@@ -32,12 +32,13 @@ PARTS = [
     st.lists(st.sampled_from(PARTS), max_size=120).map("".join),
     st.integers(1, 64),
     st.integers(1, 3),
+    st.booleans(),
 )
-def test_tokens_are_those_of_split_wherever_blocks_are_cut(text, block, workers):
-    data = f"{text} a".encode()
+def test_tokens_are_those_of_split_wherever_blocks_are_cut(text, block, workers, keep_blank):
+    data = f"{text[:60]} a{text[60:]}".encode()
     with mock.patch.object(sources, "BLOCK_BYTES", block):
-        corpus = Corpus.from_file(io.BytesIO(data), workers=workers)
-    words, ids, offsets = twin.encode(data)
+        corpus = Corpus.from_file(io.BytesIO(data), workers=workers, keep_blank=keep_blank)
+    words, ids, offsets = twin.encode(data, keep_blank)
     assert corpus.index_to_key == words
     np.testing.assert_array_equal(corpus.ids, ids)
     np.testing.assert_array_equal(corpus.offsets, offsets)
@@ -121,3 +122,21 @@ def test_a_large_corpus_is_mapped_from_a_file_with_no_name(topics_file, tmp_path
     assert type(getattr(owner, "obj", owner)).__name__ == "_PrivateMap"
     assert list(mapped) == list(in_memory) and mapped.offsets.dtype == np.int64
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("encoding", "bad"), [("utf-8", b"\xff"), ("cp1252", b"\x81"), ("utf-16-le", b"\x00\xdc")]
+)
+def test_a_bad_byte_is_given_its_line(tmp_path, monkeypatch, ending, encoding, bad):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 37)
+    good = f"é b{ending}{ending}".encode(encoding) * 20
+    (tmp_path / "a.txt").write_bytes(good)
+    (tmp_path / "b.txt").write_bytes(good + bad + good + bad)
+    for read in (
+        lambda: Corpus.from_file(tmp_path, encoding=encoding, workers=2),
+        lambda: Corpus.from_file(tmp_path, encoding=encoding, tokenize="words"),
+        lambda: list(LineSentence(tmp_path, encoding=encoding)),
+    ):
+        with pytest.raises(ValueError, match=r"b\.txt, line 41, .*encoding"):
+            read()

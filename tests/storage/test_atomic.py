@@ -3,7 +3,9 @@ import os
 import stat
 import subprocess
 import sys
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -97,3 +99,69 @@ def test_appending(tmp_path, suffix):
             stream.write(part)
     with reading(tmp_path / f"v{suffix}") as stream:
         assert stream.read() == b"onetwo"
+
+
+def refusing(number):
+    def refuse(*_, **__):
+        raise OSError(number, os.strerror(number))
+
+    return refuse
+
+
+@pytest.mark.parametrize(
+    ("call", "number"),
+    [
+        ("chmod", errno.EPERM),
+        ("chmod", errno.ENOTSUP),
+        ("fsync", errno.EINVAL),
+        ("replace", errno.EBUSY),
+        ("replace", errno.ENOSYS),
+    ],
+)
+def test_a_mount_that_lacks_an_operation_takes_a_save(tmp_path, monkeypatch, call, number):
+    monkeypatch.setattr(os, call, refusing(number))
+    for content in b"the first", b"second":
+        with writing(tmp_path / "v") as stream:
+            stream.write(content)
+        assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
+
+
+def test_a_writable_file_in_a_read_only_folder_takes_a_save(tmp_path, monkeypatch):
+    (path := tmp_path / "v").write_text("old")
+    (spare := tmp_path / "spare").mkdir()
+    touch = Path.touch
+    monkeypatch.setattr(tempfile, "tempdir", str(spare))
+    monkeypatch.setattr(
+        Path,
+        "touch",
+        lambda file, *args, **options: (touch if file.parent == spare else refusing(errno.EROFS))(
+            file, *args, **options
+        ),
+    )
+    check_writable(path)
+    with writing(path) as stream:
+        stream.write(b"new")
+    assert path.read_text() == "new" and not list(spare.iterdir())
+    with pytest.raises(OSError, match=r"cannot write .*other"):
+        check_writable(tmp_path / "other")
+
+
+def test_a_failed_copy_keeps_the_finished_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "replace", refusing(errno.EBUSY))
+    monkeypatch.setattr("shutil.copyfile", refusing(errno.ENOSPC))
+    with pytest.raises(OSError, match="is in") as raised, writing(tmp_path / "v") as stream:
+        stream.write(b"new")
+    assert Path(str(raised.value).rpartition(" is in ")[2]).read_text() == "new"
+
+
+@pytest.mark.parametrize(("old", "append"), [(b"", False), (b"old", True)])
+def test_an_empty_or_appended_file_is_written_in_place(tmp_path, old, append):
+    (path := tmp_path / "v").write_bytes(old)
+    with open(path, "rb", buffering=0) as holder:
+        with pytest.raises(KeyboardInterrupt), writing(path, append) as stream:
+            stream.write(b"half")
+            raise KeyboardInterrupt
+        with writing(path, append) as stream:
+            stream.write(b"new")
+            assert list(tmp_path.iterdir()) == [path]
+        assert holder.read() == old + b"new"

@@ -1,4 +1,7 @@
+import io
 import pickle
+import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +9,7 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastvec.storage import container
+from fastvec.storage import container, tensors
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
 
@@ -87,3 +90,51 @@ def test_keys_round_trip(keys):
 def test_other_keys_are_refused(key):
     with pytest.raises(ValueError, match="strings or integers"):
         pack_keys(["a", key])
+
+
+def test_safetensors_reads_what_is_written_in_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(tensors, "_CHUNK_BYTES", 11)
+    save_container(tmp_path / "m", "corpus", ARRAYS, {})
+    theirs = safetensors.numpy.load_file(tmp_path / "m")
+    ours = load_container(tmp_path / "m", ("corpus",), spool=True)
+    assert ours.version == 2
+    for row, name in enumerate(sorted(ARRAYS)):
+        assert theirs[name].tolist() == ours.arrays[name].tolist() == ARRAYS[name].tolist()
+        data = theirs[name].tobytes()
+        whole = len(data) // 8 * 8
+        total = sum(np.frombuffer(data[:whole], "<u8").tolist()) + sum(data[whole:])
+        assert theirs["fastvec.checksums"][row].tobytes() == (total % 2**64).to_bytes(8, "little")
+
+
+def test_version_1_opens_and_is_checked(tmp_path):
+    content = (Path(__file__).parents[1] / "data" / "vectors-v1.fastvec").read_bytes()
+    assert load_container(io.BytesIO(content), ("vectors",)).version == 1
+    with pytest.raises(ValueError, match="checksum"):
+        load_container(io.BytesIO(content[:-1] + bytes([content[-1] ^ 2])), ("vectors",))
+
+
+def test_a_save_of_arrays_that_are_being_trained_loads():
+    weights = np.zeros((1000, 300), np.float32)
+
+    class Training(io.BytesIO):
+        def write(self, data):
+            weights[:] += 1
+            return super().write(data)
+
+    save_container(file := Training(), "vectors", {"weights": weights}, {})
+    saved = load_container(io.BytesIO(file.getvalue()), ("vectors",)).arrays["weights"]
+    assert saved[0, 0] < saved[-1, -1]
+
+
+@pytest.mark.parametrize("name", ["m", "m.gz"])
+def test_no_second_copy_is_held(tmp_path, name):
+    strided = np.zeros((20_000, 112), np.float32)[:, :100]
+    tracemalloc.start()
+    try:
+        save_container(tmp_path / name, "vectors", {"a": strided, "b": strided.T[None]}, {})
+        saving = tracemalloc.get_traced_memory()[1]
+        load_container(tmp_path / name, ("vectors",))
+        loading = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert saving < strided.nbytes / 2 and loading < 2.5 * strided.nbytes
