@@ -40,13 +40,13 @@ def add_vectors(
         extras: Attributes by name, each with a value for each key.
         replace: Overwrite the vectors and attributes of keys that are there already.
     """
-    if isinstance(plain_key(keys), KEY_TYPES):
+    if type(keys) is not list and isinstance(plain_key(keys), KEY_TYPES):
         weights = np.reshape(weights, (1, -1))
     keys = key_list(keys)
     if not keys and np.size(weights) == 0:
         return
     weights = np.asarray(weights, wv.vectors.dtype)
-    columns = {name: np.asarray(values) for name, values in (extras or {}).items()}
+    columns = {name: _column(values) for name, values in (extras or {}).items()}
     if weights.shape != (len(keys), wv.vector_size):
         raise ValueError(
             f"{len(keys)} keys need vectors of shape {(len(keys), wv.vector_size)}, "
@@ -136,3 +136,10 @@ def take_shared(wv: VectorTable, other: VectorTable, lockf: float) -> None:
     if len(wv.vectors_lockf) != len(wv):
         wv.vectors_lockf = np.resize(wv.vectors_lockf, len(wv))
     wv.vectors_lockf[rows] = lockf
+
+
+def _column(values: ArrayLike) -> np.ndarray:
+    """Python's integers get 64 bits, which on Windows NumPy 1 would not give them."""
+    column = np.asarray(values)
+    is_plain = column.dtype.kind == "i" and not hasattr(values, "dtype")
+    return column.astype(np.int64) if is_plain else column

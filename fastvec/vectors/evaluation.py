@@ -132,7 +132,7 @@ def score_pairs(
         rows = lookup.find(*map(str, words))
         if rows or unknown_as_zero:
             ratings.append(rating)
-            cosines.append(float(cosine(*lookup.vectors[rows])) if rows else 0.0)
+            cosines.append(float(cosine(lookup.vectors[rows])) if rows else 0.0)
     return ratings, cosines
 
 

@@ -23,7 +23,7 @@ from fastvec.vectors import (
 )
 from fastvec.vectors import plot as plots
 from fastvec.vectors import similarity as pairs
-from fastvec.vectors.keys import Key, is_key
+from fastvec.vectors.keys import KEY_TYPES, Key, is_key
 from fastvec.vectors.table import VectorTable
 
 
@@ -87,7 +87,7 @@ class KeyedVectors(VectorTable):
     # Looking up
 
     def __getitem__(self, key_or_keys: Key | Iterable[Key]) -> np.ndarray:
-        if isinstance(key_or_keys, str) or is_key(key_or_keys, self.key_to_index):
+        if isinstance(key_or_keys, KEY_TYPES) or is_key(key_or_keys, self.key_to_index):
             return self.get_vector(key_or_keys)
         return self.resolve(key_or_keys)[0]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 Key = Any
 KEY_TYPES = (str, int, np.integer)
+_RARE_KEY_TYPES = (tuple, float, bytes)
 
 
 def plain_key(key: Any) -> Key:
@@ -23,8 +24,9 @@ def key_list(keys: Any) -> list[Key]:
         if isinstance(keys, KEY_TYPES):
             return [keys]
         keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
-    if any(hasattr(kind, "as_py") for kind in set(map(type, keys))):
-        return list(map(plain_key, keys))
+    for kind in set(map(type, keys)):
+        if kind is not str and hasattr(kind, "as_py"):
+            return list(map(plain_key, keys))
     return keys
 
 
@@ -32,7 +34,9 @@ def is_key(item: Any, known: Collection[Key]) -> bool:
     """Whether `item` is one key, and not several or a vector. A tuple is one if it is known."""
     if isinstance(item, KEY_TYPES):
         return True
-    if isinstance(item, tuple | float | bytes):
+    if type(item) is list:
+        return False
+    if isinstance(item, _RARE_KEY_TYPES):
         try:
             return item in known
         except TypeError:  # The tuple holds a vector.

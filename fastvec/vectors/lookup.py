@@ -28,10 +28,10 @@ def get_vector(wv: VectorTable, key: Key, norm: bool = False) -> np.ndarray:
     if row is None or wv._derive is not None:
         vector = wv.resolve([key])[0][0]
     else:
-        vector = np.asarray(wv.vectors[row])
+        vector = np.asarray(wv.__dict__["vectors"][row])
     if norm:
         vector = unit(vector).astype(vector.dtype, copy=False)
-    vector.setflags(write=False)
+    vector.setflags(False)  # write=False, in half the time
     return vector
 
 
@@ -95,16 +95,19 @@ def weighted_mean(
     factors = np.ones(len(terms)) if weights is None else np.array(weights, np.float64, ndmin=1)
     if factors.shape != (len(terms),):
         raise ValueError(f"{len(terms)} keys need as many weights, not {factors.size}")
-    places = [place for place, term in enumerate(terms) if not is_vector(term)]
-    stored, rows = wv.resolve([terms[place] for place in places], ignore_missing)
-    vectors = np.empty((len(terms), stored.shape[1]))
-    vectors[places] = unit(stored) if pre_normalize else stored
-    if len(places) < len(terms):
-        for place in set(range(len(terms))).difference(places):
-            vectors[place] = checked_vector(wv, terms[place])
-    if MISSING in rows:
-        factors[[place for place, row in zip(places, rows, strict=True) if row == MISSING]] = 0
-    mean = factors @ vectors / (np.abs(factors).sum() or 1.0)
+    given = [place for place, term in enumerate(terms) if type(term) is not str and is_vector(term)]
+    total: Any = 0.0
+    mass = 0.0
+    if given:
+        total = factors[given] @ np.array([checked_vector(wv, terms[place]) for place in given])
+        mass = sum(map(abs, factors[given].tolist()))
+        places = [place for place, term in enumerate(terms) if not is_vector(term)]
+        terms, factors = [terms[place] for place in places], factors[places]
+    stored, rows = wv.resolve(terms, ignore_missing)
+    if terms:
+        total = total + factors @ (unit(stored) if pre_normalize else stored)
+        mass += sum(abs(w) for w, row in zip(factors.tolist(), rows, strict=True) if row != MISSING)
+    mean = total / (mass or 1.0)
     return unit(mean).astype(np.float32) if post_normalize else mean.astype(stored.dtype), rows
 
 

@@ -14,6 +14,7 @@ _RATING_WORDS = {"mean", "average", "avg", "score", "similarity", "sim", "rating
 _RATING_WORDS |= {"simlex", "simlex999"}
 _OTHER_WORDS = {"human", "gold", "semantic", "999"}
 _WORD_HEADING = re.compile(r"(word|term|node|item)[\W_]*[12ab]", re.IGNORECASE)
+_FRACTION = re.compile(r"\d[.,]\d")
 _NO_RATING = re.compile(r"|n/?a|nan|null|none|-?inf(inity)?|#.*|\W+|[^\w\s]*\d.*", re.IGNORECASE)
 
 
@@ -32,6 +33,8 @@ class RatedTable:
         for place, cells in enumerate(table):
             if self._is_heading(cells, place):
                 self.heading, self.start = cells, place + 1
+                if any(map(names_rating, cells)):
+                    break
             elif len(cells) > 2 and any(number_in(cells, n) is not None for n in self._numbers):
                 break
         if self.heading:
@@ -101,10 +104,10 @@ class RatedTable:
         if place == 0 and cells == ["", *map(str, range(len(cells) - 1))]:
             return True
         titles = [cells[column] for column in self._numbers if column < len(cells)]
-        return (
-            sum(bool(_WORD_HEADING.fullmatch(cell)) for cell in cells) == 2
-            and not all(is_number(title) and not title.isdecimal() for title in titles)
-        ) or any(not is_number(title) and not _NO_RATING.fullmatch(title) for title in titles)
+        if any(map(_FRACTION.search, titles)):
+            return False
+        names_words = sum(bool(_WORD_HEADING.fullmatch(cell)) for cell in cells) == 2
+        return names_words or not all(is_number(t) or _NO_RATING.fullmatch(t) for t in titles)
 
     def _has_row_numbers(self, column: int) -> bool:
         """Distinct integers, unless they only fall, as the ratings of a sorted set do."""
@@ -131,7 +134,8 @@ def number_in(cells: list[str], column: int) -> float | None:
 
 def lacks_rating(cells: list[str], column: int) -> bool:
     """Whether a row is a pair with no usable rating, and not a title."""
-    return len(cells) > 1 and bool(_NO_RATING.fullmatch("".join(cells[column : column + 1])))
+    rating = "".join(cells[column : column + 1])
+    return len(cells) > 1 and bool(_NO_RATING.fullmatch(rating) or _FRACTION.search(rating))
 
 
 def _kinds_of_column(table: Table) -> tuple[list[int], list[int]]:

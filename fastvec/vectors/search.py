@@ -18,7 +18,7 @@ _SUMMED_VALUES = 1 << 17
 def row_norms(rows: np.ndarray) -> np.ndarray:
     """The length along the last axis, even where the squares leave the range of float32."""
     rows = _floats(rows)
-    flat = np.atleast_2d(rows)
+    flat = rows if rows.ndim > 1 else np.atleast_2d(rows)
     with np.errstate(over="ignore", invalid="ignore"):
         norms = np.sqrt(_squares(flat))
     if len(extreme := _extreme(norms)):
@@ -28,6 +28,11 @@ def row_norms(rows: np.ndarray) -> np.ndarray:
 
 def unit(rows: np.ndarray) -> np.ndarray:
     """A copy in which each vector has length 1, or stays zero."""
+    rows = _floats(rows)
+    if rows.ndim == 1 and rows.dtype == np.float32:
+        # One vector, as in every query. In float64 its squares cannot leave the range.
+        wide = rows.astype(np.float64)
+        return (wide / (wide.dot(wide) ** 0.5 or 1.0)).astype(np.float32)
     return _divided(rows, row_norms(rows))
 
 
@@ -176,7 +181,7 @@ def _squares(rows: np.ndarray) -> np.ndarray:
 
 
 def _extreme(norms: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(~((norms > 1e-15) & (norms < 1e15)))
+    return (~((norms > 1e-15) & (norms < 1e15))).nonzero()[0]
 
 
 def _finite_unit(rows: np.ndarray) -> np.ndarray:
@@ -187,4 +192,4 @@ def _finite_unit(rows: np.ndarray) -> np.ndarray:
 
 
 def _divided(rows: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    return _floats(rows) / np.where(norms == 0, 1, norms).astype(norms.dtype)[..., None]
+    return _floats(rows) / (norms + (norms == 0))[..., None]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastvec.vectors.keys import Key
-from fastvec.vectors.lookup import get_mean_vector, get_vector, known, unpadded, vector_of
+from fastvec.vectors.lookup import get_mean_vector, known, unpadded, vector_of
 from fastvec.vectors.neighbours import most_similar
 from fastvec.vectors.search import cosines, unit
 from fastvec.vectors.table import VectorTable
@@ -26,7 +26,7 @@ def similarity(wv: VectorTable, w1: Key, w2: Key) -> Any:
     Returns:
         The cosine of their vectors, or 0 if either is zero.
     """
-    return cosine(get_vector(wv, w1), get_vector(wv, w2))
+    return cosine(wv.resolve([w1, w2])[0])
 
 
 def distances(
@@ -77,7 +77,7 @@ def n_similarity(wv: VectorTable, ws1: Iterable[Key], ws2: Iterable[Key]) -> Any
     groups = [ws if isinstance(ws, np.ndarray) else wv._listed(ws) for ws in (ws1, ws2)]
     if not all(map(len, groups)):
         raise ZeroDivisionError("cannot compare an empty list of keys")
-    return cosine(*(get_mean_vector(wv, group, pre_normalize=False) for group in groups))
+    return cosine(np.array([get_mean_vector(wv, group, pre_normalize=False) for group in groups]))
 
 
 def rank_by_centrality(
@@ -135,9 +135,9 @@ def wmdistance(
     return float(emd2(*masses, cdist(*points), numItermax=10**9))
 
 
-def cosine(first: np.ndarray, second: np.ndarray) -> Any:
-    """The cosine of two vectors, in float64 so that a vector's with itself rounds to exactly 1."""
-    a, b = first.astype(np.float64), second.astype(np.float64)
-    lengths = (a.dot(a) * b.dot(b)) ** 0.5
-    result = a.dot(b) / lengths if lengths else 0.0
-    return np.float64(result) if first.dtype == np.float64 else np.float32(result)
+def cosine(pair: np.ndarray) -> Any:
+    """The cosine of two rows, in float64 so that a vector's with itself rounds to exactly 1."""
+    wide = pair.astype(np.float64)
+    (aa, ab), (_, bb) = wide.dot(wide.T).tolist()
+    result = ab / lengths if (lengths := (aa * bb) ** 0.5) else 0.0
+    return np.float64(result) if pair.dtype == np.float64 else np.float32(result)

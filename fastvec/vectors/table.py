@@ -16,6 +16,7 @@ from fastvec.vectors.spelling import UnknownKeyError
 # What `resolve` gives in place of a row.
 COMPOSED = -1
 MISSING = -2
+_INTEGERS = (int, np.integer)
 
 # Caches and links to a model. As slots they stay out of `vars(wv)`, which spec2vec saves and
 # replaces, and out of pickles and copies.
@@ -103,6 +104,8 @@ class VectorTable:
         return len(self.index_to_key)
 
     def __contains__(self, key: Key) -> bool:
+        if type(key) is str:
+            return key in self.key_to_index or self._can_compose(key)
         return self.get_index(key, -1) >= 0 or self._can_compose(plain_key(key))
 
     def __repr__(self) -> str:
@@ -145,11 +148,11 @@ class VectorTable:
         row = self.key_to_index.get(key)
         if row is not None:
             return row
-        if not isinstance(key, str):
-            if (plain := plain_key(key)) is not key:
-                return self.get_index(plain, default)
-            if isinstance(key, int | np.integer) and 0 <= key < len(self) and self._takes_rows():
+        if isinstance(key, _INTEGERS):
+            if 0 <= key < len(self.index_to_key) and self._takes_rows():
                 return int(key)
+        elif type(key) is not str and (plain := plain_key(key)) is not key:
+            return self.get_index(plain, default)
         if default is None:
             raise UnknownKeyError(key, self.key_to_index)
         return default
@@ -166,23 +169,30 @@ class VectorTable:
             `COMPOSED` for a vector made from subwords, and `MISSING` for an unknown key.
         """
         keys = keys if type(keys) is list else self._listed(keys)
-        rows: list[Any] = list(map(self.key_to_index.get, keys))
-        if None not in rows:
+        find = self.key_to_index.get
+        rows = [find(key, MISSING) for key in keys]
+        if MISSING not in rows:
             return self._read(rows), rows
         unseen = {}
-        for place in [place for place, row in enumerate(rows) if row is None]:
-            key = plain_key(keys[place])
-            rows[place] = self.get_index(key, MISSING)
-            if rows[place] != MISSING:
-                continue
+        for place in [place for place, row in enumerate(rows) if row == MISSING]:
+            key = keys[place]
+            if type(key) is not str:
+                key = plain_key(key)
+                rows[place] = self.get_index(key, MISSING)
+                if rows[place] != MISSING:
+                    continue
+                # To skip node 5 where the key is "5" would be a wrong answer, not a lenient one.
+                if isinstance(key, _INTEGERS) and str(key) in self.key_to_index:
+                    raise UnknownKeyError(key, self.key_to_index)
             if self._can_compose(key):
                 rows[place], unseen[place] = COMPOSED, key
-            # To skip node 5 where the key is "5" would be a wrong answer, not a lenient one.
-            elif not ignore_missing or (isinstance(key, int | np.integer) and str(key) in self):
+            elif not ignore_missing:
                 raise UnknownKeyError(key, self.key_to_index)
-        stored = self._read([row for row in rows if row >= 0])
-        vectors = np.zeros((len(rows), stored.shape[1]), stored.dtype)
-        vectors[np.array(rows) >= 0] = stored
+        places = [place for place, row in enumerate(rows) if row >= 0]
+        vectors = stored = self._read([rows[place] for place in places])
+        if len(places) < len(rows):
+            vectors = np.zeros((len(rows), stored.shape[1]), stored.dtype)
+            vectors[places] = stored
         if unseen:
             vectors[list(unseen)] = self._compose(list(unseen.values()))
         return vectors, rows
@@ -196,7 +206,7 @@ class VectorTable:
             attrs: Attributes to create if they are new.
             types: The type of each of them.
         """
-        for name, kind in zip(key_list(attrs or ()), types or (), strict=False):
+        for name, kind in zip(key_list(attrs), types or (), strict=False) if attrs else ():
             dtype = np.dtype(np.int64 if kind is int else kind)
             dtype = np.dtype(object) if dtype.kind in "SU" else dtype
             if name not in self.expandos:
@@ -250,7 +260,10 @@ class VectorTable:
         raise NotImplementedError
 
     def _read(self, rows: list[int]) -> np.ndarray:
-        return np.asarray(self.vectors)[rows]
+        matrix = np.asarray(self.vectors)
+        # take() is quicker than indexing, but first copies a matrix that is strided or unaligned.
+        flags = matrix.flags
+        return matrix.take(rows, 0) if flags.c_contiguous and flags.aligned else matrix[rows]
 
     def _write(self, rows: list[int], vectors: np.ndarray) -> None:
         self.vectors[rows] = vectors
@@ -282,6 +295,8 @@ class VectorTable:
         self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
 
     def _listed(self, keys: Any) -> list[Key]:
+        if type(keys) is str:
+            return [keys]
         return [plain_key(keys)] if is_key(keys, self.key_to_index) else key_list(keys)
 
     def _takes_rows(self) -> bool:

@@ -82,9 +82,11 @@ def test_too_little_coverage_gives_no_score(score):
 def test_faulty_lines_are_reported(score):
     with pytest.warns(match="skipped line 6"):
         assert score(PAIRS + "man\tking\tnan\n").total == 5
-    for row in ("man\tking\tn/a\n", "man\tking\t\n", "Total\t\t29\n"):
+    for row in ("man\tking\tn/a\n", "man\tking\t\n", "Total\t\t29\n", "a\tb\tabout 6.5\n"):
         with pytest.warns(match="skipped line 1"):
             assert score(row + PAIRS).total == 5
+    with pytest.warns(match="skipped line 2"):
+        assert score("a\tb\tmean\nman\tking\thigh\n" + PAIRS).total == 5
     with pytest.warns(match="skipped line 5"):
         assert score(QUESTIONS + "man king woman\n").total == 3
     for text, message in [("", "no line"), ("<html>", "HTML"), ("man,king,8,25", "decimal comma")]:

@@ -176,3 +176,15 @@ def test_matrix_for_gives_zeros_and_names_the_missing_rows(wv):
         assert_array_equal(matrix[~missing], wv[["peace", "war"]])
     with pytest.raises(ValueError, match="row of its own"):
         wv.matrix_for({"war": 3, "peace": 3})
+
+
+def test_counts_have_64_bits_where_the_default_integer_has_32(monkeypatch):
+    def narrow(values, dtype=None):
+        array = np.array(values, dtype)
+        return array.astype(np.int32) if array.dtype == np.int64 and dtype is None else array
+
+    wv = KeyedVectors(2)
+    monkeypatch.setattr(np, "asarray", narrow)
+    wv.add_vectors(["a"], np.ones((1, 2)), {"count": [1]})
+    wv.set_vecattr("a", "count", 2**40)
+    assert wv.get_vecattr("a", "count") == 2**40
