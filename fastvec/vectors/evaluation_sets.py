@@ -62,7 +62,7 @@ def parse_pairs(
         rating = number_in(cells, rated)
         if rating is not None and len(cells) > second and cells[first] and cells[second]:
             pairs.append((cells[first], cells[second], rating))
-        elif pairs or lacks_rating(cells, rated):
+        elif pairs or (layout.start and len(cells) > 2) or lacks_rating(cells, rated):
             skipped.append(number)
     if not pairs:
         raise ValueError(f"{name} has no line with two words and a rating")
