@@ -98,6 +98,8 @@ def naming_faults(name: str, *others: type[Exception]) -> Iterator[None]:
 class _Rewound(io.RawIOBase):
     """A stream with its first bytes put back, since a pipe cannot seek."""
 
+    closed = False  # Each read asks, and the inherited property takes longer than a short read.
+
     def __init__(self, stream: IO[bytes], start: bytes) -> None:
         self._stream, self._start, self._position = stream, start, 0
 

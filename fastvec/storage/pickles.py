@@ -77,32 +77,39 @@ class _Interpreter:
 
     def run(self) -> Any:
         values, actions, read = self._values(), self._actions(), self.reader.read
-        push = self.stack.append
-        while (code := read(1)) != pickle.STOP:
+        stack, memo, stop = self.stack, self.memo, pickle.STOP
+        memo_keys: dict[bytes, Callable[[], int]] = {
+            pickle.MEMOIZE: memo.__len__,
+            pickle.BINPUT: self._number("<B"),
+            pickle.LONG_BINPUT: self._number("<I"),
+            pickle.PUT: lambda: int(self._line()[:12]),
+        }
+        while (code := read(1)) != stop:
             if code in values:
-                push(values[code]())
+                stack.append(values[code]())
+            elif code in memo_keys:
+                key = memo_keys[code]()
+                value = memo[key] = stack[-1]
+                if type(value) is Record:
+                    value.memo_key = key
             else:
                 actions[code]()
-        return self.stack.pop()
+        return stack.pop()
 
     def _values(self) -> dict[bytes, Callable[[], Any]]:
         """For each opcode that leaves a value on the stack, what gives the value."""
-        read, take, pop, memo = self.reader.read, self.reader.take, self.stack.pop, self.memo
-
-        def number(layout: str) -> Callable[[], Any]:
-            unpack, size = struct.Struct(layout).unpack, struct.calcsize(layout)
-            return lambda: unpack(read(size))[0]
+        number, take, pop, memo = self._number, self.reader.take, self.stack.pop, self.memo
 
         def text(length: Callable[[], int], encoding: str = "utf-8") -> Callable[[], str]:
             return lambda: take(length()).decode(encoding, "surrogatepass")
 
-        def last(count: int) -> Callable[[], tuple[Any, ...]]:
-            return lambda: tuple([pop() for _ in range(count)][::-1])
+        def pair() -> tuple[Any, Any]:
+            return pop(-2), pop()
 
         def line(parse: Callable[[Any], Any]) -> Callable[[], Any]:
             return lambda: parse(io.BytesIO(self._line()))
 
-        one, four, eight, pair = number("<B"), number("<I"), number("<Q"), last(2)
+        one, four, eight = number("<B"), number("<I"), number("<Q")
         return {
             pickle.NONE: lambda: None,
             pickle.NEWTRUE: lambda: True,
@@ -130,9 +137,9 @@ class _Interpreter:
             pickle.EMPTY_LIST: list,
             pickle.EMPTY_DICT: dict,
             pickle.EMPTY_SET: set,
-            pickle.TUPLE1: last(1),
+            pickle.TUPLE1: lambda: (pop(),),
             pickle.TUPLE2: pair,
-            pickle.TUPLE3: last(3),
+            pickle.TUPLE3: lambda: (pop(-3), pop(-2), pop()),
             pickle.TUPLE: lambda: tuple(self._marked()),
             pickle.LIST: self._marked,
             pickle.DICT: lambda: dict(self._pairs(self._marked())),
@@ -143,9 +150,9 @@ class _Interpreter:
             pickle.GET: lambda: memo[int(self._line()[:12])],
             pickle.GLOBAL: lambda: self._named(*[self._line()[:-1].decode() for _ in range(2)]),
             pickle.STACK_GLOBAL: lambda: self._named(*pair()),
-            pickle.REDUCE: lambda: self._called(*pair()),
+            pickle.REDUCE: lambda: self._called(pop(-2), pop()),
             pickle.NEWOBJ: lambda: self._called(*pair()),
-            pickle.NEWOBJ_EX: lambda: self._called(*last(3)()[:2]),
+            pickle.NEWOBJ_EX: lambda: self._called(pop(-3), pair()[0]),
             pickle.BUILD: lambda: self._with_state(*pair()),
         }
 
@@ -158,16 +165,16 @@ class _Interpreter:
             pickle.MARK: lambda: self.marks.append(len(stack)),
             pickle.POP: lambda: self.marks.pop() if self.marks[-1:] == [len(stack)] else pop(),
             pickle.POP_MARK: self._marked,
-            pickle.MEMOIZE: lambda: self._remember(len(self.memo)),
-            pickle.BINPUT: lambda: self._remember(take(1)[0]),
-            pickle.LONG_BINPUT: lambda: self._remember(int.from_bytes(take(4), "little")),
-            pickle.PUT: lambda: self._remember(int(self._line()[:12])),
             pickle.APPEND: lambda: self._add(list, [pop()]),
             pickle.APPENDS: lambda: self._add(list, self._marked()),
             pickle.ADDITEMS: lambda: self._add(set, self._keys(self._marked())),
             pickle.SETITEM: lambda: self._add(dict, self._pairs([pop(-2), pop()])),
             pickle.SETITEMS: lambda: self._add(dict, self._pairs(self._marked())),
         }
+
+    def _number(self, layout: str) -> Callable[[], Any]:
+        unpack, size, read = struct.Struct(layout).unpack, struct.calcsize(layout), self.reader.read
+        return lambda: unpack(read(size))[0]
 
     def _line(self) -> bytes:
         if not (line := self.reader.readline(_LONGEST_LINE)).endswith(b"\n"):
@@ -185,11 +192,6 @@ class _Interpreter:
         del self.stack[mark:]
         return items
 
-    def _remember(self, key: int) -> None:
-        value = self.memo[key] = self.stack[-1]
-        if type(value) is Record:
-            value.memo_key = key
-
     def _add(self, kind: Any, items: Any) -> None:
         target = self.stack[-1]
         if type(target) is kind:
@@ -203,7 +205,7 @@ class _Interpreter:
     def _keys(self, keys: list[Any]) -> list[Any]:
         """Refuse keys whose hashes would recurse deeply, or could be made to collide."""
         for key in keys:
-            parts = [] if type(key) is str else [key]
+            parts = [] if type(key) in (str, bytes) else [key]
             for part in parts:
                 if type(part) in (tuple, frozenset) and len(parts) + len(part) <= _LARGEST_KEY:
                     parts += part
@@ -231,11 +233,11 @@ class _Interpreter:
         if type(function) is not Record or type(arguments) is not tuple:
             raise TypeError
         match function.name, arguments:
-            case "copyreg._reconstructor", (Record() as kind, _, value):
-                return Record(kind.name, value if type(value) is tuple else ())
             case "_codecs.encode", (str(text), "latin1"):
                 self._spend(len(text))
                 return text.encode("latin-1")
+            case "copyreg._reconstructor", (Record() as kind, _, value):
+                return Record(kind.name, value if type(value) is tuple else ())
             case "builtins.bytes", ():
                 return b""
             case "builtins.set" | "builtins.frozenset", (list(items),):

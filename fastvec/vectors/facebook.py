@@ -17,6 +17,7 @@ from fastvec.storage.bounded import CHUNK_BYTES, BoundedReader, UnsupportedFileE
 from fastvec.storage.streams import Source, name_of, reading, writing
 from fastvec.vectors.detection import FASTTEXT_MAGIC, is_fasttext
 from fastvec.vectors.keys import KEY_TYPES
+from fastvec.vectors.ngrams import compute_ngrams, ft_hash_bytes
 from fastvec.vectors.subwords import FastTextKeyedVectors
 
 LONGEST_NGRAM = 100
@@ -133,23 +134,13 @@ def read_model(
             reader.skip(4 * width * count)
             reader.read(1)  # A compressed stream has its checksum at the end.
 
-        keys = [label.decode(encoding, "backslashreplace") for label in labels]
+        keys = _decoded(labels, encoding, name_of(source))
         with np.errstate(over="ignore", invalid="ignore"):
             wv = FastTextKeyedVectors.from_subwords(
                 keys, own, ngrams, **sizes, buckets=buckets, counts=counts[:kept]
             )
-            for rows, sums, lengths in _other_ngrams(wv, labels):
-                wv[[keys[row] for row in rows]] = (own[rows] + sums) / (lengths + 1)
+            _match_files_ngrams(wv, labels, header)
         _finite(wv.vectors)
-    pairs = zip(keys, labels, strict=True)
-    if escaped := [
-        k for k, label in pairs if "\\x" in k and label.decode(encoding, "replace") != k
-    ]:
-        warnings.warn(
-            f"{name_of(source)}: {len(escaped):,} of its words are not valid {encoding}, "
-            f"and get keys such as {escaped[0][:60]!r}",
-            stacklevel=3,
-        )
     return FacebookModel(wv, settings, outputs, header.total_words, header.supervised)
 
 
@@ -227,6 +218,30 @@ def _read_buckets(reader: BoundedReader, count: int, width: int) -> tuple[np.nda
     return buckets, np.frombuffer(rows, "<f4").reshape(len(buckets), width)
 
 
+def _decoded(labels: list[bytes], encoding: str, name: str) -> list[str]:
+    """Published models hold a few words that are cut off inside a character."""
+    keys = [label.decode(encoding, "backslashreplace") for label in labels]
+    pairs = zip(keys, labels, strict=True)
+    if escaped := [
+        k for k, label in pairs if "\\x" in k and label.decode(encoding, "replace") != k
+    ]:
+        warnings.warn(
+            f"{name}: {len(escaped):,} of its words are not valid {encoding}, "
+            f"and get keys such as {escaped[0][:60]!r}",
+            stacklevel=5,
+        )
+    return keys
+
+
+def _match_files_ngrams(wv: FastTextKeyedVectors, labels: list[bytes], header: Header) -> None:
+    """Give their vectors to the words for which the file's writer found other n-grams than we."""
+    for rows, sums, lengths in _other_ngrams(wv, labels):
+        wv[[wv.index_to_key[row] for row in rows]] = (wv.vectors_vocab[rows] + sums) / (lengths + 1)
+    if not header.version and (row := wv.key_to_index.get("</s>")) is not None:
+        fold_in_end_of_sentence(wv)
+        wv.vectors[row] = wv.vectors_vocab[row]
+
+
 def write_facebook(target: Source, model: FacebookModel, encoding: str = "utf-8") -> None:
     """Save a model that fastText can open, atomically and a block at a time.
 
@@ -298,6 +313,23 @@ def _write_rows(stream: IO[bytes], rows: np.ndarray, places: np.ndarray, count: 
         if not np.isfinite(block).all():
             raise ValueError("cannot save vectors that hold NaN or infinity")
         stream.write(block.tobytes())
+
+
+def fold_in_end_of_sentence(wv: FastTextKeyedVectors) -> None:
+    """Give `</s>` in `wv` the mean of its own row and its n-grams' rows, as its own row.
+
+    gensim and the first fastText give that word n-grams. We, like fastText today, give it none.
+    """
+    if (row := wv.key_to_index.get("</s>")) is None or not wv.bucket:
+        return
+    ngrams = compute_ngrams("</s>", max(wv.min_n, 1), wv.max_n)
+    for bracket in "<>" if "<" in ngrams else "":
+        ngrams.remove(bracket)
+    total = np.array(wv.vectors_vocab[row])
+    for ngram in ngrams:
+        total += wv.vectors_ngrams[wv.buckets == ft_hash_bytes(ngram.encode()) % wv.bucket].sum(0)
+    wv.vectors_vocab = np.require(wv.vectors_vocab, requirements="W")
+    wv.vectors_vocab[row] = total / (len(ngrams) + 1)
 
 
 def _other_ngrams(

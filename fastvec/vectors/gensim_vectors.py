@@ -4,19 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.checks import whole_number
 from fastvec.storage.bounded import UnsupportedFileError
 from fastvec.storage.gensim_objects import SavedObject
 from fastvec.storage.pickles import Record
-from fastvec.vectors.facebook import LONGEST_NGRAM
+from fastvec.vectors.facebook import LONGEST_NGRAM, fold_in_end_of_sentence
 from fastvec.vectors.keyed_vectors import KeyedVectors
-from fastvec.vectors.ngrams import compute_ngrams, ft_hash_bytes
 from fastvec.vectors.subwords import FastTextKeyedVectors
 
 _PLAIN = (str, int, float, bool, bytes, type(None))
 # What gensim's trainer leaves on the keys.
 _TRAINING_ATTRIBUTES = ("code", "point", "sample_int", "index", "offset")
 _LONGEST_CODE = 128
-_END_OF_SENTENCE = "</s>"
 
 
 def holds_vectors(saved: SavedObject) -> bool:
@@ -132,11 +131,15 @@ def _rows_by_key(saved: SavedObject) -> dict[Any, int]:
     return index
 
 
+def _vector_size(saved: SavedObject) -> int:
+    return whole_number("vector_size", saved.get("vector_size", int), 1, 2**31 - 1)
+
+
 def _matrix(saved: SavedObject, name: str) -> np.ndarray:
     if not isinstance(empty := saved.raw(name), list) or empty:
         matrix = saved.floats(name, None, None)
     else:  # gensim 3 begins with an empty list.
-        matrix = np.zeros((0, saved.get("vector_size", int)), np.float32)
+        matrix = np.zeros((0, _vector_size(saved)), np.float32)
     if not 0 < matrix.shape[1] < 2**31:
         raise ValueError(f"its vectors have the size {matrix.shape[1]}")
     return matrix
@@ -181,6 +184,8 @@ def _whole_numbers(values: list[Any]) -> np.ndarray:
 
 def _old_document_vectors(saved: SavedObject, cls: Any) -> Any:
     """gensim 3 gives the first rows to the integer tags from 0 to the largest."""
+    if "doctag_syn0" in saved:
+        raise UnsupportedFileError("is from before gensim 3.3: open and save it with gensim 3.8")
     vectors, names = _matrix(saved, "vectors_docs"), saved.get("offset2doctag", list)
     integers = saved.get("max_rawint", int) + 1
     if integers < 0 or integers + len(names) != len(vectors) or not all(map(_is_key, names)):
@@ -203,7 +208,7 @@ def _subword_vectors(saved: SavedObject, keys: list[Any], rows: list[int]) -> Fa
     min_n, max_n, bucket = (saved.get(name, int) for name in ("min_n", "max_n", "bucket"))
     if max_n > LONGEST_NGRAM:
         raise ValueError(f"its n-grams would be longer than {LONGEST_NGRAM} characters")
-    wv = FastTextKeyedVectors(saved.get("vector_size", int), min_n, max_n, bucket)
+    wv = FastTextKeyedVectors(_vector_size(saved), min_n, max_n, bucket)
     if not keys:
         return wv
     if not all(type(key) is str for key in keys) or len(set(keys)) < len(keys):
@@ -211,27 +216,23 @@ def _subword_vectors(saved: SavedObject, keys: list[Any], rows: list[int]) -> Fa
     wv.index_to_key, wv.key_to_index = keys, {key: row for row, key in enumerate(keys)}
     wv.vectors_vocab = _chosen(saved.floats("vectors_vocab", None, wv.vector_size), rows)
     if bucket:
-        wv.vectors_ngrams = saved.floats("vectors_ngrams", bucket, wv.vector_size)
-        wv.buckets = np.arange(bucket, dtype=np.int32)
+        wv.buckets, wv.vectors_ngrams = _buckets(saved, bucket)
     with np.errstate(all="ignore"):
+        fold_in_end_of_sentence(wv)
         if "vectors" in saved:
             wv.vectors = _chosen(saved.floats("vectors", None, wv.vector_size), rows)
         else:
             wv.adjust_vectors()
-        if bucket and _END_OF_SENTENCE in wv.key_to_index:
-            _fold_in_end_of_sentence(wv, is_composed="vectors" not in saved)
     return wv
 
 
-def _fold_in_end_of_sentence(wv: FastTextKeyedVectors, is_composed: bool) -> None:
-    """gensim gives `</s>` n-grams, and we, like fastText, none. So its own row becomes the mean."""
-    ngrams = compute_ngrams(_END_OF_SENTENCE, max(wv.min_n, 1), wv.max_n)
-    for bracket in "<>" if "<" in ngrams else "":
-        ngrams.remove(bracket)
-    buckets = [ft_hash_bytes(ngram.encode()) % wv.bucket for ngram in ngrams]
-    row = wv.key_to_index[_END_OF_SENTENCE]
-    mean = np.vstack([wv.vectors_vocab[row], wv.vectors_ngrams[buckets]]).mean(axis=0)
-    wv.vectors_vocab = np.require(wv.vectors_vocab, requirements="W")
-    wv.vectors_vocab[row] = mean
-    if is_composed:
-        wv.vectors[row] = mean
+def _buckets(saved: SavedObject, bucket: int) -> tuple[np.ndarray, np.ndarray]:
+    """The buckets that have rows, and the rows. gensim 3.7.0 kept only those in use."""
+    used = saved.get("hash2index", dict, {})
+    rows = saved.floats("vectors_ngrams", len(used) or bucket, _vector_size(saved))
+    if not used:
+        return np.arange(bucket, dtype=np.int32), rows
+    buckets, places = _whole_numbers(list(used)), _whole_numbers(list(used.values()))
+    if sorted(places) != list(range(len(rows))) or not 0 <= buckets.min() <= buckets.max() < bucket:
+        raise ValueError("its buckets do not fit their rows")
+    return buckets[np.argsort(places)].astype(np.int32), rows

@@ -143,6 +143,13 @@ def test_a_model_from_before_the_signature():
     old = data[8:84] + data[HEADER_BYTES:inputs] + data[inputs + 1 : outputs] + data[outputs + 1 :]
     assert_array_equal(KeyedVectors.load(io.BytesIO(old))[SEEN + UNSEEN], wv[SEEN + UNSEEN])
 
+    # Those models gave the end of a sentence n-grams too. With one bucket, they are its row.
+    wv = our_vectors(["</s>", "a"], bucket=1)
+    data, ngrams = content(FacebookModel(wv)), 4 + 5 + 4 + 3
+    old = data[8:84] + data[HEADER_BYTES:117] + data[118:206] + data[207:]
+    expected = (wv.vectors_vocab[0] + ngrams * wv.vectors_ngrams[0]) / (ngrams + 1)
+    assert_allclose(KeyedVectors.load(io.BytesIO(old))["</s>"], expected, atol=1e-7)
+
 
 def test_a_classifier_of_version_11_has_no_ngrams():
     data = bytearray(content(FacebookModel(wv := our_vectors())))

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 
 from fastvec import KeyedVectors
 from fastvec.vectors.gensim_files import read_gensim
+from fastvec.vectors.ngrams import ft_ngram_hashes
 
 DATA = Path(__file__).parents[1] / "data" / "gensim"
 VERSIONS = ["3.8.3", "4.4.0"]
@@ -161,3 +162,14 @@ def test_what_programs_do_to_gensims_vectors(tmp_path):
     gensim.Doc2Vec(dm=0).save(path)
     with pytest.warns(match="never trained its word vectors"):
         KeyedVectors.load(path)
+
+
+def test_a_model_that_keeps_only_the_buckets_in_use():
+    saved = Vectors(min_n=3, max_n=3, bucket=2, vector_size=2, compatible_hash=True, vectors=None)
+    saved.vectors_vocab, saved.vectors_ngrams = np.zeros((1, 2)), np.array([[1.0, 1], [2, 2]])
+    saved.hash2index = {0: 1, 1: 0}
+    wv = KeyedVectors.load(io.BytesIO(pickle.dumps(saved)))
+    assert wv["b"].tolist() == [2 - ft_ngram_hashes("b", 3, 3, 2)[0]] * 2
+    saved.compatible_hash = False
+    with pytest.raises(ValueError, match=r"before 3\.7"):
+        KeyedVectors.load(io.BytesIO(pickle.dumps(saved)))
