@@ -173,7 +173,7 @@ class VectorTable:
         rows = [find(key, MISSING) for key in keys]
         if MISSING not in rows:
             return self._read(rows), rows
-        unseen = {}
+        absent, unseen = [], {}
         for place in [place for place, row in enumerate(rows) if row == MISSING]:
             key = keys[place]
             if type(key) is not str:
@@ -188,11 +188,16 @@ class VectorTable:
                 rows[place], unseen[place] = COMPOSED, key
             elif not ignore_missing:
                 raise UnknownKeyError(key, self.key_to_index)
-        places = [place for place, row in enumerate(rows) if row >= 0]
-        vectors = stored = self._read([rows[place] for place in places])
-        if len(places) < len(rows):
-            vectors = np.zeros((len(rows), stored.shape[1]), stored.dtype)
-            vectors[places] = stored
+            absent.append(place)
+        if not absent:
+            return self._read(rows), rows
+        if len(absent) == len(rows):
+            none = self._read([])
+            vectors = np.zeros((len(rows), none.shape[1]), none.dtype)
+        else:
+            vectors = self._read([row if row >= 0 else 0 for row in rows])
+            for place in absent:
+                vectors[place] = 0
         if unseen:
             vectors[list(unseen)] = self._compose(list(unseen.values()))
         return vectors, rows
