@@ -19,7 +19,7 @@ test: .venv/dev.stamp
 
 # On the lowest versions that pyproject.toml allows. They need PYTHON to be 3.11.
 test-floors: .venv/floors.stamp
-	.venv/floors/bin/pytest -q -n 2 --dist loadfile $(TESTS)
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv/floors/numba .venv/floors/bin/pytest -q -n 2 --dist loadfile $(TESTS)
 
 # These two variables, where set, hold NumPy to an older CPU's kernels.
 UNTUNED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE

@@ -105,5 +105,5 @@ def test_a_k_that_cannot_fit_is_refused():
 @pytest.mark.parametrize("first", [50, 100, 115, 150, 190, 250])
 def test_a_large_first_value_does_not_cost_the_others_their_accuracy(first):
     values = np.r_[first, np.linspace(1, 0, 2999)]
-    found = truncated_svd(sparse.diags_array(values).tocsr(), 20)[1]
+    found = truncated_svd(sparse.csr_array(sparse.diags(values)), 20)[1]
     np.testing.assert_allclose(found, values[:20], rtol=0.01)

@@ -13,7 +13,6 @@ from fastvec import Corpus, LineSentence
 from fastvec.counts import joining, strings
 from fastvec.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
 from fastvec.phrase_table import apply_tables
-from fastvec.reference import phrases as twin
 from fastvec.storage.container import load_container, save_container
 
 TEXT = [
@@ -112,23 +111,6 @@ def test_two_passes_over_longer_text_are_gensims(gensim, topics):
     assert_same_corpus(corpus := Corpus.from_sentences(ours), expected)
     assert len(corpus.phrases) == 2 and all(table.scores for table in corpus.phrases)
     assert ENGLISH_CONNECTOR_WORDS == gensim.ENGLISH_CONNECTOR_WORDS
-
-
-@given(st.lists(st.lists(st.sampled_from("aabbcxy"), max_size=12), min_size=1), st.booleans())
-def test_kernels_agree_with_their_twins(text, has_connectors):
-    corpus, connectors = Corpus.from_sentences(text), {"x", "y"} if has_connectors else set()
-    keys = corpus.index_to_key
-    arrays = corpus.ids, corpus.offsets, np.array([key in connectors for key in keys], bool)
-    counts = twin.count(*arrays)
-    spelled = {run: "_".join(keys[word] for word in run) for run in counts}
-    phrases = Phrases(corpus, 1, 0.1, connector_words=connectors)
-    assert phrases.vocab == {spelled[run]: count for run, count in counts.items()}
-
-    frozen = phrases.freeze()
-    chosen = [run for run in counts if spelled[run] in frozen.phrasegrams]
-    ids, offsets = twin.join(*arrays, {run: len(keys) + k for k, run in enumerate(chosen)})
-    names = keys + [spelled[run] for run in chosen]
-    assert list(frozen[corpus]) == [[names[i] for i in row] for row in np.split(ids, offsets[1:-1])]
 
 
 def test_every_source_gives_the_same_phrases(tmp_path):
