@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
@@ -62,7 +63,7 @@ def column_texts(source: Source, column: str, encoding: str, keep_blank: bool) -
     lines = decoded_lines(itertools.chain([start], utf8), name, encoding)
     text = start[:_SAMPLE_BYTES].decode(errors="replace").removeprefix("\ufeff")
     if suffix(source) in (*JSON_LINES, ".json") or _JSON_RECORD.match(text):
-        is_array = suffix(source) not in JSON_LINES and text.lstrip().startswith("[")
+        is_array = re.match(r"\s*\[\s*[{\]]", text)
         records = _json_array(lines, name) if is_array else _json_lines(lines, name, keep_blank)
         yield from _json_texts(records, name, column, getattr(source, "is_piece", False))
     else:
@@ -74,10 +75,13 @@ def _is_parquet(start: Any) -> bool:
 
 
 def _has_cells(lines: list[str]) -> bool:
-    """Whether most rows have several cells, or a line is one cell in quotes."""
+    """Whether most rows have one width, or separators unlike prose's, or a line is in quotes."""
     for separator in SEPARATORS:
-        rows = split_rows(lines, separator)
-        if 2 * sum(len(row) > 1 for row in rows) > len(rows):
+        widths = Counter(map(len, split_rows(lines, separator)))
+        if any(width > 1 and 2 * count > widths.total() for width, count in widths.items()):
+            return True
+        tight = re.compile(re.escape(separator) + r"[^ \r\n]")
+        if 2 * sum(bool(tight.search(line)) for line in lines) > len(lines):
             return True
     return any(re.fullmatch(r'"(?:[^"]|"")*"\s*', line) for line in lines)
 

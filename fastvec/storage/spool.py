@@ -1,7 +1,9 @@
 """Arrays that nothing can change: in memory, or in a temporary file once they are large."""
 
+import io
 import mmap
 import tempfile
+from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -20,8 +22,7 @@ class Spool:
     def __init__(self, dtype: DTypeLike) -> None:
         self._dtype = np.dtype(dtype)
         self._length = 0
-        # The file has no name, so it goes with the process however that ends.
-        self._file = tempfile.SpooledTemporaryFile(SPILL_BYTES)  # noqa: SIM115
+        self._file: IO[bytes] = io.BytesIO()
 
     def __len__(self) -> int:
         return self._length
@@ -35,14 +36,18 @@ class Spool:
     def append(self, values: ArrayLike) -> None:
         """Add values at the end."""
         array = np.ascontiguousarray(values, self._dtype)
-        self._file.write(array.data)
         self._length += array.size
+        if isinstance(held := self._file, io.BytesIO) and held.tell() + array.nbytes > SPILL_BYTES:
+            # The file has no name, so it goes with the process however that ends.
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            self._file.write(held.getvalue())
+        self._file.write(array.data)
 
     def array(self) -> np.ndarray:
         """Everything appended, read-only. It outlives the spool."""
-        self._file.seek(0)
-        if self._length * self._dtype.itemsize <= SPILL_BYTES:
-            return np.frombuffer(self._file.read(), self._dtype)
+        if isinstance(self._file, io.BytesIO):
+            return np.frombuffer(self._file.getvalue(), self._dtype)  # That makes no copy.
+        self._file.flush()
         return np.frombuffer(
             _PrivateMap(self._file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype
         )

@@ -65,8 +65,8 @@ def reading(source: Source) -> Iterator[IO[bytes]]:
         raw = stack.enter_context(waiting(raw))
         try:
             yield stack.enter_context(_codec(raw, "rb", name)) if compressed else raw
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            if not compressed or isinstance(error, ValueError) or getattr(error, "errno", None):
+        except Exception as error:
+            if not compressed or not _is_damage(error):
                 raise
             if isinstance(error, EOFError):
                 raise TruncatedFileError(f"{name} is truncated: {error}") from None
@@ -97,6 +97,14 @@ def check_target(path: PathName) -> None:
     check_writable(path)
     if is_compressed(path):
         _codec(io.BytesIO(), "wb", name_of(path)).close()
+
+
+def _is_damage(error: Exception) -> bool:
+    """Whether a decompressor raised this. The optional ones are known only by name."""
+    if isinstance(error, ValueError) or getattr(error, "errno", None):
+        return False
+    is_optional = type(error).__name__ == "ZstdError" or str(error).startswith("LZ4F_")
+    return is_optional or isinstance(error, EOFError | OSError | lzma.LZMAError | zlib.error)
 
 
 def _is_raw(stream: IO[bytes]) -> bool:

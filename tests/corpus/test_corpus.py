@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from fastvec import Corpus, ptb
+from fastvec.corpus import encoding, parts
+from fastvec.corpus.sentences import encode_sentences, encode_walks
 from fastvec.phrase_table import PhraseTable
 from fastvec.storage import spool
 from fastvec.storage.container import save_container
@@ -182,3 +184,15 @@ def test_phrases_are_saved_and_pickled(tmp_path):
     corpus.save(tmp_path / "saved")
     again = Corpus.load(tmp_path / "saved"), pickle.loads(pickle.dumps(corpus))
     assert [each.phrases for each in again] == [corpus.phrases] * 2
+
+
+def test_no_array_has_the_default_integer(narrow_integers):
+    walks = np.ma.masked_equal(np.int64([[2**40, -1], [3, 2**40]]), -1)
+    assert list(Corpus.from_sentences(walks)) == [[2**40], [3, 2**40]]
+    cut = parts.cut_sentences(np.int64([0, 2**33]), 2**31)
+    assert cut.tolist() == [0, 2**31, 2**32, 3 * 2**31, 2**33]
+    encoded = [encode_sentences([["a", None]]), encode_walks(walks)]
+    encoded.append(encoding.encode_texts(["a b"], "words", 1))
+    assert {(each.counts.dtype.name, each.offsets.dtype.name) for each in encoded} == {
+        ("int64", "int64")
+    }

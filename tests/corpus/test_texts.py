@@ -140,8 +140,14 @@ def test_any_cell_survives_wherever_chunks_are_cut(texts, separator, block):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.json", "a.jsonl", "a.parquet"])
 def test_plain_text_under_a_tables_name_is_read(tmp_path, name):
-    path = saved(tmp_path, name, "[a] b\nc, d\ne f\n")
-    assert list(Corpus.from_file(path)) == [["[a]", "b"], ["c,", "d"], ["e", "f"]]
+    path = saved(tmp_path, name, "[a] b\nc, d\ne, f, g\n")
+    assert list(Corpus.from_file(path)) == [["[a]", "b"], ["c,", "d"], ["e,", "f,", "g"]]
+
+
+@pytest.mark.parametrize("content", ["tea\nmilk,eggs\nham,eggs,tea\n", 'text\n"a, b"\nc\n'])
+def test_a_ragged_or_narrow_csv_is_still_one(tmp_path, content):
+    with pytest.raises(ValueError, match="is CSV"):
+        Corpus.from_file(saved(tmp_path, "a.csv", content))
 
 
 def test_a_tsv_without_quoting_and_a_long_cell(tmp_path):

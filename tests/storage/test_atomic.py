@@ -7,6 +7,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from fastvec.storage.atomic import atomic_path, check_writable
@@ -165,3 +166,13 @@ def test_an_empty_or_appended_file_is_written_in_place(tmp_path, old, append):
             stream.write(b"new")
             assert list(tmp_path.iterdir()) == [path]
         assert holder.read() == old + b"new"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the process's memory maps")
+def test_a_mapped_file_is_not_copied_over(tmp_path, monkeypatch):
+    (path := tmp_path / "v").write_bytes(b"old")
+    mapped = np.memmap(path, mode="r")
+    monkeypatch.setattr(os, "replace", refusing(errno.EBUSY))
+    with pytest.raises(OSError, match="memory-mapped"), writing(path) as stream:
+        stream.write(b"new")
+    assert mapped.tobytes() == b"old"
