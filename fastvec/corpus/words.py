@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastvec.kernels.tokenizer import WordTable, scan
+from fastvec.kernels.tokenizer import PADDING, WordTable, find_tokens, scan
 from fastvec.text import separate_words
 
 _FIRST_WORDS = 1 << 14
@@ -35,17 +35,16 @@ class Words:
 
     def add_text(self, text: bytes) -> tuple[np.ndarray, np.ndarray]:
         """Each token's id, and the number of tokens before each line break."""
-        rest = np.frombuffer(text, np.uint8)
-        ids, line_ends = np.empty(len(text) // 2 + 2, np.int32), np.empty(len(text) + 1, np.int32)
-        tokens = lines = 0
+        padded = np.frombuffer(text + PADDING, np.uint8)
+        if len(padded) >= 2**31:
+            raise ValueError("a token, a text or a vocabulary cannot be longer than 2 GB")
+        bounds, line_ends = np.empty(len(padded), np.int32), np.empty(len(padded), np.int32)
+        tokens, lines = find_tokens(padded, bounds, line_ends)
+        ids, done = np.empty(tokens, np.int32), 0
         while True:
-            read, more_tokens, more_lines, self._size = scan(
-                rest, self._table, self._size, ids[tokens:], line_ends[lines:]
-            )
-            line_ends[lines : lines + more_lines] += tokens
-            rest, tokens, lines = rest[read:], tokens + more_tokens, lines + more_lines
-            if not len(rest):
-                return ids[:tokens], line_ends[:lines]
+            more, self._size = scan(padded, bounds[2 * done :], self._table, self._size, ids[done:])
+            if (done := done + more) == tokens:
+                return ids, line_ends[:lines].copy()
             self._grow()
 
     def _grow(self) -> None:

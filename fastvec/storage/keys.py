@@ -19,12 +19,15 @@ def pack_keys(keys: Iterable[Any], name: str = "keys") -> dict[str, np.ndarray]:
     if not all(issubclass(kind, str) for kind in kinds):
         arrays[f"{name}.is_integer"] = np.array([not isinstance(key, str) for key in texts])
         texts = [key if isinstance(key, str) else str(int(key)) for key in texts]
-    text = _unused_character("".join(texts)).join(["", *texts])
+    text = "\n" + "\n".join(texts) if texts else ""
+    if text.count("\n") > len(texts):
+        text = _unused_character(text).join(["", *texts])
     arrays[name] = np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
     return arrays
 
 
 def unpack_keys(arrays: Mapping[str, np.ndarray], name: str = "keys") -> list[Any]:
+    """The keys that `pack_keys` stored under `name`."""
     text = arrays[name].tobytes().decode("utf-8", "surrogatepass")
     keys: list[Any] = text[1:].split(text[0]) if text else []
     if (is_integer := arrays.get(f"{name}.is_integer")) is not None:
@@ -34,8 +37,6 @@ def unpack_keys(arrays: Mapping[str, np.ndarray], name: str = "keys") -> list[An
 
 
 def _unused_character(text: str) -> str:
-    if "\n" not in text:
-        return "\n"
     used = set(text)
     for character in map(chr, range(sys.maxunicode + 1)):
         if character not in used:

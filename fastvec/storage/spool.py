@@ -16,13 +16,24 @@ class _PrivateMap(mmap.mmap):
     """A read-only map of a file that no one else can open."""
 
 
-class Spool:
-    """An array that grows."""
+def _nameless_file() -> IO[bytes]:
+    """It goes with the process, however that ends."""
+    return tempfile.TemporaryFile()
 
-    def __init__(self, dtype: DTypeLike) -> None:
+
+class Spool:
+    """An array that grows.
+
+    Args:
+        dtype: The type of its values.
+        length: The number that it will hold, if that is known.
+    """
+
+    def __init__(self, dtype: DTypeLike, length: int = 0) -> None:
         self._dtype = np.dtype(dtype)
         self._length = 0
-        self._file: IO[bytes] = io.BytesIO()
+        size = length * self._dtype.itemsize
+        self._file: IO[bytes] = _nameless_file() if size > SPILL_BYTES else io.BytesIO(bytes(size))
 
     def __len__(self) -> int:
         return self._length
@@ -38,8 +49,7 @@ class Spool:
         array = np.ascontiguousarray(values, self._dtype)
         self._length += array.size
         if isinstance(held := self._file, io.BytesIO) and held.tell() + array.nbytes > SPILL_BYTES:
-            # The file has no name, so it goes with the process however that ends.
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            self._file = _nameless_file()
             self._file.write(held.getvalue())
         self._file.write(array.data)
 
@@ -55,19 +65,24 @@ class Spool:
 
 def spooled(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """A read-only copy of a 1-D array."""
-    with Spool(dtype) as spool:
+    with Spool(dtype, len(values)) as spool:
         for start in range(0, len(values), _BATCH):
             spool.append(values[start : start + _BATCH])
         return spool.array()
 
 
+def can_change(array: np.ndarray) -> bool:
+    """Whether anyone could write to the array's memory, in this process or in another."""
+    owner: object = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return array.flags.writeable or not isinstance(owner, bytes | _PrivateMap)
+
+
 def immutable(values: ArrayLike, dtype: DTypeLike) -> np.ndarray:
     """A contiguous, aligned 1-D array that nothing can change. It is copied unless it is one."""
-    array = owner = np.asarray(values)
+    array = np.asarray(values)
     if array.ndim != 1:
         raise ValueError(f"the array must be 1-D, not {array.ndim}-D")
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj  # type: ignore[assignment]
-    flags = array.flags
-    is_fit = array.dtype == dtype and flags.c_contiguous and flags.aligned and not flags.writeable
-    return array if is_fit and isinstance(owner, bytes | _PrivateMap) else spooled(array, dtype)
+    is_fit = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
+    return array if is_fit and not can_change(array) else spooled(array, dtype)

@@ -11,7 +11,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from fastvec.storage.spool import Spool
+from fastvec.storage.spool import Spool, can_change
 
 DTYPES = {"BOOL": np.dtype(bool)} | {
     f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
@@ -68,9 +68,9 @@ def write_header(stream: IO[bytes], tensors: Mapping[str, Tensor], text: dict[st
 
 def write_array(stream: IO[bytes], array: np.ndarray, dtype: np.dtype) -> int:
     """Write an array, and return the checksum of what was written, even if it changes meanwhile."""
-    checksum = Checksum()
+    checksum, snapshot = Checksum(), np.array if can_change(array) else np.asarray
     for chunk in _chunks(array):
-        data = np.array(chunk, dtype, order="C").reshape(-1).view(np.uint8)
+        data = snapshot(chunk, dtype, order="C").reshape(-1).view(np.uint8)
         checksum.add(data)
         stream.write(data.data)
     return int(checksum)
@@ -123,7 +123,7 @@ class TensorReader:
     def spool(self, tensor: Tensor) -> tuple[np.ndarray, int]:
         """`read`, into an array that cannot change and that takes no memory if it is large."""
         buffer, checksum = np.empty(_CHUNK_BYTES, np.uint8), Checksum()
-        with Spool(np.uint8) as spool:
+        with Spool(np.uint8, tensor.nbytes) as spool:
             while left := tensor.nbytes - len(spool):
                 checksum.add(chunk := self._fill(buffer[:left]))
                 spool.append(chunk)

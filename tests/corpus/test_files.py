@@ -45,6 +45,18 @@ def test_tokens_are_those_of_split_wherever_blocks_are_cut(text, block, workers,
     np.testing.assert_array_equal(corpus.counts, np.bincount(ids))
 
 
+def test_words_that_differ_in_one_byte_or_in_length_are_distinct():
+    lengths = [*range(1, 27), 254, 255, 256]
+    words = [
+        ("a" * at + other).ljust(size, "a")
+        for size in lengths
+        for at in range(size)
+        for other in "b\0"
+    ]
+    corpus = Corpus.from_texts([" ".join(words)] * 2, tokenize="whitespace")
+    assert (corpus.index_to_key, set(corpus.counts)) == (words, {2})
+
+
 def test_many_words_and_a_token_longer_than_a_block():
     words = [f"{number:x}-{'q' * (number % 13)}" for number in range(150_000)] + ["é" * 1_500_000]
     corpus = Corpus.from_file(io.BytesIO(" ".join(words * 2).encode()), workers=2)
