@@ -48,7 +48,7 @@ def find_tokens(text: np.ndarray, bounds: np.ndarray, line_ends: np.ndarray) -> 
     `line_ends` gets the number of tokens before each line break, of which CR LF is one. Returns the
     numbers of tokens and of line breaks.
     """
-    edges = lines = at = np.int64(0)
+    edges = lines = at = 0
     while at < len(text):
         kind = _KINDS[text[np.uint64(at)]]
         is_letter, step = kind == _LETTER, 1
@@ -100,7 +100,7 @@ def scan(
             entry = slots[slot, 1]
             word = np.int64(entry & _LOW_BYTES[4])
             if entry == 0:
-                word, start = size, starts[size]
+                word, start = np.int64(size), starts[size]
                 if size + 1 == len(starts) or start + length >= len(spellings):
                     return token, size
                 for k in range(length):

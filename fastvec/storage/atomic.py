@@ -144,7 +144,7 @@ def _copy_over(temporary: Path, target: Path) -> None:
 
     try:
         # Vectors that are mapped from the old file would change under their user.
-        maps = getattr(psutil.Process(), "memory_maps", list)()  # macOS does not tell.
+        maps: list = getattr(psutil.Process(), "memory_maps", list)()  # macOS does not tell.
         if any(each.path == str(target) for each in maps):
             raise OSError(errno.EBUSY, "it is memory-mapped, and cannot be renamed over")
         shutil.copyfile(temporary, target)

@@ -132,14 +132,13 @@ def is_container(start: bytes) -> bool:
 
 
 def refuse_pickle(name: str, start: bytes) -> None:
+    """Raise if a file's first bytes are a pickle's."""
     # The length of a header can begin with the same two bytes as a pickle.
     if not is_container(start) and re.match(
         rb"\x80[\x02-\x05]|c(copy_reg|gensim\.[\w.]+)\n", start
     ):
         raise ValueError(
-            f"{name} is a pickle, as gensim saves, and loading one can run any code. If you trust "
-            f"it, convert it with gensim: m = gensim.utils.SaveLoad.load({name!r}); "
-            "fastvec.KeyedVectors.from_gensim(m).save('vectors.fastvec')"
+            f"{name} is a pickle, as gensim saves: KeyedVectors.load opens its vectors"
         )
 
 
