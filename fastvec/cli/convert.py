@@ -13,13 +13,22 @@ def add_commands(commands: Any) -> None:
     add_vectors_argument(parser)
     parser.add_argument("output", metavar="OUT", help="add .gz, .bz2 or .xz to compress")
     add_format_argument(parser)
+    parser.add_argument(
+        "--documents", action="store_true", help="of a Doc2Vec model, write its documents' vectors"
+    )
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> None:
     """Run the command with its parsed `arguments`."""
+    from fastvec.vectors import KeyedVectors
     from fastvec.vectors.formats import check_savable, output_files, save_vectors
+    from fastvec.vectors.loading import load_documents
 
     check_savable(arguments.output, arguments.format)
     check_outputs([*output_files(arguments.output, arguments.format)], [arguments.vectors])
-    save_vectors(load_vectors(arguments), arguments.output, arguments.format)
+    if arguments.documents:
+        wv = load_documents(KeyedVectors, arguments.vectors, arguments.limit)
+    else:
+        wv = load_vectors(arguments)
+    save_vectors(wv, arguments.output, arguments.format)

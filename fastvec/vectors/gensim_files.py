@@ -145,7 +145,7 @@ def _model(saved: SavedObject, with_outputs: bool, cls: Any) -> GensimFile:
 
     width = wv.vector_size
     if kind == "doc2vec":
-        file.dv = build_vectors(documents)
+        file.dv = build_vectors(documents, cls)
         locks = (
             (trainables, "vectors_docs_lockf")
             if "trainables" in saved

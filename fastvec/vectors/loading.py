@@ -71,6 +71,30 @@ def load(
     return _to_table(cls, columns, name)
 
 
+def load_documents(cls: type[Table], source: Source, limit: int | None = None) -> Table:
+    """Open the document vectors of a `Doc2Vec` model, ours or gensim's.
+
+    Args:
+        cls: The class to build.
+        source: The model's file.
+        limit: How many of the first rows to keep, or None for all.
+
+    Returns:
+        A vector for each tag.
+    """
+    with reading(source) as stream:
+        start = stream.read(CHUNK_BYTES)
+        if (format := detect_format(name_of(source), start)) == "fastvec":
+            container = read_container(source, stream, start, ("doc2vec",), None)
+            return native.from_container(cls, container, "dv.", limit)
+        if format == "gensim":
+            from fastvec.vectors.gensim_files import read_saved
+
+            if (dv := read_saved(source, stream, start, None, cls=cls).dv) is not None:
+                return _keep_first(dv, limit)
+    raise ValueError(f"{name_of(source)} is no Doc2Vec model, so it has no documents")
+
+
 def load_word2vec(
     cls: type[Table],
     source: Source,
@@ -151,7 +175,7 @@ def _load_gensim(cls: Any, source: Source, stream: IO[bytes], start: bytes, mmap
     if file.kind == "doc2vec" and not (file.settings["dm"] or file.settings.get("dbow_words")):
         warnings.warn(
             f"{name_of(source)} never trained its word vectors, since it has dm=0 and "
-            "dbow_words=0. Its documents' vectors are Doc2Vec.load(path).dv",
+            "dbow_words=0. For its documents, use Doc2Vec.load or convert --documents",
             stacklevel=4,
         )
     return file.wv

@@ -25,12 +25,13 @@ def summarize(source: Source, encoding: str = "utf-8") -> dict[str, Any]:
     """Describe a file of vectors, a model or a saved corpus. This is no check for damage.
 
     Args:
-        source: The file, in any format that `KeyedVectors.load` opens, or a saved `Corpus`.
+        source: Any file that `KeyedVectors.load` opens, or a saved corpus or phrases.
         encoding: That of a text file.
 
     Returns:
-        `format`, `kind`, and those that the file has of `bytes`, `keys`, `vector_size`, `tokens`,
-        `sentences`, `documents`, `phrases`, `tokenizer`, `recipe`, `settings` and `counters`.
+        `format`, `kind`, and those that the file has of `bytes`, `version`, `keys`, `vector_size`,
+        `tokens`, `sentences`, `documents`, `phrases`, `tokenizer`, `recipe`, `settings` and
+        `counters`.
     """
     with reading(source) as stream:
         start = stream.read(CHUNK_BYTES)
@@ -49,10 +50,13 @@ def _size(source: Source) -> int | None:
 
 
 def _own(source: Source, stream: IO[bytes], start: bytes) -> dict[str, Any]:
-    mmap = "r" if plain_file(source) else None
-    container = read_container(source, stream, start, (*native.KINDS, "corpus"), mmap)
+    kinds, mmap = (*native.KINDS, "corpus", "phrases"), "r" if plain_file(source) else None
+    container = read_container(source, stream, start, kinds, mmap, spool=not mmap)
     arrays, metadata = container.arrays, container.metadata
     facts: dict[str, Any] = {"kind": container.kind, "version": container.version}
+    if container.kind == "phrases":
+        with container.checked():
+            return facts | {"phrases": _phrase_count(unpack_tables(arrays)), "settings": metadata}
     if container.kind == "corpus":
         with container.checked():
             facts["keys"], facts["tokens"] = len(unpack_keys(arrays)), len(arrays["ids"])
@@ -61,6 +65,7 @@ def _own(source: Source, stream: IO[bytes], start: bytes) -> dict[str, Any]:
         return facts | {"tokenizer": metadata.get("tokenizer")}
     wv = native.from_container(KeyedVectors, container, limit=1)
     facts |= {"keys": len(arrays["vectors"]), "vector_size": wv.vector_size}
+    facts["documents"] = len(arrays["dv.vectors"]) if "dv.vectors" in arrays else None
     facts |= {"tokenizer": wv.tokenizer, "phrases": _phrase_count(wv.phrases), "recipe": wv.recipe}
     settings = metadata.get("settings") or _ngram_settings(wv)
     return facts | {"settings": settings, "counters": metadata.get("counters")}

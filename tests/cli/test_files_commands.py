@@ -9,6 +9,8 @@ import pytest
 
 from fastvec import Corpus, KeyedVectors
 from fastvec.cli.main import main
+from fastvec.models.phrases import Phrases
+from fastvec.storage.container import save_container
 from fastvec.vectors.formats import save_vectors
 
 DATA = Path(__file__).parents[1] / "data"
@@ -96,3 +98,21 @@ def test_gensims_files_convert_without_gensim_or_numba(run, python):
     """
     assert python(code, source := DATA / "gensim" / "3.8.3" / "fasttext.model") == "set()"
     assert np.array_equal(KeyedVectors.load("out.bin")["foxes"], KeyedVectors.load(source)["foxes"])
+
+
+def test_the_documents_of_a_model(run):
+    shutil.copy(DATA / "gensim" / "3.8.3" / "doc2vec.model", "theirs")
+    assert run("convert theirs dv.npz --documents")[0] == 0
+    dv = KeyedVectors.load("dv.npz")
+    assert dv.index_to_key == [0, 1, 2, "north", "юг"]
+    save_container("ours", "doc2vec", KeyedVectors.load("v").to_arrays() | dv.to_arrays("dv."), {})
+    assert info(run, "ours")["documents"] == 5
+    assert run("convert ours dv.npz --documents --limit 4")[0] == 0
+    assert np.array_equal(KeyedVectors.load("dv.npz").vectors, dv.vectors[:4])
+    assert "no Doc2Vec" in run("convert dv.npz out --documents")[2]
+
+
+def test_info_on_our_phrases(run):
+    Phrases.load(DATA / "gensim" / "4.4.0" / "frozen.model").save("phrases.gz")
+    facts = info(run, "phrases.gz")
+    assert (facts["kind"], facts["phrases"], facts["settings"]["scoring"]) == ("phrases", 2, "npmi")

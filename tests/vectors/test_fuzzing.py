@@ -26,7 +26,7 @@ NOISE = st.binary(min_size=1, max_size=4) | st.sampled_from(
 )
 # Whole values, since random bytes seldom leave a pickle that can be read to its end.
 VALUES = [b"N", b"]", b"}", b")", b"K\0", b"J\xff\xff\xff\x7f", b"J\xff\xff\xff\xff", b"\x8c\x01a"]
-VALUES += [b"G\x7f\xf8\0\0\0\0\0\0", b"C\x01a", b"\x8a\x09" + b"\x7f" * 9]
+VALUES += [b"G\x7f\xf8\0\0\0\0\0\0", b"C\x01a", b"\x88", b"\x8a\x09" + b"\x7f" * 9]
 VALUES += [b"h%c" % index for index in range(0, 120, 7)]
 
 
