@@ -1,17 +1,61 @@
 """A fixed set of phrases, which corpora and vectors carry so that later text is treated alike."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from fastvec.storage.keys import pack_keys, unpack_keys
 
+Endings = Callable[[str], Container[str] | None]
+"""For the start of a phrase, the tokens that would end it."""
+
+_INDEX_GROWTH, _SMALL_INDEX = 32, 10_000_000
+
+
+class LookedUpEndings:
+    """Endings with no index: each is looked up among the whole phrases.
+
+    Args:
+        phrases: Each as its tokens joined by `delimiter`.
+        delimiter: What stands between the tokens of a phrase.
+        start: The tokens before the ending, joined.
+    """
+
+    def __init__(self, phrases: Container[str], delimiter: str, start: str) -> None:
+        self._phrases, self._prefix = phrases, start + delimiter
+
+    def __contains__(self, token: Any) -> bool:
+        return self._prefix + token in self._phrases
+
+
+def index_endings(phrases: Collection[str], delimiter: str) -> Endings:
+    """Cut each phrase in two at each of its delimiters, so that no search has to build a string.
+
+    Args:
+        phrases: Each as its tokens joined by `delimiter`.
+        delimiter: What stands between the tokens of a phrase.
+
+    Returns:
+        The argument of `join_phrases`.
+    """
+    characters = sum(len(phrase) * phrase.count(delimiter[:1]) for phrase in phrases)
+    # The index grows with the square of a phrase's length.
+    if characters > _SMALL_INDEX + _INDEX_GROWTH * sum(map(len, phrases)):
+        return partial(LookedUpEndings, phrases, delimiter)
+    index: dict[str, set[str]] = {}
+    for phrase in phrases:
+        cut = 0
+        while (cut := phrase.find(delimiter, cut + 1)) > 0:
+            index.setdefault(phrase[:cut], set()).add(phrase[cut + len(delimiter) :])
+    return index.get
+
 
 def join_phrases(
     tokens: Iterable[str],
-    candidates: Container[str],
+    endings: Endings,
     delimiter: str,
     connector_words: Container[str],
     judge: Callable[[str, str, str], Any] | None = None,
@@ -20,7 +64,7 @@ def join_phrases(
 
     Args:
         tokens: One sentence. An empty token that ends no phrase is dropped, as in gensim.
-        candidates: The phrases, each as its tokens joined by `delimiter`.
+        endings: The candidate phrases, from `index_endings`.
         delimiter: What stands between the tokens of a phrase.
         connector_words: Tokens that may stand inside a phrase, but at neither end.
         judge: Gets a candidate and its first and last words, and returns what replaces its tokens,
@@ -30,22 +74,21 @@ def join_phrases(
         The new sentence.
     """
     result: list[Any] = []
-    start, between = "", 0
+    first, between, ends = "", 0, None
     for token in tokens:
         if token in connector_words:
             between += 1
             result.append(token)
             continue
-        if start:
-            if between:
-                start = delimiter.join(result[-between - 1 :])
-            if (phrase := f"{start}{delimiter}{token}") in candidates:
-                joined = judge(phrase, result[-between - 1], token) if judge else phrase
-                if joined is not None:
-                    result[-between - 1 :] = (joined,)
-                    start = ""
-                    continue
-        start, between = token, 0
+        if between and first:
+            ends = endings(delimiter.join(result[-between - 1 :]))
+        if ends and token in ends and first:
+            phrase = delimiter.join([*result[-between - 1 :], token])
+            if (joined := judge(phrase, first, token) if judge else phrase) is not None:
+                result[-between - 1 :] = (joined,)
+                first = ""
+                continue
+        first, between, ends = token, 0, endings(token)
         if token != "":
             result.append(token)
     return result
@@ -56,7 +99,7 @@ class PhraseTable:
     """The phrases of one pass over a text.
 
     Args:
-        scores: Each phrase, such as "new_york", with its score.
+        scores: Each phrase, such as "new_york", with its score. It must not change later.
         delimiter: What stands between the tokens of a phrase.
         connector_words: Tokens that may stand inside a phrase, but at neither end.
     """
@@ -74,7 +117,14 @@ class PhraseTable:
         Returns:
             Its tokens, with each phrase as one.
         """
-        return join_phrases(tokens, self.scores, self.delimiter, self.connector_words)
+        return join_phrases(tokens, self._endings, self.delimiter, self.connector_words)
+
+    @cached_property
+    def _endings(self) -> Endings:
+        return index_endings(self.scores, self.delimiter)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.scores, self.delimiter, self.connector_words)
 
     def __repr__(self) -> str:
         return f"PhraseTable({len(self.scores):,} phrases)"

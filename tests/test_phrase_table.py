@@ -15,6 +15,12 @@ def test_phrases_join_from_the_left_and_across_connector_words():
     assert apply_tables((), iter(tokens)) == tokens
 
 
+def test_a_very_long_phrase_needs_no_index_of_its_cuts():
+    half = "_".join("a" * 500_000)
+    table = PhraseTable({f"{half}_of_{half}": 1.0, "b_c": 1.0}, "_", {"of"})
+    assert table.apply(["b", half, "of", half, "b", "c"]) == ["b", *table.scores]
+
+
 def test_tables_are_saved_among_other_arrays(tmp_path):
     save_container(tmp_path / "file", "corpus", pack_tables(TABLES), {})
     arrays = load_container(tmp_path / "file", ("corpus",)).arrays

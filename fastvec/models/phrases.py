@@ -6,6 +6,7 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,16 @@ from fastvec.counts.scorers import SCORERS, Scorer, check_scorer, may_pass
 from fastvec.counts.scorers import npmi_scorer as npmi_scorer
 from fastvec.counts.scorers import original_scorer as original_scorer
 from fastvec.counts.strings import StringCounts
-from fastvec.phrase_table import PhraseTable, join_phrases, pack_tables, unpack_tables
+from fastvec.models.phrased import PhrasedSentences, not_text
+from fastvec.phrase_table import (
+    Endings,
+    LookedUpEndings,
+    PhraseTable,
+    index_endings,
+    join_phrases,
+    pack_tables,
+    unpack_tables,
+)
 from fastvec.storage.bounded import CHUNK_BYTES, naming_faults
 from fastvec.storage.container import read_container, save_container
 from fastvec.storage.streams import name_of, reading
@@ -46,8 +56,8 @@ class _Joiner(ABC):
     scoring: Scorer | None
 
     @abstractmethod
-    def _candidates(self, tokens: float = math.inf) -> Collection[str]:
-        """At least every string that can be a phrase, for a text of this many tokens."""
+    def _endings(self, tokens: int) -> Endings:
+        """Those of at least every phrase, for a sentence of this many tokens."""
 
     @abstractmethod
     def _score(self, phrase: str, first: str, last: str) -> float | None:
@@ -82,7 +92,7 @@ class _Joiner(ABC):
             return joined
         if isinstance(text, LineSentence | PhrasedSentences):
             return PhrasedSentences(self, text)
-        items = iter(_not_text(text))
+        items = iter(not_text(text))
         start = list(itertools.islice(items, 1))
         if not start or isinstance(start[0], str):
             return self._join([*start, *items], self._accept)
@@ -101,7 +111,7 @@ class _Joiner(ABC):
         def scored(phrase: str, first: str, last: str) -> tuple[str, float] | None:
             return None if (score := self._score(phrase, first, last)) is None else (phrase, score)
 
-        joined = self._join(list(_not_text(sentence)), scored)
+        joined = self._join(list(not_text(sentence)), scored)
         return (each if isinstance(each, tuple) else (each, None) for each in joined)
 
     def score_candidate(
@@ -202,8 +212,8 @@ class _Joiner(ABC):
         return None if self._score(phrase, first, last) is None else phrase
 
     def _join(self, tokens: list[str], judge: Callable[[str, str, str], Any]) -> list[Any]:
-        candidates = self._candidates(len(tokens))
-        return join_phrases(tokens, candidates, self.delimiter, self.connector_words, judge)
+        endings = self._endings(len(tokens))
+        return join_phrases(tokens, endings, self.delimiter, self.connector_words, judge)
 
 
 class Phrases(_Joiner):
@@ -384,13 +394,20 @@ class Phrases(_Joiner):
             self._cache = {"basis": basis, "lookups": 0, "rate": self._rater({})}
         return self._cache
 
-    def _candidates(self, tokens: float = math.inf) -> Collection[str]:
+    def _endings(self, tokens: int) -> Endings:
         derived = self._derived()
-        if "candidates" not in derived:
+        if "endings" not in derived:
             # A little text between calls of `add_vocab` must not pay for a pass over all counts.
             derived["lookups"] += tokens
             if derived["lookups"] * _LISTED_PER_LOOKUP < len(self._vocab):
-                return self._vocab
+                return partial(LookedUpEndings, self._vocab, self.delimiter)
+            derived["endings"] = index_endings(self._candidates(), self.delimiter)
+        return derived["endings"]
+
+    def _candidates(self) -> Collection[str]:
+        """At least every string that can be a phrase."""
+        derived = self._derived()
+        if "candidates" not in derived:
             frequent, delimiter = self._frequent(with_all_long=True), self.delimiter
             # A string with several delimiters has a score for each way of cutting it in two.
             several = {each for each in frequent if each.find(delimiter) < each.rfind(delimiter)}
@@ -429,6 +446,28 @@ class Phrases(_Joiner):
         vars(self).update(progress, threshold=threshold, _vocab=content)
 
 
+def _dropping_indexes(method: Callable[..., Any]) -> Any:
+    def call(self: "_Scores", /, *args: Any, **keywords: Any) -> Any:
+        self.indexes = {}
+        return method(self, *args, **keywords)
+
+    return call
+
+
+class _Scores(dict[str, float]):
+    """Keeps indexes of its phrases until one is added. A deleted one fails when it is scored."""
+
+    indexes: dict[str, Endings]
+    __init__ = _dropping_indexes(dict.__init__)
+    __setitem__ = _dropping_indexes(dict.__setitem__)
+    __ior__ = _dropping_indexes(dict.__ior__)
+    setdefault = _dropping_indexes(dict.setdefault)
+    update = _dropping_indexes(dict.update)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
 class FrozenPhrases(_Joiner):
     """The phrases that `Phrases` found, without its counts.
 
@@ -436,7 +475,6 @@ class FrozenPhrases(_Joiner):
         phrases_model: The `Phrases` to take them from.
 
     Attributes:
-        phrasegrams: Each phrase with its score. You may add and delete phrases.
         threshold: Only the phrases that score above this are joined.
     """
 
@@ -446,17 +484,29 @@ class FrozenPhrases(_Joiner):
         self.connector_words = phrases_model.connector_words
         self.phrasegrams = phrases_model.export_phrases()
 
+    @property
+    def phrasegrams(self) -> dict[str, float]:
+        """Each phrase with its score: a dictionary that you can edit or replace."""
+        return self._phrasegrams
+
+    @phrasegrams.setter
+    def phrasegrams(self, scores: Mapping[str, float]) -> None:
+        self._phrasegrams = _Scores(scores)
+
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}<{len(self.phrasegrams)} phrases, "
             f"min_count={self.min_count}, threshold={self.threshold}>"
         )
 
-    def _candidates(self, tokens: float = math.inf) -> Collection[str]:
-        return self.phrasegrams
+    def _endings(self, tokens: int) -> Endings:
+        indexes = self._phrasegrams.indexes
+        if self.delimiter not in indexes:
+            indexes[self.delimiter] = index_endings(self._phrasegrams, self.delimiter)
+        return indexes[self.delimiter]
 
     def _score(self, phrase: str, first: str, last: str) -> float | None:
-        score = self.phrasegrams.get(phrase, -math.inf)
+        score = self._phrasegrams.get(phrase, -math.inf)
         return score if score > self.threshold else None
 
     def _join_corpus(self, corpus: Corpus) -> tuple[Corpus, dict[str, float]]:
@@ -474,45 +524,3 @@ class FrozenPhrases(_Joiner):
 
 
 Phraser = FrozenPhrases
-
-
-class PhrasedSentences:
-    """What `phrases[sentences]` gives. It can be read as often as the sentences can.
-
-    Args:
-        obj: The phrases to join.
-        corpus: Lists of tokens.
-    """
-
-    def __init__(self, obj: _Joiner, corpus: Any) -> None:
-        self.obj, self.corpus = obj, corpus
-
-    def to_corpus(self, workers: int | None = None) -> Corpus:
-        """Read the sentences once and join on ids, as a model does.
-
-        Args:
-            workers: The threads that read files. None means every core.
-
-        Returns:
-            A corpus that remembers the phrases.
-        """
-        return self.obj[as_corpus(self.corpus, None, workers)]
-
-    def __iter__(self) -> Iterator[list[str]]:
-        join, accept = self.obj._join, self.obj._accept
-        for sentence in self.corpus:
-            yield join(sentence if type(sentence) is list else list(_not_text(sentence)), accept)
-
-    def __len__(self) -> int:
-        return len(self.corpus)
-
-    def __getitem__(self, index: int | slice) -> Any:
-        return self.obj[self.corpus[index]]
-
-
-def _not_text(tokens: Any) -> Any:
-    if isinstance(tokens, str | bytes):
-        raise TypeError(
-            f"a sentence must be a list of tokens, not the string {tokens!r:.40}: split it first"
-        )
-    return tokens

@@ -1,4 +1,5 @@
 import copy
+import gc
 import json
 import pickle
 from collections import Counter
@@ -167,6 +168,23 @@ def test_edits_take_effect():
     assert [key in phrases.vocab for key in ("a", "b_a", "c", 1)] == [True, False, False, False]
 
 
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda frozen: frozen.phrasegrams.__setitem__("a_b", 9),
+        lambda frozen: frozen.phrasegrams.__ior__({"a_b": 9}),
+        lambda frozen: frozen.phrasegrams.setdefault("a_b", 9),
+        lambda frozen: frozen.phrasegrams.update(a_b=9),
+        lambda frozen: setattr(frozen, "phrasegrams", {"a_b": 9}),
+    ],
+)
+def test_a_phrase_can_be_added_after_use(add):
+    frozen = Phrases(TEXT, **SMALL).freeze()
+    assert frozen[["a", "b"]] == ["a", "b"]
+    add(frozen)
+    assert frozen[["a", "b"]] == ["a_b"]
+
+
 def test_a_sentence_between_updates_needs_no_pass_over_the_counts(monkeypatch):
     phrases = Phrases([*TEXT, list(map(str, range(1000)))], **SMALL)
     monkeypatch.delattr(strings.StringCounts, "at_least")
@@ -256,3 +274,4 @@ def test_a_string_is_not_taken_for_its_letters():
         phrases["new york"]
     with pytest.raises(TypeError, match="split it first"):
         list(phrases[[["new"], "new york"]])
+    assert gc.isenabled()
