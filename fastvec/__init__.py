@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fastvec.counts.ppmi import pmi as pmi
     from fastvec.counts.ppmi import ppmi as ppmi
     from fastvec.counts.svd import truncated_svd as truncated_svd
+    from fastvec.models.doc2vec import Doc2Vec as Doc2Vec
+    from fastvec.models.fasttext import FastText as FastText
     from fastvec.models.glove import GloVe as GloVe
     from fastvec.models.ppmi_svd import PpmiSvd as PpmiSvd
     from fastvec.models.word2vec import Word2Vec as Word2Vec
@@ -39,6 +41,8 @@ _HOMES = {
     "ppmi": "counts.ppmi",
     "truncated_svd": "counts.svd",
     "Word2Vec": "models.word2vec",
+    "FastText": "models.fasttext",
+    "Doc2Vec": "models.doc2vec",
     "GloVe": "models.glove",
     "ShardedCorpus": "corpus.shards",
     "patch_gensim": "patching",

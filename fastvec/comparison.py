@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.models import methods
+from fastvec.models.methods import Method
 from fastvec.storage.atomic import PathName
 from fastvec.vectors.evaluation import Evaluation, evaluate
 from fastvec.vectors.plot import new_figure, save_figure
@@ -27,7 +27,7 @@ class Result:
 
 def measure(
     name: str,
-    method: str,
+    method: Method,
     settings: dict[str, Any],
     corpus: Corpus,
     words: Sequence[str],
@@ -36,10 +36,10 @@ def measure(
     """Train one method and try it out. The time leaves out reading and compiling."""
     # The same kernels on a small made-up corpus, so that they are compiled.
     rehearsal = Corpus.from_ids(np.random.default_rng(0).integers(1200, size=5000))
-    brief = {"vector_size": 16} if method == "ppmi-svd" else {"epochs": 1}
-    methods.train(method, rehearsal, settings | brief | {"min_count": 1, "workers": 2})
+    brief = {"epochs": 1} if "epochs" in method.settings.declarations() else {"vector_size": 16}
+    method.train(rehearsal, settings | brief | {"min_count": 1, "workers": 2})
     began = time.perf_counter()
-    wv = methods.train(method, corpus, settings).wv
+    wv = method.train(corpus, settings).wv
     seconds = time.perf_counter() - began
     neighbours = {
         word: [key for key, _ in wv.most_similar(word, topn=NEIGHBOURS)] if word in wv else None

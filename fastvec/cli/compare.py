@@ -7,21 +7,22 @@ from typing import Any
 from fastvec.cli.output import print_json, print_table, printable
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
-    SHARED_OPTIONS,
-    WORD2VEC,
     add_training_arguments,
     announcing_compilation,
     given_settings,
     read_corpus,
 )
+from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
 
-VARIANTS: dict[str, tuple[str, dict[str, str]]] = {
-    "ppmi-svd": ("ppmi-svd", {}),
-    "glove": ("glove", {}),
-} | {
-    f"{method}-{loss}": (method, {"loss": loss})
-    for loss in ("negative", "hierarchical", "softmax")
-    for method in WORD2VEC
+SHARED_OPTIONS = "vector_size", "window", "min_count", "epochs", "alpha", "seed", "workers"
+VARIANTS: dict[str, tuple[Method, dict[str, str]]] = {
+    **{name: (METHODS[name], {}) for name in ("ppmi-svd", "glove")},
+    **{
+        f"{name}-{loss}": (METHODS[name], {"loss": loss})
+        for loss in ("negative", "hierarchical", "softmax")
+        for name in WITH_SUBWORDS
+    },
+    "skipgram-subwords": (WITH_SUBWORDS["skipgram"], {}),
 }
 QUICK = [name for name in VARIANTS if not name.endswith("softmax")]
 
@@ -70,7 +71,8 @@ def run(arguments: Namespace) -> None:
         corpus = read_corpus(arguments)
         for name in dict.fromkeys(names):
             method, settings = VARIANTS[name]
-            given = settings | given_settings(arguments, SHARED_OPTIONS, method)
+            declared, shared = method.settings.declarations(), given_settings(arguments)
+            given = settings | {key: value for key, value in shared.items() if key in declared}
             try:
                 results.append(
                     comparison.measure(name, method, given, corpus, arguments.words, arguments.sets)
@@ -106,12 +108,11 @@ def run(arguments: Namespace) -> None:
 
 def _check_inputs(arguments: Namespace) -> None:
     """Find a faulty setting or set, or a chart that cannot be drawn, before any training."""
-    from fastvec.models import methods
     from fastvec.vectors import KeyedVectors
     from fastvec.vectors.evaluation import evaluate
     from fastvec.vectors.plot import new_figure, picture_format
 
-    methods.train("cbow", None, given_settings(arguments, SHARED_OPTIONS, "cbow"))
+    METHODS["cbow"].checked(given_settings(arguments))
     for path in arguments.sets:
         evaluate(KeyedVectors(1), path)
     if arguments.chart:

@@ -4,71 +4,46 @@ import contextlib
 import os
 import sys
 import time
-from argparse import BooleanOptionalAction, Namespace
+from argparse import Namespace
 from typing import Any
 
 from fastvec.cli.output import printable
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
-    ITERATIVE,
-    METHODS,
-    SHARED_OPTIONS,
-    WORD2VEC,
-    Option,
+    OPTIONS,
     add_training_arguments,
     announcing_compilation,
+    flag,
     given_settings,
     read_corpus,
 )
 from fastvec.cli.vector_files import add_format_argument
+from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
+from fastvec.settings import RECIPE_SETTINGS
 
-NUMBERS = (
-    *SHARED_OPTIONS,
-    Option("negative", int, WORD2VEC, "noise words for each prediction (default: 5)"),
-    Option("sample", float, WORD2VEC, "subsampling threshold, or 0 for none (default: 0.001)"),
-    Option("min_alpha", float, WORD2VEC, "learning rate at the end (default: 0.0001)"),
-    Option(
-        "ns_exponent", float, WORD2VEC, "power of the counts that gives the noise (default: 0.75)"
-    ),
-    Option("max_final_vocab", int, WORD2VEC, "keep at most this many words"),
-    Option(
-        "x_max",
-        float,
-        ("glove",),
-        "glove: the count from which a cell has full weight (default: 10)",
-    ),
-    Option(
-        "smoothing", float, ("ppmi-svd",), "ppmi-svd: power of the context counts (default: 0.75)"
-    ),
-    Option(
-        "shift", float, ("ppmi-svd",), "ppmi-svd: subtract its logarithm from each PMI (default: 1)"
-    ),
-)
-SWITCHES = (
-    Option(
-        "share_negatives", bool, WORD2VEC, "one draw of noise for neighbouring pairs (default: yes)"
-    ),
-    Option("shrink_windows", bool, WORD2VEC, "draw each window's size from 1 up (default: yes)"),
-    Option("deterministic", bool, WORD2VEC, "the same bytes on every run with the same --workers"),
-)
-SETTINGS = *NUMBERS, *SWITCHES, Option("loss", str, WORD2VEC, "")
-OTHERS = (
-    Option("vectors", str, ITERATIVE, ""),
-    Option("checkpoint", str, ITERATIVE, ""),
-    Option("scheduler", str, WORD2VEC, ""),
-)
+# Options that are no setting, and the methods that have each.
+_OTHERS = {
+    "subwords": tuple(WITH_SUBWORDS),
+    "scheduler": tuple(WITH_SUBWORDS),
+    "vectors": (*WITH_SUBWORDS, "glove"),
+    "checkpoint": (*WITH_SUBWORDS, "glove", "doc2vec"),
+}
+# They change no vector, or other settings say the same.
+_FREE_ON_RESUME = "workers", "compute_loss", "comment", "loss"
 
 
 def add_commands(commands: Any) -> None:
-    parser = commands.add_parser("train", help="train word vectors on a corpus")
+    parser = commands.add_parser("train", help="train vectors on a corpus")
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="OUT", help="add .gz, .bz2 or .xz to compress")
     add_format_argument(parser)
-    add("--method", choices=METHODS, default="skipgram", help="default: %(default)s")
-    add("--loss", choices=("negative", "hierarchical", "softmax"), help="default: negative")
-    add_training_arguments(parser, NUMBERS)
-    for switch in SWITCHES:
-        add(switch.flag, action=BooleanOptionalAction, help=switch.help)
+    add(
+        "--method",
+        choices=METHODS,
+        help="default: a recipe that suits the corpus, or skipgram if a method's option is given",
+    )
+    add("--subwords", action="store_true", help="add fastText's n-grams to skipgram or cbow")
+    add_training_arguments(parser, OPTIONS)
     add(
         "--vectors",
         choices=("input", "output", "sum", "concat"),
@@ -81,82 +56,123 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    method, checkpoint = arguments.method, arguments.checkpoint
-    _check_options(arguments)
-    check_outputs([arguments.output, checkpoint], arguments.corpus)
+    from fastvec.vectors import formats
 
-    from fastvec.models import methods
-    from fastvec.vectors.formats import save_vectors
-
-    settings = given_settings(arguments, SETTINGS, method)
-    if method in ITERATIVE:  # Without a corpus, a model only checks its settings.
-        methods.train(method, None, settings)
-    model = _saved_model(arguments, methods.model_class(method), settings)
-    began, epochs_before = time.perf_counter(), model.epochs_trained if model else 0
+    given, output = given_settings(arguments), arguments.output
+    method, is_documents = _method(arguments, given), arguments.method == "doc2vec"
+    format = arguments.format
+    if arguments.subwords and not format and formats.choose_format(output) == "binary":
+        format = "fasttext"  # The other .bin would drop the n-grams.
+    formats.check_savable(output, format)
+    check_outputs([*formats.output_files(output, format), arguments.checkpoint], arguments.corpus)
+    model: Any = method and _saved_model(arguments, method, given)
+    began = time.perf_counter()
     with announcing_compilation(), _client(arguments.scheduler) as client:
-        corpus = read_corpus(arguments, client)
-        _check_keys(arguments, corpus, model.min_count if model else settings.get("min_count", 5))
-        if model is None:
-            model = methods.train(method, corpus, settings, checkpoint)
+        corpus = read_corpus(arguments, client, keep_blank=is_documents)
+        if not is_documents:
+            _check_keys(output, format, corpus, given.get("min_count", 5))
+        if method is None:
+            from fastvec.recipes import train
+
+            wv = train(corpus, progress=True, **given)
         else:
-            model.progress = True
-            model.resume(corpus, checkpoint=checkpoint)
+            model = _trained(model, method, corpus, given, arguments.checkpoint)
+            wv = model.word_vectors(arguments.vectors) if arguments.vectors else model.wv
+            wv = model.dv if is_documents else wv
     seconds = time.perf_counter() - began
-    wv = model.word_vectors(arguments.vectors) if arguments.vectors else model.wv
-    save_vectors(wv, arguments.output, arguments.format)
+    if format == "fasttext" and arguments.subwords and not arguments.vectors:
+        from fastvec.models.fasttext import save_facebook_model
+
+        save_facebook_model(model, output)
+    else:
+        formats.save_vectors(wv, output, format)
     if sys.stderr.isatty():
-        words = corpus.total_words * (getattr(model, "epochs_trained", 1) - epochs_before)
-        summary = f"{len(wv):,} vectors in {seconds:.1f} s, {words / seconds:,.0f} words/s"
-        print(f"{printable(arguments.output)}: {summary}", file=sys.stderr)
+        summary = f"{len(wv):,} vectors from {corpus.total_words:,} words in {seconds:.1f} s"
+        print(f"{printable(output)}: {summary}", file=sys.stderr)
 
 
-def _check_options(arguments: Namespace) -> None:
-    for option in *SETTINGS, *OTHERS:
-        is_always_so = option.name == "deterministic" and arguments.deterministic
-        is_given = getattr(arguments, option.name) is not None and not is_always_so
-        if is_given and arguments.method not in option.methods:
-            raise ValueError(f"{option.flag} does not apply to --method {arguments.method}")
+def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
+    """The method, once its options are checked, or None for a recipe."""
+    others = [name for name in _OTHERS if getattr(arguments, name)]
     if arguments.resume and not arguments.checkpoint:
         raise ValueError("--resume needs --checkpoint, the file to go on from")
-    _check_vectors(arguments.vectors, arguments.loss)
-
-
-def _check_vectors(vectors: str | None, loss: str | None) -> None:
-    if loss == "hierarchical" and vectors not in (None, "input"):
+    if arguments.phrases and arguments.scheduler:
+        raise ValueError("--phrases counts on one machine, so it cannot go with --scheduler")
+    if not (arguments.method or others or given.keys() - set(RECIPE_SETTINGS)):
+        METHODS["skipgram"].checked(given)
+        return None
+    name = arguments.method or "skipgram"
+    method = (WITH_SUBWORDS if arguments.subwords else METHODS).get(name, METHODS[name])
+    if "deterministic" not in method.settings.declarations() and given.get("deterministic"):
+        del given["deterministic"]  # The counting methods always are.
+    foreign = [each for each in given if each not in method.settings.declarations()]
+    for option in foreign + [each for each in others if name not in _OTHERS[each]]:
+        cause = "needs --subwords" if list(OPTIONS.get(option, ())) == ["subwords"] else None
+        raise ValueError(f"{flag(option)} {cause or f'does not apply to --method {name}'}")
+    method.checked(given)
+    if given.get("loss") == "hierarchical" and arguments.vectors not in (None, "input"):
         raise ValueError("hierarchical softmax has no output vector per word: use --vectors input")
+    return method
 
 
-def _check_keys(arguments: Namespace, corpus: Any, min_count: int) -> None:
+def _check_keys(output: str, format: str | None, corpus: Any, min_count: int) -> None:
     """Find a word that the output cannot hold now, and not after training."""
     from fastvec.corpus.vocabulary import retained
-    from fastvec.vectors.formats import choose_format, encode_keys
+    from fastvec.vectors.formats import check_savable
 
-    if (format := choose_format(arguments.output, arguments.format)) != "fastvec":
-        words = retained(corpus.index_to_key, corpus.counts, min_count).tolist()
-        encode_keys([corpus.index_to_key[word] for word in words], format == "binary")
+    words = retained(corpus.index_to_key, corpus.counts, min_count).tolist()
+    check_savable(output, format, [corpus.index_to_key[word] for word in words])
 
 
-def _saved_model(arguments: Namespace, kind: Any, settings: dict[str, Any]) -> Any:
+def _saved_model(arguments: Namespace, method: Method, given: dict[str, Any]) -> Any:
     """The model to resume, or None to start afresh."""
     path = arguments.checkpoint
-    if path is None or not os.path.exists(os.path.expanduser(path)):
+    if path is None or not os.path.exists(local := os.path.expanduser(path)):
         return None
-    model = kind.load(path)
+    if not os.path.getsize(local):  # As a new temporary file is.
+        return None
+    model = method.model.load(path)
     if not arguments.resume:
         if model.is_unfinished:
             raise ValueError(f"{path} holds an unfinished run: add --resume, or delete it")
         return None
-    saved = {name: getattr(model, name) for name in settings}
-    if arguments.method in WORD2VEC:
-        loss = model.loss or ("negative" if model.negative else "hierarchical")
-        saved |= {"method": "skipgram" if model.sg else "cbow", "loss": loss}
-        _check_vectors(arguments.vectors, loss)
-    for name, value in saved.items():
-        if name != "workers" and (given := getattr(arguments, name)) not in (None, value):
-            flag = "--" + name.replace("_", "-")
-            raise ValueError(f"cannot resume with {flag} {given}: {path} has {flag} {value}")
-    if "workers" in settings:
-        model.workers = settings["workers"]
+    wanted, saved = _as_options(method.checked(given)), _as_options(model.settings)
+    for option, value in wanted.items():
+        if value != saved[option]:
+            raise ValueError(
+                f"cannot resume with {option} {value}: {path} has {option} {saved[option]}"
+            )
+    model.workers = given.get("workers", vars(model)["workers"])
+    return model
+
+
+def _as_options(settings: Any) -> dict[str, Any]:
+    """All that decides the vectors, under the names that a user would type."""
+    values = dict(vars(settings))
+    options: dict[str, Any] = {}
+    if "sg" in values:
+        options["--method"] = "skipgram" if values.pop("sg") else "cbow"
+    if "loss" in values:
+        options["--loss"] = settings.loss or ("negative" if settings.negative else "hierarchical")
+    for name, value in values.items():
+        if name not in _FREE_ON_RESUME:
+            is_whole = isinstance(value, float) and value.is_integer()
+            options[flag(name) if name in OPTIONS else name] = int(value) if is_whole else value
+    return options
+
+
+def _trained(
+    model: Any, method: Method, corpus: Any, given: dict[str, Any], checkpoint: Any
+) -> Any:
+    if model is None:
+        return method.train(corpus, given, **{"checkpoint": checkpoint} if checkpoint else {})
+    if corpus.total_words != model.corpus_total_words:
+        raise ValueError(
+            f"cannot resume: the corpus has {corpus.total_words:,} words, "
+            f"and the run in {checkpoint} began with {model.corpus_total_words:,}"
+        )
+    model.progress = True
+    model.resume(corpus, checkpoint=checkpoint)
     return model
 
 

@@ -1,79 +1,93 @@
 """The arguments that `train` and `compare` share."""
 
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
-WORD2VEC = "skipgram", "cbow"
-METHODS = *WORD2VEC, "glove", "ppmi-svd"
-ITERATIVE = *WORD2VEC, "glove"
+from fastvec.models.methods import METHODS, WITH_SUBWORDS
+from fastvec.settings import Declaration
 
-
-class Option(NamedTuple):
-    """A model's setting. One that is not given keeps the model's default."""
-
-    name: str
-    kind: type
-    methods: tuple[str, ...]
-    help: str
-
-    @property
-    def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+_LABELLED = {"subwords": WITH_SUBWORDS["skipgram"]} | METHODS
 
 
-SHARED_OPTIONS = (
-    Option("vector_size", int, METHODS, "dimensions (default: 100)"),
-    Option("window", int, METHODS, "context words on each side (default: 5, and 10 for glove)"),
-    Option("min_count", int, METHODS, "drop rarer words (default: 5)"),
-    Option("epochs", int, ITERATIVE, "default: 5, and 15 for glove"),
-    Option("alpha", float, ITERATIVE, "learning rate (default: 0.025, and 0.05 for glove)"),
-    Option("seed", int, METHODS, "default: 1"),
-    Option("workers", int, METHODS, "threads (default: every usable core)"),
-)
+def _options() -> dict[str, dict[str, Declaration]]:
+    """Each setting that the command offers, as each method that has it declares it."""
+    found: dict[str, dict[str, Declaration]] = {}
+    for label, method in _LABELLED.items():
+        for name, declaration in method.settings.declarations().items():
+            if declaration.option:
+                found.setdefault(name, {})[label] = declaration
+    return found
 
 
-def add_training_arguments(parser: ArgumentParser, options: tuple[Option, ...]) -> None:
-    parser.add_argument(
+OPTIONS = _options()
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def add_training_arguments(parser: ArgumentParser, settings: Iterable[str]) -> None:
+    add = parser.add_argument
+    add(
         "corpus",
         nargs="+",
         metavar="CORPUS",
-        help="text with one sentence a line: files, a folder, or - for standard input",
+        help="text with one sentence a line, or tables: files, a folder, or - for standard input",
     )
-    parser.add_argument("--encoding", default="utf-8", help="of CORPUS (default: %(default)s)")
-    parser.add_argument(
+    add("--encoding", default="utf-8", help="of CORPUS (default: %(default)s)")
+    add("--column", metavar="NAME", help="the texts in a CSV, TSV, JSON lines or Parquet file")
+    add(
         "--tokenize",
         choices=("whitespace", "words"),
-        default="whitespace",
-        help="words lower-cases and splits off punctuation, for raw prose (default: %(default)s)",
+        help="words lower-cases and splits off punctuation, for raw prose "
+        "(default: words with --column, and otherwise whitespace)",
     )
-    for option in options:
-        metavar = "N" if option.kind is int else "X"
-        parser.add_argument(option.flag, type=option.kind, metavar=metavar, help=option.help)
+    add("--phrases", action="store_true", help="join frequent pairs, such as new_york")
+    for name in settings:
+        kind = next(iter(OPTIONS[name].values())).option
+        how: dict[str, Any] = {"type": kind, "metavar": "X" if kind is float else "N"}
+        if kind is bool or isinstance(kind, tuple):
+            how = {"action": BooleanOptionalAction} if kind is bool else {"choices": kind}
+        # One that is not given is left out, and so keeps the model's default.
+        add(flag(name), default=SUPPRESS, help=_help(OPTIONS[name]), **how)
 
 
-def given_settings(
-    arguments: Namespace, options: tuple[Option, ...], method: str
-) -> dict[str, Any]:
-    """The settings on the command line that `method` has."""
-    values = {
-        option.name: getattr(arguments, option.name)
-        for option in options
-        if method in option.methods
-    }
-    return {name: value for name, value in values.items() if value is not None}
+def _help(declared: dict[str, Declaration]) -> str:
+    (label, first), *others = declared.items()
+    shown = {None: "", True: "yes", False: "no"} if first.option is bool else {None: ""}
+    defaults = [shown.get(first.default, str(first.default))]
+    defaults += [
+        f"{each.default} for {name}" for name, each in others if each.default != first.default
+    ]
+    text = first.help[0].lower() + first.help[1:].rstrip(".").replace("`", "")
+    return f"{'' if others else label + ': '}{text}" + f" (default: {', '.join(defaults)})" * any(
+        defaults
+    )
 
 
-def read_corpus(arguments: Namespace, client: Any = None) -> Any:
+def given_settings(arguments: Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name in OPTIONS}
+
+
+def read_corpus(arguments: Namespace, client: Any = None, keep_blank: bool = False) -> Any:
     from fastvec.corpus import Corpus
     from fastvec.corpus.shards import ShardedCorpus
 
-    options = {"encoding": arguments.encoding, "tokenize": arguments.tokenize}
+    options = {name: getattr(arguments, name) for name in ("encoding", "tokenize", "column")}
     if client is not None:
         return ShardedCorpus.from_file(arguments.corpus, client, **options)
-    return Corpus.from_file(arguments.corpus, workers=arguments.workers, progress=True, **options)
+    workers = getattr(arguments, "workers", None)
+    corpus = Corpus.from_file(
+        arguments.corpus, keep_blank=keep_blank, workers=workers, progress=True, **options
+    )
+    if not arguments.phrases:
+        return corpus
+    from fastvec.models.phrases import Phrases
+
+    return Phrases(corpus)[corpus]
 
 
 @contextmanager

@@ -61,7 +61,7 @@ def require_words(words: np.ndarray, counts: np.ndarray, min_count: float) -> No
     if not counts.any():
         raise EmptyVocabularyError("the corpus has no words")
     if not len(words):
-        cause = "trim_rule" if counts.max() >= min_count else f"min_count={min_count}"
+        cause = "trim_rule" if counts.max() >= min_count else f"min_count={min_count:g}"
         raise EmptyVocabularyError(
             f"{cause} removes every word: the most frequent one occurs {counts.max()} times"
         )

@@ -42,8 +42,8 @@ def address(_: Any, array: Any, index: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # Loops over rows are short and of random length. Unrolling them, which this attribute
-        # stops in the calling function, adds only mispredicted branches and compile time.
+        # Loops over rows are short. Unrolling them, which this attribute stops in the calling
+        # function, adds only mispredicted branches and compile time.
         builder.function.attributes.add("optsize")
         parts = context.make_array(array)(context, builder, args[0])
         if context.enable_boundscheck:
@@ -67,9 +67,36 @@ def load_address(_: Any, at: Any) -> Any:
     return ADDRESS(ADDRESS), emit
 
 
+def _tuple_loader(result: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.bitcast(args[0], context.get_value_type(result).as_pointer()))
+
+    return intrinsic(lambda _, at: (result(ADDRESS), emit))
+
+
+load_addresses = _tuple_loader(types.UniTuple(ADDRESS, 8))
+"""The eight addresses that are stored from an address on."""
+
+load_quad = _tuple_loader(types.UniTuple(types.float32, 4))
+"""The four floats that are stored from an address on."""
+
+
 @intrinsic
 def store_address(_: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[1], builder.bitcast(args[0], cgutils.voidptr_t.as_pointer()))
 
     return types.void(ADDRESS, ADDRESS), emit
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two addresses or integers, without a branch, for a choice that follows no pattern."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    kind = ADDRESS if if_true == ADDRESS else types.intp
+    return kind(types.boolean, kind, kind), emit

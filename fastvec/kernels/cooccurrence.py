@@ -149,7 +149,7 @@ def count_rows(
         found = -1 if is_crowded else 0
         for k in range(begin, end):
             soon = address(stream, places[min(k + _AHEAD, len(places) - 1)])
-            prefetch(soon + -32, zeros(LINE_FLOATS, 2), False)
+            prefetch(soon + -32, zeros(LINE_FLOATS, 32), False)
             place = np.int64(places[k])
             if place >= fresh:
                 found = _add_side(stream, place, -1, 1, left, tally, found)

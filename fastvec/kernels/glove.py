@@ -9,10 +9,16 @@ from fastvec.kernels.addresses import Address, address
 from fastvec.kernels.functions import inverse_root
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import Layout
-from fastvec.kernels.simd import fma, load, prefetch, store, zeros
-from fastvec.kernels.tiles import dot
+from fastvec.kernels.phases import DIVERGED_SCORE
+from fastvec.kernels.simd import fma, load, prefetch, size_of, store, sum_lanes, zeros
+from fastvec.kernels.tile import Rows
 
 _AHEAD = 3
+
+
+@inline
+def _row(table: Rows, row: int) -> Address:
+    return address(table.shared, row * table.stride)
 
 
 @inline
@@ -22,39 +28,63 @@ def _descend(at: Address, squares_at: Address, values: Any, gradient: Any) -> No
     store(squares_at, fma(gradient, gradient, squares))
 
 
+@inline
+def _descend_both(rows: Any, step: float, offset: int, strip: Any) -> None:
+    x, y = load(rows[0] + offset, strip), load(rows[2] + offset, strip)
+    _descend(rows[0] + offset, rows[1] + offset, x, step * y)
+    _descend(rows[2] + offset, rows[3] + offset, y, step * x)
+
+
 @cache
 def glove_kernel(layout: Layout) -> Any:
-    """A row of `words` or `contexts` is a padded vector, and then its sums of squared steps.
+    """A row of `words` or `contexts` is a vector and its bias. Each has its sums of squared steps.
 
     Each row of `cells` is a word and a context; that of `targets` is the value for their dot
-    product, and its weight. Returns half the weighted sum of squared errors.
+    product plus their biases, and its weight. Returns half the weighted sum of squared errors, or
+    -1 if it stopped at divergence.
     """
-    lanes, registers, strips = layout
-    strip_bytes, squares = 4 * lanes * registers, 4 * layout.stride
-    row_bytes, register_bytes, prefetched = strips * strip_bytes, 4 * lanes, layout.prefetched
+    size, lanes = layout
+    strip_size, last_size, last_at = layout.narrow
+    bias_at, fetched = 4 * size, layout.fetched
 
     def glove(
-        words: np.ndarray, contexts: np.ndarray, cells: np.ndarray, targets: np.ndarray, rate: float
+        words: Rows,
+        word_squares: Rows,
+        contexts: Rows,
+        context_squares: Rows,
+        cells: np.ndarray,
+        targets: np.ndarray,
+        rate: float,
     ) -> float:
-        register, strip, row = zeros(lanes, 1), zeros(lanes, registers), zeros(lanes, prefetched)
-        loss = 0.0
+        def rows_of(k: int) -> Any:
+            word, context = cells[np.uint64(k), 0], cells[np.uint64(k), 1]
+            first = _row(words, word), _row(word_squares, word)
+            return (*first, _row(contexts, context), _row(context_squares, context))
+
+        strip, last = zeros(lanes, strip_size), zeros(lanes, last_size)
+        single, loss = zeros(4, 1), 0.0
         for k in range(len(cells)):
-            coming = np.uint64(min(k + _AHEAD, len(cells) - 1))
-            for at in address(words, cells[coming, 0]), address(contexts, cells[coming, 1]):
-                prefetch(at, row, True)
-                prefetch(at + squares, row, True)
-            word, context = address(words, cells[k, 0]), address(contexts, cells[k, 1])
-            error = targets[k, 0]
-            for offset in range(0, row_bytes, strip_bytes):
-                error -= dot(word + offset, context + offset, strip)
+            for at in rows_of(min(k + _AHEAD, len(cells) - 1)):
+                prefetch(at, zeros(lanes, fetched), True)
+            rows = rows_of(k)
+            biases = load(rows[0] + bias_at, single), load(rows[2] + bias_at, single)
+            products = load(rows[0] + last_at, last) * load(rows[2] + last_at, last)
+            sums = strip
+            for offset in range(0, last_at, size_of(strip)):
+                sums = fma(load(rows[0] + offset, strip), load(rows[2] + offset, strip), sums)
+            fitted = sum_lanes(sums) + sum_lanes(products) + sum_lanes(biases[0] + biases[1])
+            error = targets[k, 0] - fitted
+            if not abs(error) < DIVERGED_SCORE:
+                return -1.0
             weighted = targets[k, 1] * error
             loss += weighted * error
             # The squares are those of the gradient times the rate.
             step = np.float32(rate) * weighted
-            for offset in range(0, row_bytes, register_bytes):
-                x, y = load(word + offset, register), load(context + offset, register)
-                _descend(word + offset, word + squares + offset, x, step * y)
-                _descend(context + offset, context + squares + offset, y, step * x)
+            for offset in range(0, last_at, size_of(strip)):
+                _descend_both(rows, step, offset, strip)
+            _descend_both(rows, step, last_at, last)
+            _descend(rows[0] + bias_at, rows[1] + bias_at, biases[0], single + step)
+            _descend(rows[2] + bias_at, rows[3] + bias_at, biases[1], single + step)
         return loss / 2
 
     return kernel(glove)

@@ -6,7 +6,7 @@ from fastvec.kernels.jit import kernel
 
 
 @kernel
-def join_lightest(weights: np.ndarray, links: np.ndarray, depths: np.ndarray) -> None:
+def join_lightest(weights: np.ndarray, links: np.ndarray, leaves_first: bool) -> None:
     """Join the two lightest trees until one is left.
 
     The first half of `weights` holds the leaves, ascending. Joins come out ascending too, so the
@@ -20,25 +20,28 @@ def join_lightest(weights: np.ndarray, links: np.ndarray, depths: np.ndarray) ->
         weights[join] = 0
         for branch in range(2):
             child = next_join
-            if next_leaf < leaves and (child == join or weights[next_leaf] <= weights[child]):
+            if next_leaf < leaves and (
+                child == join or weights[next_leaf] < weights[child] + leaves_first
+            ):
                 child = next_leaf
                 next_leaf += 1
             else:
                 next_join += 1
             weights[join] += weights[child]
             links[child] = 2 * (trees - 1 - join) + branch
-    depths[trees - 1] = 0
-    for child in range(trees - 2, -1, -1):
-        depths[child] = depths[trees - 1 - links[child] // 2] + 1
 
 
 @kernel
-def trace_paths(
-    links: np.ndarray, leaf_of: np.ndarray, starts: np.ndarray, out: np.ndarray
-) -> None:
+def trace_paths(leaves: np.ndarray, nodes: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
     """Write each word's links, from the root down, at its place in `out`."""
-    for word in range(len(leaf_of)):
-        tree = leaf_of[word]
+    for word in range(len(leaves)):
+        link = leaves[word]
         for at in range(starts[word + 1] - 1, starts[word] - 1, -1):
-            out[at] = links[tree]
-            tree = len(links) - 1 - links[tree] // 2
+            out[at], link = link, nodes[link >> 1]
+
+
+@kernel
+def node_depths(nodes: np.ndarray, depths: np.ndarray) -> None:
+    """A node comes after its parent, and the root, whose depth is 0, is first."""
+    for node in range(1, len(nodes)):
+        depths[node] = depths[nodes[node] >> 1] + 1

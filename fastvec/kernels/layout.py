@@ -1,6 +1,6 @@
 """How a matrix's rows lie in memory and in vector registers."""
 
-from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,57 +11,82 @@ LINE_BYTES = 64
 LINE_FLOATS = 16
 
 
+@cache
 def native_lanes() -> int:
     """Floats per vector register on the CPU that Numba compiles for."""
     features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     return 16 if "+avx512f" in features.split(",") else 8
 
 
-class Layout(NamedTuple):
-    """A row is `strips` strips, each held whole in `registers` registers of `lanes` floats."""
+class Strips(NamedTuple):
+    """A row as strips of `size` floats, and then, from byte `last_at` on, one of `last` floats."""
 
+    size: int
+    last: int
+    last_at: int
+
+
+class Layout(NamedTuple):
+    """Rows of `size` floats, on a CPU with 32 registers of 16 `lanes`, or 16 registers of 8."""
+
+    size: int
     lanes: int
-    registers: int
-    strips: int
 
     @classmethod
-    def of(cls, vector_size: int, lanes: int | None = None) -> "Layout":
-        lanes = lanes or native_lanes()
-        # AVX2 has 16 registers and AVX-512 has 32. A few stay free for sums and factors.
-        most = 13 if lanes == 8 else 26
-        needed = -(-vector_size // lanes)
-        strips = -(-needed // most)
-        return cls(lanes, -(-needed // strips), strips)
+    def of(cls, size: int) -> "Layout":
+        return cls(size, native_lanes())
 
     @property
-    def stride(self) -> int:
-        """Floats from one row to the next: whole cache lines, so that rows never share one."""
-        return -(-self.lanes * self.registers * self.strips // LINE_FLOATS) * LINE_FLOATS
+    def narrow(self) -> Strips:
+        """Strips of which eight fit in the registers."""
+        return self._strips(2, 3) if self.lanes == 16 else self._strips(1, 1)
 
     @property
-    def prefetched(self) -> int:
-        """Registers of a row that are worth prefetching. The hardware follows a longer one."""
-        return min(self.registers * self.strips, 512 // self.lanes)
+    def wide(self) -> Strips:
+        """Strips of which two fit in the registers."""
+        return self._strips(10, 13) if self.lanes == 16 else self._strips(6, 7)
 
-    def zeros(self, rows: int) -> np.ndarray:
-        return aligned_zeros(rows, self.stride)
+    @property
+    def fetched(self) -> int:
+        """Floats to prefetch of a row that may start inside a line. Hardware follows the rest."""
+        return min(self.size + LINE_FLOATS - 1, 512)
 
-    def empty(self, rows: int) -> np.ndarray:
-        return _aligned(np.empty, rows, self.stride)
-
-    def pad(self, matrix: np.ndarray) -> np.ndarray:
-        """A copy as kernels take it. The padding is zero, and training keeps it zero."""
-        padded = self.zeros(len(matrix))
-        padded[:, : matrix.shape[1]] = matrix
-        return padded
+    def _strips(self, registers: int, most_in_last: int) -> Strips:
+        size = registers * self.lanes
+        before = size * max(0, -(-(self.size - most_in_last * self.lanes) // size))
+        last = self.size - before
+        return Strips(size if before else last, last, 4 * before)
 
 
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
-    return _aligned(np.zeros, rows, columns)
-
-
-def _aligned(allocate: Callable[..., np.ndarray], rows: int, columns: int) -> np.ndarray:
     """A float32 matrix that starts on a cache line."""
-    raw = allocate(rows * columns + LINE_FLOATS, np.float32)
-    skip = -raw.ctypes.data % LINE_BYTES // raw.itemsize
-    return raw[skip : skip + rows * columns].reshape(rows, columns)
+    return _aligned_bytes(4 * rows * columns).view(np.float32).reshape(rows, columns)
+
+
+def padded_zeros(rows: int, columns: int) -> np.ndarray:
+    """A float32 matrix whose every row starts on a cache line, which is quickest to train."""
+    return aligned_zeros(rows, whole_lines(columns))[:, :columns]
+
+
+def whole_lines(floats: int) -> int:
+    return -(-floats // LINE_FLOATS) * LINE_FLOATS
+
+
+def record_type(**fields: np.dtype | type | tuple) -> np.dtype:
+    """A structure whose every field starts on a cache line."""
+    formats = [np.dtype(field) for field in fields.values()]
+    sizes = [-(-each.itemsize // LINE_BYTES) * LINE_BYTES for each in formats]
+    *offsets, size = np.cumsum([0, *sizes], dtype=np.int64).tolist()
+    return np.dtype(
+        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+    )
+
+
+def aligned_records(count: int, dtype: np.dtype) -> np.ndarray:
+    return _aligned_bytes(count * dtype.itemsize).view(dtype)
+
+
+def _aligned_bytes(count: int) -> np.ndarray:
+    raw = np.zeros(count + LINE_BYTES, np.uint8)
+    skip = -raw.ctypes.data % LINE_BYTES
+    return raw[skip : skip + count]

@@ -1,123 +1,119 @@
-"""Private copies of rows: lending them to lanes, and merging what the lanes changed."""
+"""Private copies of rows: making them, and merging their changes into the shared table."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastvec.kernels.addresses import address
-from fastvec.kernels.block import Block, input_step, score_one
+from fastvec.kernels.addresses import address, load_address, load_addresses
+from fastvec.kernels.dots import dot_table
 from fastvec.kernels.functions import exp
-from fastvec.kernels.jit import kernel
+from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import LINE_FLOATS, Layout
-from fastvec.kernels.simd import OCTET, load, maximum, minimum, prefetch, store, zeros
+from fastvec.kernels.simd import OCTET, fma, load, maximum, minimum, prefetch, size_of, store, zeros
+from fastvec.kernels.tile import Rows
 
-_AHEAD = 6
-NEGLIGIBLE_PULL = 0.05
-"""A direction in which all lanes together close less of the error than this is left undamped."""
+DIRECTIONS = 2 * OCTET - 1
+
+NEGLIGIBLE = 0.05
+"""A row of whose error all copies together remove less than this share is left undamped."""
+
+_AHEAD = 4
+
+
+class Damping(NamedTuple):
+    """One copy removes 1 - exp(-visits * curvature) of a row's error along each direction."""
+
+    directions: np.ndarray  # intp: the addresses of `DIRECTIONS` unit rows, and of a zero row.
+    curvatures: np.ndarray  # float32: along each, largest first, and then along all others.
+    copies: int
 
 
 @kernel
-def borrow_rows(
-    rows: np.ndarray, held: np.ndarray, shared: np.ndarray, copy: np.ndarray, fresh: np.ndarray
-) -> int:
-    """Copy the `rows` that are not yet `held`. They are listed in `fresh`; returns how many."""
-    line, size = zeros(LINE_FLOATS, 1), 0
+def claim_slots(rows: np.ndarray, slots: np.ndarray, held: np.ndarray, count: int) -> int:
+    """Append to `held[:count]` the `rows` that have no slot yet. Returns the new count."""
     for row in rows:
-        fresh[size] = row
-        size += 1 - held[np.uint64(row)]
-        held[np.uint64(row)] = 1
-    for k in range(size):
-        row, coming = fresh[k], fresh[min(k + _AHEAD, size - 1)]
-        for offset in range(0, shared.strides[0], 4 * LINE_FLOATS):
-            prefetch(address(shared, coming) + offset, line, False)
-            prefetch(address(copy, coming) + offset, line, True)
-            store(address(copy, row) + offset, load(address(shared, row) + offset, line))
-    return size
+        if slots[np.uint64(row)] < 0:
+            slots[np.uint64(row)], held[count] = count, row
+            count += 1
+    return count
 
 
 @kernel
-def collect_changes(
-    shared: np.ndarray,
-    copies: np.ndarray,
-    held: np.ndarray,
-    first: int,
-    step: int,
-    rows: np.ndarray,
-    changes: np.ndarray,
-) -> int:
-    """Sum the lanes' changes, in order, to every `step`th row from `first`, while `rows` has room.
-
-    Lane `l` has its row `r` at `copies[l * len(shared) + r]`, and gives it back by clearing `held`
-    there. Rows that no lane held are left out. Returns the number of the others.
-    """
-    line, size = zeros(LINE_FLOATS, 1), 0
-    for row in range(first, min(first + len(rows) * step, len(shared)), step):
-        found = False
-        for copy in range(row, len(held), len(shared)):
-            coming = min(copy + _AHEAD * step, len(held) - 1)
-            if held[coming]:
-                for offset in range(0, shared.strides[0], 4 * LINE_FLOATS):
-                    prefetch(address(copies, coming) + offset, line, False)
-            if held[copy]:
-                for offset in range(0, shared.strides[0], 4 * LINE_FLOATS):
-                    change = load(address(copies, copy) + offset, line)
-                    change = change - load(address(shared, row) + offset, line)
-                    at = address(changes, size) + offset
-                    store(at, change + load(at, line) if found else change)
-                held[copy], found = 0, True
-        rows[size] = row
-        size += found
-    return size
-
-
-@kernel
-def add_changes(matrix: np.ndarray, rows: np.ndarray, changes: np.ndarray) -> None:
-    line = zeros(LINE_FLOATS, 1)
+def copy_rows(table: Rows, rows: np.ndarray, copies: np.ndarray, size: int, subtract: bool) -> None:
+    """Set `copies[k]` to row `rows[k]` of the table, or subtract that row from it."""
+    line, single, whole = zeros(LINE_FLOATS, LINE_FLOATS), zeros(1, 1), 4 * (size & -LINE_FLOATS)
     for k in range(len(rows)):
-        for offset in range(0, matrix.strides[0], 4 * LINE_FLOATS):
-            at = address(matrix, rows[k]) + offset
-            store(at, load(at, line) + load(address(changes, k) + offset, line))
+        row, copy = address(table.shared, rows[k] * table.stride), address(copies, k)
+        coming = address(table.shared, rows[min(k + _AHEAD, len(rows) - 1)] * table.stride)
+        for offset in range(0, whole, size_of(line)):
+            prefetch(coming + (offset + 60), line, False)
+            values = load(row + offset, line)
+            store(copy + offset, load(copy + offset, line) - values if subtract else values)
+        for offset in range(whole, 4 * size, 4):
+            value = load(row + offset, single)
+            store(copy + offset, load(copy + offset, single) - value if subtract else value)
+
+
+@inline
+def _in_series(decay: Any, copies: int) -> Any:
+    """What the copies remove of an error one after another, over what they remove side by side."""
+    decay = maximum(decay, 1e-4)
+    return (1 - exp(0 - minimum(decay * copies, 80))) / ((1 - exp(0 - minimum(decay, 80))) * copies)
+
+
+@inline
+def _add_change(
+    row: Any, copy: Any, damping: Damping, along: np.ndarray, count: int, offset: int, strip: Any
+) -> None:
+    """row += along[-1] * change + Σ along[j] * direction[j], over `count` directions."""
+    total = fma(load(copy + offset, strip), along[DIRECTIONS], load(row + offset, strip))
+    for j in range(count):
+        direction = load(load_address(address(damping.directions, j)) + offset, strip)
+        total = fma(along[np.uint64(j)], direction, total)
+    store(row + offset, total)
+    store(copy + offset, total)
 
 
 @cache
-def damping_kernel(layout: Layout) -> Any:
-    """Scale each summed change to what the lanes would have done one after another.
+def merge_kernel(layout: Layout) -> Any:
+    """Add `changes[slots[k]]` to row `rows[k]`, damped by `visits[k]`, and leave the new row there.
 
-    Along direction `j`, one lane closes `1 - exp(-pull)` of a row's error, where the pull is
-    `visits[row] * stiffness[j]`. In series they would close `1 - exp(-lanes * pull)` of it.
-    `block.outputs[0]` points at the directions, stiffest first. All others share `stiffness[0]`,
-    and the directions' own follow it, padded to whole octets.
+    Copies that start from the same row all correct the same error, so their plain sum overshoots.
+    Each change is scaled to its share of what they would have done one after another.
+    `along` is room for two octets.
     """
-    lanes_per_register, registers, strips = layout
-    strip_bytes = 4 * lanes_per_register * registers
-    row_bytes = strips * strip_bytes
+    size, lanes = layout
+    strip_size, last_size, last_at = layout.wide
+    fetched = layout.fetched
 
-    def damp(
-        changes: np.ndarray,
+    def merge(
+        table: Rows,
         rows: np.ndarray,
+        slots: np.ndarray,
+        changes: np.ndarray,
         visits: np.ndarray,
-        stiffness: np.ndarray,
-        directions: int,
-        lanes: int,
-        block: Block,
+        damping: Damping,
+        along: np.ndarray,
     ) -> None:
-        strip, octet = zeros(lanes_per_register, registers), zeros(OCTET, 1)
-        scales = block.signs[0]
+        strip, octet = zeros(lanes, strip_size), zeros(OCTET, OCTET)
         for k in range(len(rows)):
-            at, weight, needed = address(changes, k), visits[rows[k]], 0
-            while needed < directions and weight * stiffness[needed + 1] * lanes > NEGLIGIBLE_PULL:
-                needed += 1
-            for j in range(0, needed + 1, OCTET):
-                pull = maximum(load(address(stiffness, j), octet) * weight, 1e-4)
-                in_series = 1 - exp(0 - minimum(pull * lanes, 80))
-                store(address(scales, j), in_series / ((1 - exp(0 - minimum(pull, 80))) * lanes))
-            block.sizes[0] = needed
-            score_one(block, 0, 0, at, row_bytes, strip)
-            for j in range(needed):
-                block.steps[0, j] *= scales[j + 1] - scales[0]
-            for offset in range(0, row_bytes, strip_bytes):
-                rest = load(at + offset, strip) * scales[0]
-                store(at + offset, input_step(block, 0, offset, rest))
+            soon = min(k + _AHEAD, len(rows) - 1)
+            prefetch(address(table.shared, rows[soon] * table.stride), zeros(lanes, fetched), True)
+            prefetch(address(changes, slots[soon]), zeros(lanes, fetched), True)
+            row, change = address(table.shared, rows[k] * table.stride), address(changes, slots[k])
+            along[DIRECTIONS], count = 1, 0
+            if visits[k] * damping.curvatures[0] * damping.copies > NEGLIGIBLE:
+                curvatures = load(address(damping.curvatures, 0), zeros(OCTET, LINE_FLOATS))
+                store(address(along, 0), _in_series(curvatures * visits[k], damping.copies))
+                elsewhere, count = along[DIRECTIONS], DIRECTIONS
+                for j in range(0, DIRECTIONS, OCTET):
+                    directions = load_addresses(address(damping.directions, j))
+                    parts = dot_table((change,), directions, lanes, size)
+                    store(address(along, j), (load(address(along, j), octet) - elsewhere) * parts)
+                along[DIRECTIONS] = elsewhere
+            for offset in range(0, last_at, size_of(strip)):
+                _add_change(row, change, damping, along, count, offset, strip)
+            _add_change(row, change, damping, along, count, last_at, zeros(lanes, last_size))
 
-    return kernel(damp)
+    return kernel(merge)

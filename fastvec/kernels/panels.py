@@ -11,7 +11,6 @@ from fastvec.kernels.simd import fma, load, store, zeros
 
 PANEL = LINE_FLOATS
 _LANES = 8
-_REGISTERS = PANEL // _LANES
 _TILE = 128
 
 
@@ -20,7 +19,7 @@ def multiply_rows(
     indptr: np.ndarray, columns: np.ndarray, values: np.ndarray, panel: np.ndarray, out: np.ndarray
 ) -> None:
     """`out = matrix @ panel` for the CSR rows that `indptr` spans, in float32."""
-    zero = zeros(_LANES, _REGISTERS)
+    zero = zeros(_LANES, PANEL)
     for row in range(len(out)):
         cell, end = indptr[row], indptr[row + 1]
         even = odd = zero  # Two sums hide the latency of a multiply-add.
@@ -56,7 +55,7 @@ def scatter_rows(
 @inline
 def _add_four(out: Any, row: int, factors: Any, at: int, across: int, down: int, rows: Any) -> None:
     """`out[row + i] += factors[at + i * across + j * down] * rows[j]`, for i below 4 and all j."""
-    like = zeros(_LANES, _REGISTERS)
+    like = zeros(_LANES, PANEL)
     a, b = load(address(out, row), like), load(address(out, row + 1), like)
     c, d = load(address(out, row + 2), like), load(address(out, row + 3), like)
     for j in range(len(rows)):
@@ -93,7 +92,7 @@ def add_combination(panels: np.ndarray, first: int, factors: np.ndarray, out: np
         for row in range(0, whole, 4):
             _add_four(out, row, panel, (first + row) * PANEL, PANEL, 1, some)
         for row in range(whole, len(out)):
-            total = load(address(out, row), zeros(_LANES, _REGISTERS))
+            total = load(address(out, row), zeros(_LANES, PANEL))
             for j in range(PANEL):
                 total = fma(load(address(some, j), total), panel[(first + row) * PANEL + j], total)
             store(address(out, row), total)

@@ -1,9 +1,11 @@
 """`Floats`: a Numba value that lives in vector registers, and its operations.
 
 LLVM lowers it to AVX-512, AVX2, SSE or NEON. `+ - * /`, `fma`, `minimum` and `maximum` work lane
-by lane, and take a plain number for any operand.
+by lane, and take a plain number for any operand. Its size need not fill its last register: `load`
+leaves the spare lanes zero and `store` skips them, so rows in memory need no padding.
 """
 
+import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -16,15 +18,15 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from fastvec.kernels.addresses import ADDRESS
 
 OCTET = 8
-"""Dot products are finished, and go through the sigmoid, this many at a time."""
+"""Dot products are finished this many at a time."""
 
 I32 = ir.IntType(32)
 
 
 class Floats(types.Type):
-    def __init__(self, lanes: int, registers: int) -> None:
-        self.lanes, self.registers, self.bytes = lanes, registers, 4 * lanes * registers
-        super().__init__(f"Floats({lanes}x{registers})")
+    def __init__(self, lanes: int, size: int) -> None:
+        self.lanes, self.size, self.registers = lanes, size, -(-size // lanes)
+        super().__init__(f"Floats({size} in {lanes})")
 
     @property
     def register(self) -> Any:
@@ -61,9 +63,22 @@ def emit_registers(context: Any, builder: Any, value: Any, given: Any, kind: Flo
     return [emit_shuffle(builder, first, first, [0] * kind.lanes)] * kind.registers
 
 
-def emit_pointers(builder: Any, at: Any, kind: Floats) -> list[Any]:
-    first = builder.bitcast(at, kind.register.as_pointer())
-    return [builder.gep(first, [I32(k)]) for k in range(kind.registers)]
+def _pointer(builder: Any, at: Any, kind: Floats, k: int) -> Any:
+    """To the floats of register `k`, and no further."""
+    part = ir.VectorType(ir.FloatType(), min(kind.lanes, kind.size - k * kind.lanes))
+    return builder.bitcast(builder.gep(at, [I32(4 * kind.lanes * k)]), part.as_pointer())
+
+
+def emit_load(builder: Any, at: Any, kind: Floats, k: int) -> Any:
+    part = builder.load(_pointer(builder, at, kind, k), align=4)
+    lanes = (min(lane, part.type.count) for lane in range(kind.lanes))
+    return emit_shuffle(builder, part, ir.Constant(part.type, None), lanes)
+
+
+def _emit_store(builder: Any, value: Any, at: Any, kind: Floats, k: int) -> None:
+    size = min(kind.lanes, kind.size - k * kind.lanes)
+    part = emit_shuffle(builder, value, value, range(size))
+    builder.store(part, _pointer(builder, at, kind, k), align=4)
 
 
 def _common_kind(*operands: Any) -> Floats | None:
@@ -122,16 +137,44 @@ def maximum(_: Any, x: Any, limit: Any) -> Any:
 
 
 @intrinsic
-def any_above(_: Any, x: Any, limit: Any) -> Any:
-    """Whether any lane of a single register is."""
+def absolute(_: Any, x: Any) -> Any:
+    return x(x), _lanewise(lambda b, x: _call(b, f"llvm.fabs.v{x.type.count}f32", x.type, [x]))
+
+
+@intrinsic
+def sum_lanes(_: Any, x: Any) -> Any:
+    """The sum of all lanes of all registers."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (limits,) = emit_registers(context, builder, args[1], types.float32, x)
-        above = builder.fcmp_ordered(">", builder.extract_value(args[0], 0), limits)
-        mask = builder.bitcast(above, ir.IntType(x.lanes))
-        return builder.icmp_unsigned("!=", mask, mask.type(0))
+        total = functools.reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
+        while (half := total.type.count // 2) > 0:
+            halves = range(half), range(half, 2 * half)
+            total = builder.fadd(*(emit_shuffle(builder, total, total, each) for each in halves))
+        return builder.extract_element(total, I32(0))
 
-    return types.boolean(x, types.float32), emit
+    return types.float32(x), emit
+
+
+@intrinsic
+def lane_numbers(_: Any, like: Any) -> Any:
+    """0, 1, 2 and so on, in a single register."""
+    numbers = ir.Constant(like.register, [float(lane) for lane in range(like.lanes)])
+    return like(like), lambda context, builder, *_: cgutils.pack_array(builder, [numbers])
+
+
+@intrinsic
+def matches(_: Any, at: Any, number: Any, like: Any) -> Any:
+    """A single register with 1 for each int32 from `at` on that equals `number`, and else 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(I32, like.lanes)
+        stored = builder.load(builder.bitcast(args[0], integers.as_pointer()), align=4)
+        first = builder.insert_element(ir.Constant(integers, None), args[1], I32(0))
+        wanted = emit_shuffle(builder, first, first, [0] * like.lanes)
+        equal = builder.icmp_signed("==", stored, wanted)
+        return cgutils.pack_array(builder, [builder.uitofp(equal, like.register)])
+
+    return like(ADDRESS, types.int32, like), emit
 
 
 def _on_bits(operation: Callable[[Any, Any, Callable[[int], Any]], Any]) -> Any:
@@ -163,27 +206,25 @@ rough_inverse_root = _on_bits(lambda b, bits, each: b.sub(each(0x5F3759DF), b.ls
 
 
 @intrinsic(prefer_literal=True)
-def zeros(_: Any, lanes: Any, registers: Any) -> Any:
-    """All zeros. Both sizes are constants; the result also tells `load` what to fetch."""
-    if not (
-        isinstance(lanes, types.IntegerLiteral) and isinstance(registers, types.IntegerLiteral)
-    ):
+def zeros(_: Any, lanes: Any, size: Any) -> Any:
+    """`size` zeros. Both numbers are constants; the result also tells `load` what to fetch."""
+    if not (isinstance(lanes, types.IntegerLiteral) and isinstance(size, types.IntegerLiteral)):
         return None
-    kind = Floats(lanes.literal_value, registers.literal_value)
-    return kind(lanes, registers), lambda context, *_: context.get_constant_null(kind)
+    kind = Floats(lanes.literal_value, size.literal_value)
+    return kind(lanes, size), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
 def size_of(_: Any, x: Any) -> Any:
     """In bytes."""
-    return types.intp(x), lambda context, *_: context.get_constant(types.intp, x.bytes)
+    return types.intp(x), lambda context, *_: context.get_constant(types.intp, 4 * x.size)
 
 
 @intrinsic
 def load(_: Any, at: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = emit_pointers(builder, args[0], like)
-        return cgutils.pack_array(builder, [builder.load(each, align=4) for each in pointers])
+        registers = [emit_load(builder, args[0], like, k) for k in range(like.registers)]
+        return cgutils.pack_array(builder, registers)
 
     return like(ADDRESS, like), emit
 
@@ -191,37 +232,42 @@ def load(_: Any, at: Any, like: Any) -> Any:
 @intrinsic
 def store(_: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for k, pointer in enumerate(emit_pointers(builder, args[0], value)):
-            builder.store(builder.extract_value(args[1], k), pointer, align=4)
+        for k in range(value.registers):
+            _emit_store(builder, builder.extract_value(args[1], k), args[0], value, k)
 
     return types.void(ADDRESS, value), emit
 
 
 @intrinsic
-def add_scaled(_: Any, at: Any, factor: Any, value: Any) -> Any:
-    """memory += factor * value, a register at a time, so that `value` need not leave its own."""
+def exchange(_: Any, at: Any, step: Any, x: Any, total: Any) -> Any:
+    """For the y stored at `at`: y += step * x. Returns total + step * y, with the old y.
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        scale = emit_registers(context, builder, args[1], types.float32, value)[0]
-        for k, pointer in enumerate(emit_pointers(builder, args[0], value)):
-            old = builder.load(pointer, align=4)
+    It goes a register at a time, so that `x` and `total` need not leave theirs.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        scale, totals = emit_registers(context, builder, args[1], types.float32, x)[0], []
+        for k in range(x.registers):
+            old = emit_load(builder, args[0], x, k)
+            totals.append(emit_fma(builder, scale, old, builder.extract_value(args[3], k)))
             new = emit_fma(builder, scale, builder.extract_value(args[2], k), old)
-            builder.store(new, pointer, align=4)
+            _emit_store(builder, new, args[0], x, k)
+        return cgutils.pack_array(builder, totals)
 
-    return types.void(ADDRESS, types.float32, value), emit
+    return x(ADDRESS, types.float32, x, x), emit
 
 
 @intrinsic
-def add_to_doubles(_: Any, at: Any, octet: Any) -> Any:
-    """Add an octet to eight float64 in memory."""
+def add_to_doubles(_: Any, at: Any, value: Any) -> Any:
+    """Add a single register to as many float64 in memory."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        doubles = ir.VectorType(ir.DoubleType(), OCTET)
+        doubles = ir.VectorType(ir.DoubleType(), value.lanes)
         pointer = builder.bitcast(args[0], doubles.as_pointer())
         terms = builder.fpext(builder.extract_value(args[1], 0), doubles)
         builder.store(builder.fadd(builder.load(pointer, align=8), terms), pointer, align=8)
 
-    return types.void(ADDRESS, octet), emit
+    return types.void(ADDRESS, value), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -229,7 +275,7 @@ def prefetch(_: Any, at: Any, like: Any, to_write: Any) -> Any:
     """Ask for the cache lines of a `load` to come. Any address is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for offset in range(0, like.bytes, 64):
+        for offset in range(0, 4 * like.size, 64):
             line = builder.gep(args[0], [I32(offset)])
             for_writing, keep_close, is_data = I32(int(to_write.literal_value)), I32(3), I32(1)
             _call(

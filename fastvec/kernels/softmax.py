@@ -12,8 +12,7 @@ from fastvec.kernels.functions import exp
 from fastvec.kernels.jit import kernel
 from fastvec.kernels.simd import OCTET, add_to_doubles, load, maximum, store, zeros
 
-_SPAN = 4
-COLUMN_MULTIPLE = _SPAN * OCTET
+COLUMN_MULTIPLE = 4 * OCTET
 """Rows of scores are padded to a multiple of this."""
 
 
@@ -64,7 +63,7 @@ def softmax_steps(
 
     `lanes` is room for `COLUMN_MULTIPLE` float32, and `sums` for an octet of float64.
     """
-    span, octet, loss = zeros(OCTET, _SPAN), zeros(OCTET, 1), 0.0
+    span, octet, loss = zeros(OCTET, COLUMN_MULTIPLE), zeros(OCTET, OCTET), 0.0
     for b in range(len(scores)):
         first, row_bytes = address(scores, b), scores.strides[0]
         for column in range(words, scores.shape[1]):

@@ -1,76 +1,76 @@
 """`GloVe` (Pennington, Socher and Manning, 2014)."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from fastvec.checks import real_number, whole_number
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import DISTANCE_UNIT, count_pairs
-from fastvec.kernels.layout import Layout, aligned_zeros
 from fastvec.machine import require_memory, worker_count
-from fastvec.models.base import Model, checked_callbacks
+from fastvec.models import epochs as loop
+from fastvec.models import matrices
+from fastvec.models.arguments import takes_settings
+from fastvec.models.base import Model
 from fastvec.models.vocabulary import rows_in
-from fastvec.models.weights import Weights, checked_matrix
+from fastvec.settings import GloVeSettings
 from fastvec.storage.atomic import PathName
+from fastvec.training.examples import NoPairError
 from fastvec.training.glove import BYTES_PER_CELL, Grid
-from fastvec.training.reading import NoPairError
-from fastvec.training.schedule import Run, fingerprint
+from fastvec.training.schedule import Report, Run, Tally, corpus_fingerprint, fingerprint
+from fastvec.training.tables import Tables
 from fastvec.vectors import KeyedVectors
-
-# AdaGrad divides a step by the root of this, which leaves a value as it is.
-_IMMOVABLE = 1e30
 
 
 class GloVe(Model):
-    """`wv` holds the sum of each word's two vectors. See docs/glove.md.
+    """Word vectors that fit the logarithms of co-occurrence counts.
 
-    `sentences` may also be a SciPy co-occurrence matrix, whose rows `keys` names.
-    `inputs` and `outputs` hold the two vectors, each with its bias as a last column.
+    It follows Pennington, Socher and Manning (2014), "GloVe: Global Vectors for Word
+    Representation". `wv` holds the sum of each word's two vectors.
+
+    Attributes:
+        inputs: Each word's first vector, with its bias as a last column.
+        outputs: Its second, as a context, in the same way.
     """
 
     KIND = "glove"
+    SETTINGS = GloVeSettings
     MATRICES = "inputs", "outputs", "input_squares", "output_squares"
-    SETTINGS = (
-        "vector_size",
-        "window",
-        "min_count",
-        "x_max",
-        "epochs",
-        "alpha",
-        "exponent",
-        "seed",
-        "workers",
-    )
 
+    inputs: np.ndarray
+    outputs: np.ndarray
+
+    @takes_settings(
+        GloVeSettings,
+        """sentences corpus_file vector_size window min_count x_max epochs alpha exponent seed
+        workers""",
+    )
     def __init__(
         self,
         sentences: Any = None,
         corpus_file: Sources | None = None,
-        vector_size: int = 100,
-        window: int = 10,
-        min_count: int = 5,
-        x_max: float = 10,
-        epochs: int = 15,
-        alpha: float = 0.05,
-        exponent: float = 0.75,
-        seed: int | None = 1,
-        workers: int | None = None,
         *,
         keys: Sequence[Any] | None = None,
         callbacks: Iterable[Any] = (),
         checkpoint: PathName | None = None,
         progress: bool = False,
+        **settings: Any,
     ) -> None:
-        super().__init__(vector_size, seed, progress)
-        self.window, self.min_count, self.x_max, self.epochs = window, min_count, x_max, epochs
-        self.alpha, self.exponent, self.workers = alpha, exponent, workers
-        self._check_settings()
+        """Make a model and, given a corpus, train it.
+
+        Args:
+            sentences: Lists of tokens, a `Corpus`, or a square SciPy matrix of counts.
+            corpus_file: In place of those, text with one sentence a line, in files or a folder.
+            keys: The words of a matrix's rows, by default their numbers.
+            callbacks: As for `Word2Vec`.
+            checkpoint: A path, where the model is saved after each epoch.
+            progress: Show a bar on a terminal.
+        """
+        self._start(vars(GloVeSettings(**settings)))
+        self.progress = progress
         if sentences is not None or corpus_file is not None:
             self.train(
                 sentences, corpus_file, keys=keys, callbacks=callbacks, checkpoint=checkpoint
@@ -88,15 +88,23 @@ class GloVe(Model):
         callbacks: Iterable[Any] = (),
         checkpoint: PathName | None = None,
     ) -> None:
-        """Train for more epochs. The first call chooses the vocabulary."""
-        self._check_settings()
-        self._check_checkpoint(checkpoint)
-        listed, rate = checked_callbacks(callbacks), float(self.alpha)
-        epochs = whole_number("epochs", self.epochs if epochs is None else epochs, 1)
-        run = Run(epochs, rate, rate, self._drawn_seed(), "", 1.0, self.epochs_trained)
-        counts, unit = self._count(sentences, corpus_file, keys, run.seed)
-        run = dataclasses.replace(run, data=_fingerprint(counts))
-        self._train(counts, unit, run, listed, checkpoint)
+        """Train for more epochs. The first call chooses the vocabulary.
+
+        Args:
+            sentences: A corpus or a matrix, as the constructor takes it.
+            corpus_file: In place of that, text with one sentence a line.
+            epochs: In place of the model's.
+            keys: The words of a matrix's rows.
+            callbacks: As for `Word2Vec`.
+            checkpoint: A path, where the model is saved after each epoch.
+        """
+        settings = self._settings_with(epochs=epochs)
+        loop.check_checkpoint(checkpoint, self.KIND)
+        listed, rate, seed = loop.checked_callbacks(callbacks), settings.alpha, self._drawn_seed()
+        with loop.training(self):
+            counts, unit, data = self._count(sentences, corpus_file, keys, seed)
+            run = Run(settings.epochs, rate, rate, seed, data, 1.0, self.epochs_trained)
+            self._train(counts, unit, run, listed, checkpoint)
 
     def resume(
         self,
@@ -106,35 +114,38 @@ class GloVe(Model):
         callbacks: Iterable[Any] = (),
         checkpoint: PathName | None = None,
     ) -> None:
-        """Finish the run during which this model was saved, on the same corpus or matrix."""
-        self._check_settings()
-        self._check_checkpoint(checkpoint)
-        counts, unit = self._count(sentences, corpus_file, None, self._drawn_seed())
-        if run := self._unfinished_run(_fingerprint(counts)):
-            self._train(counts, unit, run, checked_callbacks(callbacks), checkpoint)
+        """Finish the run during which this model was saved. A half-done epoch starts again.
 
-    def _input_vectors(self) -> np.ndarray:
-        return self.inputs[:, :-1]
+        Args:
+            sentences: The corpus or matrix that the run began with. Any other is refused.
+            corpus_file: In place of that, its text.
+            callbacks: As for `Word2Vec`.
+            checkpoint: A path, where the model is saved after each epoch.
+        """
+        loop.check_checkpoint(checkpoint, self.KIND)
+        with loop.training(self):
+            counts, unit, data = self._count(sentences, corpus_file, None, self._drawn_seed())
+            # In format version 1, and after a run on a matrix, only the matrix's part is known.
+            if run := loop.unfinished_run(self, data[: len(self._run.data)] if self._run else data):
+                self._train(counts, unit, run, loop.checked_callbacks(callbacks), checkpoint)
 
-    def _output_vectors(self) -> np.ndarray:
-        return self.outputs[:, :-1]
+    def _word_rows(self, side: str) -> np.ndarray:
+        return (self.inputs if side == "input" else self.outputs)[:, :-1]
 
-    def _check_settings(self) -> None:
-        whole_number("vector_size", self.vector_size, 1)
-        whole_number("window", self.window, 1)
-        real_number("min_count", self.min_count, 0)
-        real_number("x_max", self.x_max, above=0)
-        real_number("exponent", self.exponent, 0)
-        real_number("alpha", self.alpha, 0)
-        whole_number("epochs", self.epochs, 1)
-        worker_count(self.workers)
+    def _sums(self) -> np.ndarray:
+        return self._word_rows("input") + self._word_rows("output")
+
+    def _reorder_rows(self, order: np.ndarray) -> None:
+        for name in self.MATRICES:
+            setattr(self, name, matrices.reordered(getattr(self, name), order))
 
     def _count(
         self, sentences: Any, corpus_file: Sources | None, keys: Sequence[Any] | None, seed: int
-    ) -> tuple[sparse.csr_array, float]:
-        """The co-occurrence matrix, and the count that 1 in it stands for."""
+    ) -> tuple[sparse.csr_array, float, str]:
+        """The co-occurrence matrix, the count that 1 in it stands for, and their fingerprint."""
         if sparse.issparse(sentences) and corpus_file is None:
-            return self._take_matrix(sentences, keys, seed), 1.0
+            counts = self._take_matrix(sentences, keys, seed)
+            return counts, 1.0, _fingerprint(counts)
         if keys is not None:
             raise ValueError("keys names the rows of a SciPy matrix: a corpus has its own words")
         if isinstance(sentences, np.ndarray) and sentences.shape == (len(sentences),) * 2:
@@ -142,22 +153,28 @@ class GloVe(Model):
                 "a square array is ambiguous: pass counts as scipy.sparse.csr_array(array), "
                 "or walks as Corpus.from_sentences(array)"
             )
-        corpus = as_corpus(sentences, corpus_file, self.workers)
+        settings = self.settings
+        corpus = as_corpus(sentences, corpus_file, settings.workers)
         if not len(self.wv):
-            words = frequent_words(corpus.index_to_key, corpus.counts, self.min_count)
+            words = frequent_words(corpus.index_to_key, corpus.counts, settings.min_count)
             rows = rows_of(words, len(corpus.counts))
         else:
             rows = rows_in(self.wv, corpus.index_to_key)
         size = len(self.wv) or len(words)
         counts = count_pairs(
-            corpus, rows, size, self.window, "distance", "both", self.workers, self.progress
+            corpus, rows, size, settings.window, "distance", "both", settings.workers, self.progress
         )
         _check_cells(counts)  # Before the first corpus fixes the vocabulary.
         if not len(self.wv):
             chosen = [corpus.index_to_key[word] for word in words.tolist()]
-            self._start(chosen, corpus.counts[words], seed)
+            self._add_words(chosen, corpus.counts[words], seed)
+            self.wv.tokenizer, self.wv.phrases = corpus.tokenizer, list(corpus.phrases)
             self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
-        return counts, 1 / DISTANCE_UNIT
+        return (
+            counts,
+            1 / DISTANCE_UNIT,
+            _fingerprint(counts) + corpus_fingerprint(corpus, rows, False),
+        )
 
     def _take_matrix(self, matrix: Any, keys: Sequence[Any] | None, seed: int) -> sparse.csr_array:
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -178,25 +195,26 @@ class GloVe(Model):
         if len(named) != size:
             raise ValueError(f"the matrix has {size} rows, for {len(named)} keys")
         if not len(self.wv):
-            self._start(named, None, seed)
+            self._add_words(named, None, seed)
         elif named != self.wv.index_to_key:
             raise ValueError("keys are not the words that the model already has")
         return counts
 
-    def _start(self, keys: list[Any], counts: np.ndarray | None, seed: int) -> None:
-        shape = len(keys), self.vector_size + 1
-        require_memory(
-            40 * shape[0] * shape[1], "the model", "lower vector_size, or raise min_count"
-        )
-        draws = np.random.default_rng(seed).random((2, *shape), np.float32)
-        # A small start, since rare words keep some of it as noise.
-        self.inputs, self.outputs = (draws - 0.5) / (4 * self.vector_size)
-        self.input_squares, self.output_squares = np.ones((2, *shape), np.float32)
-        # Biases have far to go, to the logarithms of counts, so their first steps are whole.
-        self.input_squares[:, -1] = self.output_squares[:, -1] = max(self.alpha, 1e-3) ** 2
-        self.wv = KeyedVectors.from_arrays(
-            keys, self._input_vectors() + self._output_vectors(), counts
-        )
+    def _add_words(self, keys: list[Any], counts: np.ndarray | None, seed: int) -> None:
+        rows, size, random = len(keys), self.vector_size + 1, np.random.default_rng(seed)
+        require_memory(20 * rows * size, "the model", "lower vector_size, or raise min_count")
+        for side in "input", "output":
+            values, squares = (matrices.extended(None, rows, size) for _ in range(2))
+            # A small start, since rare words keep some of it as noise.
+            values[:] = (random.random(values.shape, np.float32) - 0.5) / (4 * self.vector_size)
+            # Biases have far to go, to the logarithms of counts, so their first steps are whole.
+            squares[:, :-1], squares[:, -1] = 1, max(self.settings.alpha, 1e-3) ** 2
+            vars(self).update({f"{side}s": values, f"{side}_squares": squares})
+        self.wv = KeyedVectors.from_arrays(keys, self._sums(), counts)
+
+    def _tables(self) -> Tables:
+        shape = len(self.wv), self.vector_size + 1
+        return {name: matrices.table_of(self, name, shape) for name in self.MATRICES}
 
     def _train(
         self,
@@ -206,19 +224,21 @@ class GloVe(Model):
         callbacks: list[Any],
         checkpoint: PathName | None,
     ) -> None:
-        grid = Grid(counts, unit, self.x_max, self.exponent, run.seed, worker_count(self.workers))
-        weights = _GloVeWeights(self, grid.places)
-        self._train_epochs(
-            run,
-            weights,
-            lambda run, report: grid.epoch(
-                weights.layout, weights.matrices["input"], weights.matrices["output"], run, report
-            ),
-            (grid.cells, "cells"),
-            True,
-            callbacks,
-            checkpoint,
-        )
+        settings, keys = self.settings, self.wv.index_to_key
+        threads = worker_count(settings.workers)
+        grid = Grid(counts, unit, settings.x_max, settings.exponent, run.seed, threads)
+
+        def epoch(tables: Tables, run: Run, report: Report) -> Tally:
+            nonlocal keys
+            if keys is not self.wv.index_to_key:  # A callback sorted them.
+                grid.renumber(rows_in(self.wv, keys))
+                keys = self.wv.index_to_key
+            return grid.epoch(tables, run, report)
+
+        self._tables()  # They must fit the words before those take their sums.
+        with self.wv.derived_from(self._sums):
+            job = loop.Job(self._tables, epoch, grid.cells, "cells", True)
+            loop.train_epochs(self, run, job, callbacks, checkpoint)
 
 
 def _check_cells(counts: sparse.csr_array) -> None:
@@ -230,39 +250,3 @@ def _check_cells(counts: sparse.csr_array) -> None:
 
 def _fingerprint(counts: sparse.csr_array) -> str:
     return fingerprint(counts.indptr.astype(np.int64), counts.data[:: 1 + counts.nnz // 100_000])
-
-
-class _GloVeWeights(Weights):
-    """The biases join the dot product: (vector, bias, 1) meets (vector, 1, bias)."""
-
-    def __init__(self, model: GloVe, places: np.ndarray) -> None:
-        super().__init__()
-        self._places = places
-        self._model, self._shape = model, (len(model.wv), model.vector_size + 1)
-        self.layout = Layout.of(model.vector_size + 2)
-
-    def _parts(self) -> Iterable[tuple[str, np.ndarray, np.ndarray, int]]:
-        size, stride = self._shape[1] - 1, self.layout.stride
-        for side, bias in ("input", size), ("output", size + 1):
-            if side not in self.matrices:
-                self.matrices[side] = aligned_zeros(self._shape[0], 2 * stride)
-            rows = self.matrices[side]
-            yield side, rows[:, :stride], rows[:, stride:], bias
-
-    def _checked_parts(self) -> list[np.ndarray]:
-        return [values for _, values, _, _ in self._parts()]
-
-    def load(self) -> None:
-        size, places = self._shape[1] - 1, self._places
-        for side, values, squares, bias in self._parts():
-            values[:, size : size + 2], squares[:] = 1, _IMMOVABLE
-            for name, rows in (f"{side}s", values), (f"{side}_squares", squares):
-                given = checked_matrix(name, getattr(self._model, name), self._shape)
-                rows[places, :size], rows[places, bias] = given[:, :size], given[:, size]
-
-    def store(self) -> None:
-        model, size, places = self._model, self._shape[1] - 1, self._places
-        for side, values, squares, bias in self._parts():
-            for name, rows in (f"{side}s", values), (f"{side}_squares", squares):
-                setattr(model, name, np.column_stack([rows[places, :size], rows[places, bias]]))
-        model.wv.vectors = model.inputs[:, :-1] + model.outputs[:, :-1]

@@ -1,29 +1,38 @@
 """Every method behind one call, for the commands that choose one by name."""
 
-from typing import Any
+from importlib import import_module
+from typing import Any, NamedTuple
 
-from fastvec.storage.atomic import PathName
-
-
-def model_class(method: str) -> Any:
-    """Imported here, since the count-based methods bring SciPy's sparse matrices with them."""
-    if method == "glove":
-        from fastvec.models.glove import GloVe
-
-        return GloVe
-    if method == "ppmi-svd":
-        from fastvec.models.ppmi_svd import PpmiSvd
-
-        return PpmiSvd
-    from fastvec.models.word2vec import Word2Vec
-
-    return Word2Vec
+from fastvec import settings
 
 
-def train(
-    method: str, corpus: Any, settings: dict[str, Any], checkpoint: PathName | None = None
-) -> Any:
-    saving = {} if checkpoint is None else {"checkpoint": checkpoint}
-    if method in ("skipgram", "cbow"):
-        settings = settings | {"sg": int(method == "skipgram")}
-    return model_class(method)(corpus, **settings, **saving, progress=True)
+class Method(NamedTuple):
+    module: str
+    name: str
+    settings: type[settings.Settings]
+    fixed: dict[str, Any]
+
+    @property
+    def model(self) -> Any:
+        """Imported only now, so that listing the options needs neither NumPy nor Numba."""
+        return getattr(import_module(f"fastvec.models.{self.module}"), self.name)
+
+    def train(self, corpus: Any, given: dict[str, Any], **arguments: Any) -> Any:
+        return self.model(corpus, **given | self.fixed, **arguments, progress=True)
+
+    def checked(self, given: dict[str, Any]) -> Any:
+        """The settings that a model would have."""
+        return self.settings.of(self.settings.with_defaults(given | self.fixed))
+
+
+METHODS = {
+    "skipgram": Method("word2vec", "Word2Vec", settings.Word2VecSettings, {"sg": 1}),
+    "cbow": Method("word2vec", "Word2Vec", settings.Word2VecSettings, {"sg": 0}),
+    "glove": Method("glove", "GloVe", settings.GloVeSettings, {}),
+    "ppmi-svd": Method("ppmi_svd", "PpmiSvd", settings.PpmiSvdSettings, {}),
+    "doc2vec": Method("doc2vec", "Doc2Vec", settings.Doc2VecSettings, {}),
+}
+WITH_SUBWORDS = {
+    name: Method("fasttext", "FastText", settings.FastTextSettings, METHODS[name].fixed)
+    for name in ("skipgram", "cbow")
+}

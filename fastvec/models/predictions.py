@@ -1,9 +1,16 @@
 """What a trained word2vec model says about words and sentences."""
 
+import dataclasses
+
 import numpy as np
 
-from fastvec.kernels.word2vec import Text
-from fastvec.training.tables import Paths, ragged_range
+from fastvec.corpus import Corpus
+from fastvec.kernels.draws import Text
+from fastvec.ragged import members_of
+from fastvec.settings import Word2VecSettings
+from fastvec.training.examples import Examples, context_pairs
+from fastvec.training.sampling import CERTAIN
+from fastvec.training.tree import Tree
 
 _BATCH_FLOATS = 1 << 22
 
@@ -18,48 +25,56 @@ def softmax_probabilities(hidden: np.ndarray, outputs: np.ndarray) -> np.ndarray
     return weights / weights.sum()
 
 
-def leaf_probabilities(hidden: np.ndarray, nodes: np.ndarray, paths: Paths) -> np.ndarray:
+def leaf_probabilities(hidden: np.ndarray, nodes: np.ndarray, tree: Tree) -> np.ndarray:
     scores = nodes @ hidden
     branches = _log_sigmoid(np.stack([scores, -scores], axis=1).ravel())
-    words = np.repeat(np.arange(len(nodes)), np.diff(paths.starts))
-    return np.exp(np.bincount(words, branches[paths.links], len(nodes)))
+    words = np.repeat(np.arange(len(tree)), tree.depths)
+    return np.exp(np.bincount(words, branches[tree.paths[1]], len(tree)))
 
 
-def log_likelihoods(
-    hidden: np.ndarray, words: np.ndarray, nodes: np.ndarray, paths: Paths
+def sentence_scores(
+    corpus: Corpus,
+    rows: np.ndarray,
+    vectors: np.ndarray,
+    nodes: np.ndarray,
+    tree: Tree,
+    settings: Word2VecSettings,
 ) -> np.ndarray:
-    """For each row of `hidden`, the log of its word's probability under the tree."""
-    starts, stops = paths.starts[words], paths.starts[words + 1]
-    links, owners = (
-        paths.links[ragged_range(starts, stops)],
-        np.repeat(np.arange(len(words)), stops - starts),
-    )
-    scores = np.einsum("ij,ij->i", hidden[owners], nodes[links >> 1]) * (1 - 2 * (links & 1))
-    return np.bincount(owners, _log_sigmoid(scores), len(words))
+    """Each sentence's log-likelihood under the tree, over whole windows and all known words."""
+    window = settings.window or max(1, corpus.longest_sentence)
+    settings = dataclasses.replace(settings, window=window, shrink_windows=False)
+    choices = np.column_stack([np.maximum(rows, 0), (rows >= 0) * np.int64(CERTAIN)])
+    examples, totals = Examples(corpus, choices.astype(np.uint32), settings), np.zeros(len(corpus))
+    step = max(1, _BATCH_FLOATS // (32 * examples.reach * settings.vector_size))
+    for begin in range(0, len(examples), step):
+        text = examples.text(begin, min(begin + step, len(examples)), 0, (0.0, 0.0))
+        owners = text.documents[text.sentences[text.tiles[0] : text.tiles[-1]]]
+        np.add.at(totals, owners, _centre_scores(text, vectors, nodes, tree, settings))
+    return totals.astype(np.float32)
 
 
-def centre_scores(
-    text: Text, vectors: np.ndarray, nodes: np.ndarray, paths: Paths, skipgram: bool, average: bool
+def _centre_scores(
+    text: Text, vectors: np.ndarray, nodes: np.ndarray, tree: Tree, settings: Word2VecSettings
 ) -> np.ndarray:
     """Each centre's log-likelihood given its window. As in gensim, CBOW scores a lone word too."""
-    centres = np.arange(text.first, text.last)
-    sizes = text.stops[centres] - text.starts[centres]
-    places, owners = (
-        ragged_range(text.starts[centres], text.stops[centres]),
-        np.repeat(centres, sizes),
-    )
-    places, owners = places[places != owners], owners[places != owners]
-    inputs = vectors[text.words[places]]
-    if skipgram:
-        pairs = log_likelihoods(inputs, text.words[owners], nodes, paths)
-        return np.bincount(owners - text.first, pairs, len(centres))
-    hidden = np.zeros((len(centres), vectors.shape[1]), np.float32)
-    np.add.at(hidden, owners - text.first, inputs)
-    if average:
-        hidden /= np.maximum(sizes - 1, 1)[:, None]
-    return log_likelihoods(hidden, text.words[centres], nodes, paths)
+    first, words = text.tiles[0], text.words[text.tiles[0] : text.tiles[-1]]
+    centres, contexts = context_pairs(text)
+    inputs = vectors[text.words[contexts]]
+    if settings.sg:
+        pairs = _log_likelihoods(inputs, text.words[centres], nodes, tree)
+        return np.bincount(centres - first, pairs, len(words))
+    hidden = np.zeros((len(words), vectors.shape[1]), np.float32)
+    np.add.at(hidden, centres - first, inputs)
+    if settings.cbow_mean:
+        hidden /= np.maximum(np.bincount(centres - first, minlength=len(words)), 1)[:, None]
+    return _log_likelihoods(hidden, words, nodes, tree)
 
 
-def batch_tokens(window: int, width: int) -> int:
-    """How many centres `centre_scores` can take in bounded memory."""
-    return max(1, _BATCH_FLOATS // (32 * window * width))
+def _log_likelihoods(
+    hidden: np.ndarray, words: np.ndarray, nodes: np.ndarray, tree: Tree
+) -> np.ndarray:
+    """For each row of `hidden`, the log of its word's probability."""
+    links, owners = members_of(*tree.paths, words), np.repeat(range(len(words)), tree.depths[words])
+    owners = owners.astype(np.intp)
+    scores = np.einsum("ij,ij->i", hidden[owners], nodes[links >> 1]) * (1 - 2 * (links & 1))
+    return np.bincount(owners, _log_sigmoid(scores), len(words))

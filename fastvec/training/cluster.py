@@ -13,24 +13,19 @@ from typing import Any
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.kernels.layout import Layout, native_lanes
-from fastvec.kernels.merge import add_changes
-from fastvec.training.lanes import Copies, round_bounds
-from fastvec.training.merge import MergeRule, Stiffness
-from fastvec.training.plan import Matrices, Plan
-from fastvec.training.reading import NoPairError, has_pair
-from fastvec.training.schedule import Run, Tally
-from fastvec.training.threads import Report, Stretch, train_stretch
+from fastvec.kernels.layout import aligned_zeros, whole_lines
+from fastvec.training.curvature import Curvature, Curvatures
+from fastvec.training.examples import NoPairError, has_example
+from fastvec.training.lanes import round_bounds
+from fastvec.training.plan import Plan, Stretch
+from fastvec.training.schedule import Report, Run, Tally
+from fastvec.training.tables import PrivateRows, Table, Tables
+from fastvec.training.threads import Threads
 
 Changes = dict[str, tuple[np.ndarray, np.ndarray]]
-"""For each matrix, some row numbers and those rows' changes."""
+"""For each table, some row numbers and those rows' changes."""
 
 _ROUNDS_AHEAD = 2
-
-
-def common_layout(client: Any, vector_size: int) -> Layout:
-    """One for all workers, since replicas may move between them."""
-    return Layout.of(vector_size, min(client.run(native_lanes).values()))
 
 
 @dataclass(frozen=True)
@@ -45,48 +40,67 @@ def _train(
     plan: Plan,
     shard: Corpus,
     rows: np.ndarray,
-    replica: Matrices,
-    locks: np.ndarray,
+    replica: Tables,
     round: Round,
     lane: int,
     threads: int,
     measure: bool,
 ) -> dict[Any, Any]:
-    copies = Copies(plan, 1)
-    own, borrow = copies.lend(0, replica)
-    stretch = Stretch.of(plan.read(shard, rows), round.run, round.start, round.stop, lane)
-    result: dict[Any, Any] = {
-        "tally": train_stretch(plan, own, locks, stretch, threads, int, borrow)
+    # Threads need a table of their own, from which to copy hot rows, so the lane takes every row.
+    lent = {name: PrivateRows.of_all(table) for name, table in replica.items()}
+    own = {
+        name: Table(each.copies[:, : each.size], each.table.locks) for name, each in lent.items()
     }
+    examples = plan.examples(shard, rows)
+    stretch = Stretch.of(examples, round.run, round.start, round.stop, lane)
+    stretches = round.run.epochs / (round.stop - round.start)
+    tally = Threads(plan, examples, threads, stretch.tokens, stretches).train(own, stretch, int)
+    result: dict[Any, Any] = {"tally": tally} | {share: {} for share in range(round.shards)}
     if measure:
-        exposure = sum(stretch.rates) / 2 * (stretch.end - stretch.begin)
-        stiffness = MergeRule(plan).stiffness(own, borrow)
-        result["stiffness"] = {name: each.times(exposure) for name, each in stiffness.items()}
-    for share in range(round.shards):
-        among = range(share, len(plan.counts), round.shards)
-        result[share] = {name: copies.collect(name, replica[name], among) for name in replica}
+        found = Curvatures(plan).measure(own)
+        result["curvatures"] = {name: each.times(stretch.exposure) for name, each in found.items()}
+    for name, private in lent.items():
+        private.subtract_table()
+        changed = np.flatnonzero(private.copies.any(axis=1)).astype(np.int32)
+        for share in range(round.shards):
+            dealt = changed[changed % round.shards == share]
+            result[share][name] = dealt, own[name].read(dealt)
     return result
 
 
+def _add(
+    table: Table,
+    rows: np.ndarray,
+    changes: np.ndarray,
+    visits: np.ndarray,
+    curvature: Curvature,
+    lanes: int,
+) -> None:
+    """`Table.add` overwrites the changes, which belong to Dask, so it gets a copy."""
+    copy = aligned_zeros(len(rows), whole_lines(table.size))
+    copy[:, : table.size] = changes
+    table.add(rows, copy, np.arange(len(rows), dtype=np.int32), visits, curvature.damping(lanes))
+
+
 def _merge(
-    plan: Plan, shares: list[Changes], stiffness: dict[str, Stiffness], lanes: int
+    plan: Plan, shares: list[Changes], curvatures: dict[str, Curvature], lanes: int
 ) -> Changes:
     merged = {}
-    for name in stiffness:
+    for name, (_, first) in shares[0].items():
         rows = np.unique(np.concatenate([share[name][0] for share in shares]))
-        total = plan.layout.zeros(len(rows))
+        total = Table(np.zeros((len(rows), first.shape[1]), np.float32))
         for changed, changes in (share[name] for share in shares):
-            add_changes(total, rows.searchsorted(changed).astype(np.int32), changes)
-        stiffness[name].damp(plan.layout, total, rows, plan.visits[name], lanes)
-        merged[name] = rows, total
+            places = rows.searchsorted(changed).astype(np.int32)
+            _add(total, places, changes, plan.visits[name][changed], curvatures[name], lanes)
+        merged[name] = rows, total.matrix
     return merged
 
 
-def _advance(plan: Plan, replica: Matrices, merged: list[Changes]) -> Matrices:
-    advanced = {name: plan.layout.pad(matrix) for name, matrix in replica.items()}
+def _advance(replica: Tables, merged: list[Changes]) -> Tables:
+    advanced = {name: Table(table.matrix.copy(), table.locks) for name, table in replica.items()}
     for share in merged:
         for name, (rows, changes) in share.items():
-            add_changes(advanced[name], rows, changes)
+            advanced[name].matrix[rows] += changes
     return advanced
 
 
@@ -96,73 +110,79 @@ class Cluster:
     def __init__(self, plan: Plan, corpus: Any, rows: np.ndarray) -> None:
         if plan.settings.softmax:
             raise ValueError("a cluster trains with the negative or the hierarchical loss")
-        self.plan, self._corpus, self._on = plan, corpus, corpus.placement
+        self._plan, self._all_rows = plan, rows
+        self._deal(corpus)
+
+    def _deal(self, corpus: Any) -> None:
+        plan, rows, self._corpus, self._on = self._plan, self._all_rows, corpus, corpus.placement
         self._lanes = range(len(corpus.shards))
         self._sent_plan = self._on.send(0, plan)
         self._rows = [self._on.send(k, rows[corpus.numberings[k]]) for k in self._lanes]
-        pairs = [self._on.submit(k, has_pair, corpus.shards[k], self._rows[k]) for k in self._lanes]
+        pairs = [
+            self._on.submit(k, has_example, corpus.shards[k], self._rows[k], True)
+            for k in self._lanes
+        ]
         if not any(pair.result() for pair in pairs):
             raise NoPairError
-        # Shards of unequal size crowd each other less than their number suggests.
+        # Shards of unequal size overlap less than their number suggests.
         self._largest = int(np.argmax(corpus.sizes))
-        self._crowd = round(corpus.total_words / max(corpus.sizes))
+        self._effective_lanes = round(corpus.total_words / max(corpus.sizes))
 
-    def epoch(self, matrices: Matrices, locks: np.ndarray, run: Run, report: Report) -> Tally:
+    def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
+        if (
+            not self._plan.settings.deterministic
+            and (wider := self._corpus.spread()) is not self._corpus
+        ):
+            self._deal(wider)  # Workers have joined.
         on, tokens, total = self._on, self._corpus.total_words, Tally()
-        start, sent_locks = on.send(0, matrices), on.send(0, locks)
-        replicas = [on.submit(k, _advance, self._sent_plan, start, []) for k in self._lanes]
+        start = on.send(0, tables)
+        replicas = [on.submit(k, _advance, start, []) for k in self._lanes]
         bounds = round_bounds(
-            run, tokens, len(self.plan.counts), self._crowd, self._threads(self._largest)
+            run,
+            tokens,
+            len(self._plan.sampling.counts),
+            self._effective_lanes,
+            self._threads(self._largest),
         )
         pending: deque[tuple[list[Any], int]] = deque()
         for begin, end in bounds:
             on.refresh()
-            replicas, tallies = self._submit_round(
-                replicas, sent_locks, Round(run, begin, end, len(replicas))
-            )
+            replicas, tallies = self._submit_round(replicas, Round(run, begin, end, len(replicas)))
             pending.append((tallies, round(end * tokens) - round(begin * tokens)))
             while len(pending) > (0 if end == bounds[-1][1] else _ROUNDS_AHEAD):
                 tallies, done = pending.popleft()
                 for tally in tallies:
                     total = total.plus(tally.result())
                 report(done)
-        for name, matrix in replicas[0].result().items():
-            matrices[name][:] = matrix
+        for name, table in replicas[0].result().items():
+            tables[name].matrix[:] = table.matrix
         return total
 
     def _threads(self, lane: int) -> int:
-        settings = self.plan.settings
+        settings = self._plan.settings
         return 1 if settings.deterministic else settings.workers or self._on.threads(lane)
 
-    def _submit_round(
-        self, replicas: list[Any], locks: Any, round: Round
-    ) -> tuple[list[Any], list[Any]]:
+    def _submit_round(self, replicas: list[Any], round: Round) -> tuple[list[Any], list[Any]]:
         on, plan = self._on, self._sent_plan
         results = []
         for k, shard in enumerate(self._corpus.shards):
-            threads = self._threads(k)
-            given = (
-                plan,
-                shard,
-                self._rows[k],
-                replicas[k],
-                locks,
-                round,
-                k,
-                threads,
-                k == self._largest,
-            )
-            results.append(on.submit(k, _train, *given))
+            given = plan, shard, self._rows[k], replicas[k], round, k, self._threads(k)
+            results.append(on.submit(k, _train, *given, k == self._largest))
 
         def part(lane: int, name: Any) -> Any:
             return on.submit(lane, operator.getitem, results[lane], name)
 
-        stiffness = part(self._largest, "stiffness")
+        curvatures = part(self._largest, "curvatures")
         merged = [
             on.submit(
-                share, _merge, plan, [part(k, share) for k in self._lanes], stiffness, self._crowd
+                share,
+                _merge,
+                plan,
+                [part(k, share) for k in self._lanes],
+                curvatures,
+                self._effective_lanes,
             )
             for share in self._lanes
         ]
-        advanced = [on.submit(k, _advance, plan, replicas[k], merged) for k in self._lanes]
+        advanced = [on.submit(k, _advance, replicas[k], merged) for k in self._lanes]
         return advanced, [part(k, "tally") for k in self._lanes]

@@ -8,8 +8,8 @@ import numpy as np
 from fastvec.kernels.glove import glove_kernel
 from fastvec.kernels.layout import Layout
 from fastvec.machine import thread_map
-from fastvec.training.schedule import Run, Tally
-from fastvec.training.threads import Report
+from fastvec.training.schedule import DivergenceError, Report, Run, Tally
+from fastvec.training.tables import Tables
 
 BYTES_PER_CELL = 16
 _WIDEST_GRID = 32
@@ -18,15 +18,16 @@ _SHORT_TASK = 1 << 16
 
 
 class Cells(NamedTuple):
-    places: np.ndarray  # int32: those of the word and of the context.
+    places: np.ndarray  # int32: the word and the context.
     targets: np.ndarray  # float32: the count's logarithm, and its weight.
 
 
 class Grid:
     """Block (p, q) holds the cells whose row is in band p and whose column is in band q.
 
-    Words are dealt to the bands in turn, and each band lies together in memory, shuffled: word `w`
-    is at `places[w]`. A block goes row by row. Nothing here depends on the number of threads.
+    Each run of `size` words is dealt out to the bands at random, so that they are equally heavy
+    and spread evenly over a core's cache. A block goes row by row, in a shuffled order. Nothing
+    here depends on the number of threads.
     """
 
     def __init__(
@@ -36,21 +37,22 @@ class Grid:
         self.cells, self._threads = counts.nnz, threads
         size = self.size = max(1, min(_WIDEST_GRID, math.isqrt(counts.nnz // _CELLS_PER_BLOCK)))
 
-        shuffled = np.random.default_rng(seed).permutation(counts.shape[0])
-        words = shuffled[np.argsort(shuffled % size, kind="stable")]
-        self.places = np.argsort(words).astype(np.int32)
+        random, count = np.random.default_rng(seed), counts.shape[0]
+        hands = np.tile(np.arange(size, dtype=np.uint8), (-(-count // size), 1))
+        self.bands = random.permuted(hands, axis=1).ravel()[:count]
+        words = random.permutation(count)
 
         def cut_band(band: int) -> list[Cells]:
-            own = words[words % size == band]
+            own = words[self.bands[words] == band]
             cells = counts[own]
-            columns = (cells.indices % size).astype(np.uint8)
+            columns = self.bands[cells.indices]
             order = np.argsort(columns, kind="stable")
             places, targets = (
                 np.empty((cells.nnz, 2), np.int32),
                 np.empty((cells.nnz, 2), np.float32),
             )
-            places[:, 0] = np.repeat(self.places[own], np.diff(cells.indptr))[order]
-            places[:, 1] = self.places[cells.indices[order]]
+            places[:, 0] = np.repeat(own, np.diff(cells.indptr))[order]
+            places[:, 1] = cells.indices[order]
             logs = np.log(cells.data[order] * unit)
             targets[:, 0] = logs
             targets[:, 1] = np.exp(
@@ -61,13 +63,22 @@ class Grid:
 
         self.blocks = list(thread_map(cut_band, range(size), threads))
 
-    def epoch(
-        self, layout: Layout, words: np.ndarray, contexts: np.ndarray, run: Run, report: Report
-    ) -> Tally:
-        kernel, loss = glove_kernel(layout), 0.0
+    def renumber(self, rows: np.ndarray) -> None:
+        """Word w has moved to `rows[w]`."""
+        for band in self.blocks:
+            for block in band:
+                block.places[:] = rows[block.places]
+
+    def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
+        """Each row of the tables ends in a bias."""
+        names = "inputs", "input_squares", "outputs", "output_squares"
+        rows = [tables[name].rows for name in names]
+        kernel, loss = glove_kernel(Layout.of(tables["inputs"].size - 1)), 0.0
 
         def train(block: Cells) -> float:
-            return kernel(words, contexts, *block, run.start_alpha)
+            if (block_loss := kernel(*rows, *block, run.start_alpha)) < 0:
+                raise DivergenceError
+            return block_loss
 
         for shift in np.random.default_rng(run.key()).permutation(self.size):
             diagonal = [band[(p + shift) % self.size] for p, band in enumerate(self.blocks)]

@@ -3,23 +3,21 @@
 import itertools
 import math
 import threading
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
 
 import numpy as np
 
-from fastvec.kernels.merge import add_changes, borrow_rows, collect_changes
-from fastvec.machine import thread_map, usable_cores
-from fastvec.training.merge import MergeRule, Stiffness
-from fastvec.training.plan import Borrow, Matrices, Plan
-from fastvec.training.reading import Reading
-from fastvec.training.schedule import Run, Tally
-from fastvec.training.threads import Report, Stretch, train_stretch
+from fastvec.machine import usable_cores
+from fastvec.training.curvature import Curvatures, least_rounds
+from fastvec.training.examples import Examples
+from fastvec.training.plan import Plan, Stretch
+from fastvec.training.schedule import Report, Run, Tally
+from fastvec.training.tables import PrivateRows, Tables
+from fastvec.training.threads import on_threads
 
 DEFAULT_LANES = 4
 """A fixed number, so that the default gives the same bytes on any number of cores."""
 
-_MERGED_PER_TASK = 2048
+_ROWS_TOGETHER = 64  # So that two threads seldom write to one cache line.
 _RAMP = 1.7
 
 
@@ -32,7 +30,7 @@ def round_bounds(
     sum of lanes cannot compound. Once each of a lane's threads has fifty tokens a word, merging
     is cheap, so no round is longer.
     """
-    in_run = 24 * lanes**0.55
+    in_run = least_rounds(lanes)
     first, last = ((epoch / run.epochs) ** (1 / _RAMP) for epoch in (run.done, run.done + 1))
     marks = np.linspace(first, last, math.ceil(in_run * (last - first)) + 1) ** _RAMP
     marks = (marks - marks[0]) / (marks[-1] - marks[0])
@@ -44,93 +42,62 @@ def round_bounds(
     return list(itertools.pairwise([0.0, *np.concatenate(cuts).tolist()]))
 
 
-class Copies:
-    """Each lane's private rows. A row is copied when its lane first needs it in a round."""
-
-    def __init__(self, plan: Plan, lanes: int) -> None:
-        self.plan, self._size = plan, len(plan.counts)
-        names = "vectors", *plan.settings.outputs
-        self._rows = {name: plan.layout.zeros(lanes * self._size) for name in names}
-        self._held = {name: np.zeros(lanes * self._size, np.uint8) for name in names}
-        self._lending = [threading.Lock() for _ in range(lanes)]
-
-    def lend(self, lane: int, shared: Matrices) -> tuple[Matrices, Borrow]:
-        """A lane's matrices, and the function that fills in their rows from `shared`."""
-        own = slice(lane * self._size, (lane + 1) * self._size)
-        copies = {name: rows[own] for name, rows in self._rows.items()}
-
-        def copy(name: str, rows: np.ndarray) -> np.ndarray:
-            fresh = np.empty(min(len(rows), self._size) + 1, np.int32)
-            return fresh[
-                : borrow_rows(rows, self._held[name][own], shared[name], copies[name], fresh)
-            ]
-
-        def borrow(name: str, rows: np.ndarray) -> None:
-            with self._lending[lane]:
-                fresh = copy(name, rows)
-                if name == "vectors" and "syn1" in copies:
-                    copy("syn1", self.plan.paths.nodes_above(fresh))
-
-        return copies, borrow
-
-    def collect(self, name: str, shared: np.ndarray, among: range) -> tuple[np.ndarray, np.ndarray]:
-        """Take back the rows `among` these that any lane holds, with their summed changes."""
-        rows = np.empty(len(among), np.int32)
-        changes = self.plan.layout.empty(len(rows))
-        size = collect_changes(
-            shared, self._rows[name], self._held[name], among.start, among.step, rows, changes
-        )
-        return rows[:size], changes[:size]
-
-
 class Lanes:
-    """Trains epochs on lanes. The result depends on their number, and not on threads or timing."""
+    """The result depends on the number of lanes, and not on threads or timing."""
 
-    def __init__(self, plan: Plan, reading: Reading, lanes: int) -> None:
-        self.plan, self._reading, self._lanes = plan, reading, lanes
-        self._rule, self._copies = MergeRule(plan), Copies(plan, lanes)
-        self._threads = min(lanes, usable_cores())
+    def __init__(self, plan: Plan, examples: Examples, lanes: int) -> None:
+        self._plan, self._examples, self._lanes = plan, examples, lanes
+        self._curvatures, self._threads = Curvatures(plan), min(lanes, usable_cores())
 
-    def epoch(self, matrices: Matrices, locks: np.ndarray, run: Run, report: Report) -> Tally:
-        total, tokens = Tally(), len(self._reading)
-        for start, stop in round_bounds(run, tokens, len(self.plan.counts), self._lanes):
-            whole = Stretch.of(self._reading, run, start, stop)
-            for tally in self._train_round(matrices, locks, whole, report):
-                total = total.plus(tally)
-            exposure = sum(whole.rates) / 2 * (whole.end - whole.begin) / self._lanes
-            stiffness = self._rule.stiffness(*self._copies.lend(0, matrices))
-            self._merge(matrices, {name: each.times(exposure) for name, each in stiffness.items()})
+    def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
+        sizes = {name: len(table.matrix) for name, table in tables.items()}
+        lanes = [
+            {name: PrivateRows(tables[name], size, size) for name, size in sizes.items()}
+            for _ in range(self._lanes)
+        ]
+        total = Tally()
+        for bounds in round_bounds(run, len(self._examples), sizes["vectors"], self._lanes):
+            whole = Stretch.of(self._examples, run, *bounds)
+            total = total.plus(self._train_round(lanes, whole, report))
         return total
 
     def _train_round(
-        self, matrices: Matrices, locks: np.ndarray, whole: Stretch, report: Report
-    ) -> Iterator[Tally]:
-        cuts = np.linspace(whole.begin, whole.end, self._lanes + 1).astype(np.int64).tolist()
-        stopped = threading.Event()
+        self, lanes: list[dict[str, PrivateRows]], whole: Stretch, report: Report
+    ) -> Tally:
+        plan, count, threads = self._plan, len(lanes), self._threads
+        cuts = np.linspace(whole.begin, whole.end, count + 1).astype(np.int64).tolist()
+        chunk, tallies, curvatures = plan.chunk_tokens(self._examples.reach), [Tally()] * count, {}
 
-        def report_or_stop(tokens: int) -> None:
-            if stopped.is_set():
-                raise CancelledError
-            report(tokens)
+        def train_lane(lane: int, stopped: threading.Event) -> None:
+            own, stretch = lanes[lane], whole._replace(begin=cuts[lane], end=cuts[lane + 1])
+            for begin in range(stretch.begin, stretch.end, chunk):
+                if stopped.is_set():
+                    return
+                part = stretch.part(begin, begin + chunk)
+                tally = plan.train(own, part, lambda name, rows: own[name].borrow(rows))
+                tallies[lane] = tallies[lane].plus(tally)
+                report(part.tokens)
+            if lane == 0:
+                for name, each in self._curvatures.measure(own).items():
+                    curvatures[name] = each.times(whole.exposure / count)
+            for private in own.values():
+                private.subtract_table()
 
-        def train_lane(lane: int) -> Tally:
-            stretch = whole._replace(begin=cuts[lane], end=cuts[lane + 1])
-            copies, borrow = self._copies.lend(lane, matrices)
-            return train_stretch(self.plan, copies, locks, stretch, 1, report_or_stop, borrow)
+        def train(thread: int, stopped: threading.Event) -> None:
+            for lane in range(thread, count, threads):
+                train_lane(lane, stopped)
 
-        return thread_map(train_lane, range(self._lanes), self._threads, stopped)
+        def merge(thread: int, _: threading.Event) -> None:
+            """Each row belongs to one thread, which adds the lanes' changes to it in order."""
+            for name, private in itertools.chain.from_iterable(own.items() for own in lanes):
+                slots = np.flatnonzero(private.held // _ROWS_TOGETHER % threads == thread)
+                rows, damping = private.held[slots], curvatures[name].damping(count)
+                visits = plan.visits[name][rows]
+                private.table.add(rows, private.copies, slots.astype(np.int32), visits, damping)
 
-    def _merge(self, matrices: Matrices, stiffness: dict[str, Stiffness]) -> None:
-        def merge_part(part: tuple[str, int]) -> None:
-            name, first = part
-            rows, changes = self._copies.collect(
-                name, matrices[name], range(first, first + _MERGED_PER_TASK)
-            )
-            stiffness[name].damp(
-                self.plan.layout, changes, rows, self.plan.visits[name], self._lanes
-            )
-            add_changes(matrices[name], rows, changes)
-
-        firsts = range(0, len(self.plan.counts), _MERGED_PER_TASK)
-        for _ in thread_map(merge_part, itertools.product(matrices, firsts), self._threads):
-            pass
+        on_threads(train, threads)
+        on_threads(merge, threads)
+        for own in lanes:
+            for private in own.values():
+                private.release()
+        return Tally.total(tallies)

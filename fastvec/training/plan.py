@@ -1,179 +1,121 @@
-"""One stretch of word2vec, from tokens to moved rows. Every way of running comes down to this."""
+"""One chunk of training, from tokens to moved rows. Every back end comes down to this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.kernels.block import new_block
-from fastvec.kernels.draws import draw_noise
-from fastvec.kernels.layout import Layout
-from fastvec.kernels.outputs import Negatives, Tree
-from fastvec.kernels.word2vec import Inputs, Pace, Text, cbow_kernel, skipgram_kernel
-from fastvec.training.reading import Reading
-from fastvec.training.schedule import Tally
-from fastvec.training.settings import Settings
-from fastvec.training.tables import (
-    alias_table,
-    huffman_paths,
-    keep_probabilities,
-    noise_probabilities,
-)
-
-Matrices = dict[str, np.ndarray]
-"""Padded matrices by name: "vectors", and those in `Settings.outputs`."""
-
-Borrow = Callable[[str, np.ndarray], None]
-"""Told a matrix's name and some of its rows, before those are read or written."""
-
-# More centres on one noise set are faster still, but lose accuracy on analogies.
-_CENTRES = 2
-# A block's scores are all taken before it moves a row, so too many pairs would overshoot.
-_MOST_CONTEXTS = 16
-# In a smaller vocabulary the same rows meet again and again, so blocks shrink with it.
-_FEW_WORDS = 256
-# Above this they shrink too, and faster than the rate grows, since the vectors grow with it.
-_USUAL_RATE = 0.025
-# And above this, since noise words mostly push an input the same way.
-_MANY_NEGATIVES = 15
-# Prose seldom pulls this hard. Runs of one word, and walks in tiny components, do.
-_MOST_PULL = 3.0
+from fastvec.training.examples import Examples
+from fastvec.training.inputs import Borrow, WordInput
+from fastvec.training.objectives import Chunk, Objective
+from fastvec.training.sampling import Sampling
+from fastvec.training.schedule import Run, Tally
 
 _LONGEST_CHUNK = 1 << 15
-_CHUNK_WORK = 1 << 28  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
-_NOISE_STREAM = 0xD1342543DE82EF95
+_CHUNK_WORK = 1 << 29  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
+_NOISE_STREAM = 0xDA942042E4DD58B5
+
+
+class Stretch(NamedTuple):
+    """Tokens `begin:end` of some examples, over which the rate goes from one value to the other."""
+
+    examples: Examples
+    begin: int
+    end: int
+    rates: tuple[float, float]
+    key: int
+
+    @classmethod
+    def of(
+        cls, examples: Examples, run: Run, start: float = 0, stop: float = 1, stream: int = 0
+    ) -> "Stretch":
+        """The part of the current epoch between two fractions."""
+        begin, end = round(start * len(examples)), round(stop * len(examples))
+        return cls(examples, begin, end, run.rates(start, stop), run.key(stream))
+
+    @property
+    def tokens(self) -> int:
+        return self.end - self.begin
+
+    @property
+    def exposure(self) -> float:
+        """The sum of the rate over its tokens."""
+        return sum(self.rates) / 2 * self.tokens
+
+    def part(self, begin: int, end: int) -> "Stretch":
+        (first, last), end = self.rates, min(end, self.end)
+        slope = (last - first) / max(1, self.tokens)
+        rates = first + slope * (begin - self.begin), first + slope * (end - self.begin)
+        return Stretch(self.examples, begin, end, rates, self.key)
 
 
 class Plan:
-    """The settings, and the tables that follow from them and from the words' counts."""
+    """What a run trains: each of its inputs against each of its objectives, in turn."""
 
     def __init__(
         self,
-        settings: Settings,
-        counts: np.ndarray,
+        sampling: Sampling,
+        inputs: Sequence[WordInput],
+        objectives: Sequence[Objective],
         sentence_length: float,
-        layout: Layout | None = None,
     ) -> None:
-        self.settings, self.counts = settings, counts
-        self._sentence_length = sentence_length
-        self.layout = layout or Layout.of(settings.vector_size)
-        self.keep = keep_probabilities(counts, settings.sample)
-        self._deepest = 0
-        if settings.negative:
-            self.noise = noise_probabilities(counts, settings.ns_exponent)
-            self._alias = alias_table(self.noise)
-            # A word that comes twice in a set of noise pushes twice as hard.
-            repeats = max(1, settings.negative * float(self.noise.max()))
-            self._crowding = repeats * max(1, settings.negative / _MANY_NEGATIVES)
-        if settings.hs:
-            self.paths = huffman_paths(counts)
-            self._deepest = int(np.diff(self.paths.starts).max())
+        self.sampling, self.inputs, self.objectives = sampling, inputs, objectives
+        self.settings = objectives[0].settings
+        length = max(2.0, sentence_length * sampling.kept_share)
+        reach = min(sum(self.settings.reaches) / 2, length - 1)
+        self.contexts = reach * (2 - (reach + 1) / length)
+        """Of a word in a sentence of the usual length."""
 
-    def read(self, corpus: Corpus, rows: np.ndarray) -> Reading:
-        return Reading(corpus, rows, self.keep, self.settings)
+    @property
+    def needs_pair(self) -> bool:
+        return not any(input.variant.tags for input in self.inputs)
 
     @cached_property
-    def kept(self) -> np.ndarray:
-        """How often each word is a centre, per token of the corpus."""
-        return self.keep * np.maximum(self.counts, 1) / np.maximum(self.counts, 1).sum()
-
-    @cached_property
-    def contexts_per_word(self) -> float:
-        """On average, for sentences of the usual length."""
-        window = self.settings.window
-        reach = (window + 1) / 2 if self.settings.shrink_windows else window
-        length = max(2.0, self._sentence_length * self.kept.sum())
-        reach = min(reach, length - 1)
-        return reach * (2 - (reach + 1) / length)
+    def predictions(self) -> float:
+        """For each word that survives subsampling."""
+        return sum(self.contexts if input.variant.skipgram else 1 for input in self.inputs)
 
     @cached_property
     def visits(self) -> dict[str, np.ndarray]:
-        """The predictions that each row of each matrix takes part in, per token of the corpus."""
-        settings, per_centre = self.settings, {"vectors": self.kept}
-        if settings.hs:
-            per_centre["syn1"] = self.paths.per_node(self.kept)
-        if settings.negative:
-            per_centre["syn1neg"] = self.kept + settings.negative * self.kept.sum() * self.noise
-        pairs = self.contexts_per_word if settings.sg else 1
-        return {name: (visits * pairs).astype(np.float32) for name, visits in per_centre.items()}
+        """The predictions that each row of each table takes part in, per token of the corpus."""
+        kept = self.sampling.kept
+        visits = {each.table: each.visits(kept * self.predictions) for each in self.objectives}
+        for input in self.inputs:
+            for name, rows in input.visits(
+                kept * (self.contexts if input.variant.skipgram else 1)
+            ).items():
+                visits[name] = visits.get(name, 0) + rows
+        return {name: rows.astype(np.float32) for name, rows in visits.items()}
 
-    def chunks(self, begin: int, end: int, reach: int, longest: int) -> Iterator[tuple[int, int]]:
-        """Cut tokens `begin:end` into stretches that are quick to train."""
-        settings = self.settings
-        outputs = settings.negative + 1 + self._deepest
-        rows = (reach + 1) * outputs if settings.sg else reach + outputs
-        size = max(1, min(longest, _LONGEST_CHUNK, _CHUNK_WORK // (rows * self.layout.stride)))
-        return ((at, min(at + size, end)) for at in range(begin, end, size))
+    def examples(self, corpus: Corpus, rows: np.ndarray) -> Examples:
+        """`rows` gives each of the corpus's words its row in the model, or -1."""
+        return Examples(corpus, self.sampling.choices(rows), self.settings)
 
-    def pace(self, hierarchical: bool, rate: float, decay: float) -> Pace:
-        settings = self.settings
-        words, is_wide = len(self.counts), self.contexts_per_word > _MOST_CONTEXTS
-        # Each context of CBOW takes the whole step, so a wide window's are large already.
-        centres = 1 if words < _FEW_WORDS or (is_wide and not settings.sg) else _CENTRES
-        contexts = max(2, min(_MOST_CONTEXTS, words * _MOST_CONTEXTS // _FEW_WORDS))
-        crowding = 1 if hierarchical else self._crowding
-        pairs = int(_CENTRES * _MOST_CONTEXTS / crowding / max(1, rate / _USUAL_RATE) ** 1.5)
-        centres = centres if pairs >= _MOST_CONTEXTS else 1
-        contexts = max(1, min(contexts, pairs // centres))
-        if hierarchical and settings.sg:
-            centres = 1
-        elif not hierarchical and not settings.share_negatives:
-            centres = contexts = 1
-        pull = _MOST_PULL / crowding
-        return Pace(rate, decay, centres, contexts, pull, settings.cbow_mean, settings.compute_loss)
-
-    def draw_noise(self, text: Text, pace: Pace, pairs: int, key: int) -> np.ndarray:
-        """A set of negatives for each block, unless blocks end early and must reuse them."""
-        sets = -(-(text.last - text.first) // pace.centres)
-        if self.settings.sg and 2 * self.settings.window + pace.centres > pace.contexts:
-            sets = (
-                pairs
-                if pace.contexts == 1
-                else sets + (pairs + sets * pace.centres) // pace.contexts
-            )
-        noise = np.empty((sets, self.settings.negative), np.int32)
-        draw_noise(self._alias, np.uint64(key), noise.reshape(-1))
-        return noise
+    def chunk_tokens(self, reach: int) -> int:
+        """As many as are quick to train."""
+        outputs = sum(each.rows_per_target for each in self.objectives)
+        rows = sum(
+            (reach + 1) * outputs if input.variant.skipgram else input.most_rows(reach) + outputs
+            for input in self.inputs
+        )
+        return max(1, min(_LONGEST_CHUNK, _CHUNK_WORK // (rows * self.settings.hidden_size)))
 
     def train(
-        self,
-        matrices: Matrices,
-        locks: np.ndarray,
-        text: Text,
-        rates: tuple[float, float],
-        key: int,
-        top: np.ndarray | None = None,
-        borrow: Borrow | None = None,
+        self, tables: Mapping[str, Any], part: Stretch, borrow: Borrow | None = None
     ) -> Tally:
-        """Train on `text` while the rate goes from one value to the other.
-
-        `top` stands in for the first rows of the tree. With two losses, each takes its turn.
-        """
-        settings, centres = self.settings, slice(text.first, text.last)
-        contexts = text.stops[centres] - text.starts[centres] - 1
-        pairs, total = int(contexts.sum()), 0.0
-        for name in settings.outputs if pairs else ():
-            hierarchical, outputs = name == "syn1", matrices[name]
-            pace = self.pace(hierarchical, rates[0], (rates[0] - rates[1]) / len(contexts))
-            loss: Tree | Negatives
-            if hierarchical:
-                loss = Tree(outputs, outputs[:0] if top is None else top, *self.paths)
-            else:
-                loss = Negatives(outputs, self.draw_noise(text, pace, pairs, key))
-            if borrow and isinstance(loss, Negatives):
-                borrow(name, text.words)
-                borrow(name, loss.noise.reshape(-1))
-            widest = max(self._deepest, settings.negative + pace.centres)
-            block = new_block(self.layout, max(pace.centres, pace.contexts), widest)
-            kernel = (skipgram_kernel if settings.sg else cbow_kernel)(self.layout, hierarchical)
-            kernel(text, Inputs(matrices["vectors"], locks), loss, pace, block)
-            total += float(block.loss.sum())
-        return Tally(
-            len(contexts), pairs if settings.sg else int(np.count_nonzero(contexts)), total
-        )
-
-
-def noise_key(key: int, begin: int) -> int:
-    """A key for the negatives of the chunk that starts at `begin`, apart from all other draws."""
-    return (key + (begin + 1) * _NOISE_STREAM) % 2**64
+        """`tables` holds a `Table` or `PrivateRows` by each name."""
+        text = part.examples.text(part.begin, part.end, part.key, part.rates)
+        tally = Tally(int(text.tiles[-1] - text.tiles[0]))
+        if not tally.words:
+            return tally
+        new_words = borrow("vectors", text.words) if borrow else None
+        chunk = Chunk(text, part.examples.reach, self.contexts, 0, borrow, new_words)
+        for number, input in enumerate(self.inputs):
+            if borrow and new_words is not None:
+                input.borrow(borrow, text, new_words)
+            key = (part.key + (part.begin * len(self.inputs) + number + 1) * _NOISE_STREAM) % 2**64
+            for objective in self.objectives:
+                tally = tally.plus(objective.train(tables, input, chunk._replace(key=key)))
+        return tally

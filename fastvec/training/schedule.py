@@ -2,23 +2,37 @@
 
 import math
 import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 _FEW_BATCHES = 16
+_SAMPLED_TOKENS = 1 << 18
+
+
+Report = Callable[[int], object]
+"""Told how many more tokens are done."""
+
+
+class DivergenceError(FloatingPointError, ValueError):
+    """Training blew up."""
 
 
 class Tally(NamedTuple):
-    """What a stretch of training did."""
+    """What a stretch of training did. The last two are counted only if the loss is."""
 
     words: int = 0  # That survived subsampling.
-    predictions: int = 0
+    predictions: float = 0
     loss: float = 0.0
 
+    @classmethod
+    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
+        return cls(*map(sum, zip(*tallies, strict=True)))
+
     def plus(self, other: "Tally") -> "Tally":
-        return Tally(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[arg-type]
+        return self.total((self, other))
 
 
 def fingerprint(*arrays: np.ndarray) -> str:
@@ -26,6 +40,18 @@ def fingerprint(*arrays: np.ndarray) -> str:
     for array in arrays:
         checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
     return f"{checksum:08x}"
+
+
+def corpus_fingerprint(corpus: Any, rows: np.ndarray, known_only: bool) -> str:
+    """Of the words, their counts and their order. It is the same however the corpus is sharded.
+
+    With `known_only`, it is also the same however the words that have no row are numbered.
+    """
+    sample, counts = corpus.every(1 + corpus.total_words // _SAMPLED_TOKENS), corpus.counts
+    if known_only:
+        known = np.flatnonzero(rows >= 0)
+        sample, rows, counts = rows[sample], rows[known], counts[known]
+    return fingerprint(rows, counts, np.array([len(corpus)], np.int64), sample)
 
 
 @dataclass(frozen=True)
@@ -42,6 +68,7 @@ class Run:
     earlier_epochs: int = 0
     done: int = 0
     batch: float = 0.0  # The share of an epoch for which the rate holds still, as in gensim.
+    known_only: bool = False  # Whether `data` takes all unknown words for one.
 
     def rates(self, start: float, stop: float) -> tuple[float, float]:
         """The learning rate just after one fraction of this epoch, and just before another."""

@@ -1,84 +1,111 @@
-"""What training derives from the word counts: who is kept, who is noise, and the tree."""
+"""Tables: the matrices that train, and private copies of some of their rows."""
 
-import math
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from fastvec.kernels.huffman import join_lightest, trace_paths
+from fastvec.kernels.layout import Layout, aligned_zeros, whole_lines
+from fastvec.kernels.merge import DIRECTIONS, Damping, claim_slots, copy_rows, merge_kernel
+from fastvec.kernels.tile import Rows
 
-CERTAIN = 2**31
-"""Kernels take probabilities as whole numbers out of this."""
-
-
-def keep_probabilities(counts: np.ndarray, sample: float) -> np.ndarray:
-    """gensim's subsampling. From 1 up, `sample` is the count above which words are thinned."""
-    if not sample:
-        return np.ones(len(counts))
-    threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + math.sqrt(5)) / 2)
-    rarity = threshold / np.maximum(counts, 1)
-    return np.minimum(1, np.sqrt(rarity) + rarity)
+UNLOCKED, FROZEN = np.ones(1, np.float32), np.zeros(1, np.float32)
+_NO_SLOTS, _NO_COPIES = np.full(1, -1, np.int32), np.zeros((1, 1), np.float32)
 
 
-def noise_probabilities(counts: np.ndarray, exponent: float) -> np.ndarray:
-    logs = exponent * np.log(np.maximum(counts, 1))
-    weights = np.exp(logs - logs.max())
-    return weights / weights.sum()
+def can_train_in_place(matrix: np.ndarray) -> bool:
+    """Whether kernels can take this matrix as it lies: float32 rows, with any gap between them."""
+    is_float32 = matrix.dtype == np.float32 and matrix.flags.aligned
+    has_rows = matrix.shape[1] == 1 or matrix.strides[1] == 4
+    return is_float32 and has_rows and (len(matrix) < 2 or matrix.strides[0] >= 4 * matrix.shape[1])
 
 
-def alias_table(probabilities: np.ndarray) -> np.ndarray:
-    """Walker's table: slot `i` gives word `i` below its threshold, and otherwise its alias.
+class Table:
+    """A matrix that kernels train where it lies. Each row's step is scaled by its lock."""
 
-    Lay the light words' gaps end to end, and the heavy words' surpluses beside them. A gap is
-    filled by the heavy word beside its start, whose own gap the next heavy word then fills.
+    def __init__(self, matrix: np.ndarray, locks: np.ndarray = UNLOCKED) -> None:
+        """The matrix passes `can_train_in_place`, and is writable unless the locks are `FROZEN`."""
+        self.matrix, self.locks = np.asarray(matrix), locks
+        self.size, self.trains = self.matrix.shape[1], locks is not FROZEN
+
+    def __reduce__(self) -> tuple:
+        return type(self), (np.ascontiguousarray(self.matrix), self.locks)
+
+    @cached_property
+    def rows(self) -> Rows:
+        (count, size), stride = self.matrix.shape, self.matrix.strides[0] // 4
+        span = max(0, (count - 1) * stride + size) if count else 0
+        # Read-only for every table, since each other flag would compile the kernels again.
+        flat = np.lib.stride_tricks.as_strided(self.matrix, (span,), (4,), writeable=False)
+        return Rows(flat, stride, np.require(self.locks, requirements="W"), _NO_SLOTS, _NO_COPIES)
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        return self.matrix[rows]
+
+    def add(
+        self,
+        rows: np.ndarray,
+        changes: np.ndarray,
+        slots: np.ndarray,
+        visits: np.ndarray,
+        damping: Damping,
+    ) -> None:
+        """Add `changes[slots]` to `rows`, damped by their `visits`. The new rows replace those."""
+        along = np.empty(DIRECTIONS + 1, np.float32)
+        merge = merge_kernel(Layout.of(self.size))
+        merge(self.rows, rows, slots, changes, visits, damping, along)
+
+
+class PrivateRows:
+    """One thread's or one lane's copies of some rows of a table. Kernels train them in its place.
+
+    Copy k stands in for the row `held[k]`. Room that no copy fills is never touched.
     """
-    size = len(probabilities)
-    mass = (probabilities * (size * CERTAIN)).astype(np.int64)
-    mass[mass.argmax()] += size * CERTAIN - mass.sum()
-    light, heavy = np.flatnonzero(mass < CERTAIN), np.flatnonzero(mass >= CERTAIN)
-    gaps = np.concatenate([[0], np.cumsum(CERTAIN - mass[light])])
-    surpluses = np.cumsum(mass[heavy] - CERTAIN)
-    table = np.empty((size, 2), np.uint32)
-    table[light, 0] = mass[light]
-    table[light, 1] = heavy[np.searchsorted(surpluses, gaps[:-1], "right")]
-    table[heavy, 0] = CERTAIN - (gaps[np.searchsorted(gaps, surpluses)] - surpluses)
-    table[heavy, 1] = np.roll(heavy, -1)
-    return table
+
+    def __init__(self, table: Table, room: int, span: int) -> None:
+        """At most `room` rows will be held, all among the first `span`."""
+        self.table, self.size, self.trains = table, table.size, table.trains
+        self._copies = aligned_zeros(max(room, 1), whole_lines(self.size))
+        self._slots, self._held = np.full(span + 1, -1, np.int32), np.empty(room, np.int32)
+        self._count = 0
+
+    @classmethod
+    def of_all(cls, table: Table) -> "PrivateRows":
+        """Every row, in order."""
+        private = cls(table, count := len(table.matrix), count)
+        private.borrow(np.arange(count, dtype=np.int32))
+        return private
+
+    @property
+    def rows(self) -> Rows:
+        return self.table.rows._replace(slots=self._slots, private=self._copies)
+
+    @property
+    def held(self) -> np.ndarray:
+        return self._held[: self._count]
+
+    @property
+    def copies(self) -> np.ndarray:
+        """With their padding, which stays zero."""
+        return self._copies[: self._count]
+
+    def borrow(self, rows: np.ndarray) -> np.ndarray:
+        """Copy those of `rows` that are not held yet, and return them."""
+        first, self._count = self._count, claim_slots(rows, self._slots, self._held, self._count)
+        copy_rows(self.table.rows, self.held[first:], self._copies[first:], self.size, False)
+        return self.held[first:]
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        slots, values = self._slots.take(rows, mode="clip"), self.table.read(rows)
+        values[slots >= 0] = self._copies[slots[slots >= 0], : self.size]
+        return values
+
+    def subtract_table(self) -> None:
+        """Turn each copy into its change, for a table that has not moved since it was lent."""
+        copy_rows(self.table.rows, self.held, self._copies, self.size, True)
+
+    def release(self) -> None:
+        self._slots[self.held], self._count = -1, 0
 
 
-def ragged_range(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """The ranges from each start to its stop, end to end."""
-    sizes = (stops - starts).astype(np.int64)
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-
-
-class Paths(NamedTuple):
-    """Word `w` is reached by `links[starts[w] : starts[w + 1]]`, each `2 * node + branch`.
-
-    Node 0 is the root. Branch 0 has the probability `sigmoid(score)`.
-    """
-
-    starts: np.ndarray
-    links: np.ndarray
-
-    def nodes_above(self, words: np.ndarray) -> np.ndarray:
-        return self.links[ragged_range(self.starts[words], self.starts[words + 1])] >> 1
-
-    def per_node(self, per_word: np.ndarray) -> np.ndarray:
-        """For each node, the sum over the words below it."""
-        weights = np.repeat(per_word, np.diff(self.starts))
-        return np.bincount(self.links >> 1, weights, len(per_word))
-
-
-def huffman_paths(counts: np.ndarray) -> Paths:
-    size = len(counts)
-    order = np.argsort(counts, kind="stable")
-    weights, leaf_of = np.zeros(2 * size - 1, np.int64), np.empty(size, np.int64)
-    # Words with no count would form a chain as long as their number.
-    weights[:size], leaf_of[order] = np.maximum(counts[order], 1), np.arange(size)
-    links, depths = np.zeros((2, len(weights)), np.int32)
-    join_lightest(weights, links, depths)
-    starts = np.concatenate([[0], np.cumsum(depths[leaf_of], dtype=np.int64)])
-    paths = Paths(starts, np.empty(starts[-1], np.int32))
-    trace_paths(links, leaf_of, *paths)
-    return paths
+Tables = dict[str, Table]
+"""By name: "vectors", "ngrams" and "documents" are inputs, "syn1" and "syn1neg" outputs."""

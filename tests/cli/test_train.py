@@ -153,7 +153,7 @@ def test_compare(topics_file, tmp_path, capsys, monkeypatch):
         json.loads((tmp_path / "r.json").read_text())["methods"],
         capsys.readouterr().out,
     )
-    assert len(results) == 6 and "softmax" not in printed and "not in the vocabulary" in printed
+    assert len(results) == 7 and "softmax" not in printed and "not in the vocabulary" in printed
     for result in results:
         assert result["method"] in printed and result["scores"][0]["score"] > 0.4
         assert int(result["neighbours"]["3"][0]) % 8 == 3
@@ -218,9 +218,9 @@ def test_resuming_names_the_option_that_differs(train, capsys):
     assert train(*common, "--method", "cbow", "--loss", "hierarchical") == 0
     for options, cause in (
         ("", "run has --method cbow"),
-        ("--method cbow --min-count 2", "run has --min-count 5"),
-        ("--method cbow --loss negative", "run has --loss hierarchical"),
-        ("--method cbow --vectors sum", "no output vector"),
+        ("--method cbow --loss hierarchical --min-count 2", "run has --min-count 5"),
+        ("--method cbow", "run has --loss hierarchical"),
+        ("--method cbow --loss hierarchical --vectors sum", "no output vector"),
     ):
         assert train(*common, *options.split()) == 1 and cause in capsys.readouterr().err
 

@@ -13,7 +13,6 @@ import fastvec
 from fastvec import KeyedVectors, Word2Vec
 from fastvec.corpus import corpus as corpus_module
 from fastvec.corpus import sources
-from fastvec.training.tables import huffman_paths
 
 gensim = pytest.importorskip("gensim.models.word2vec")
 
@@ -332,7 +331,7 @@ def test_score_is_gensims(options):
         model.build_vocab_from_freq(counts)
     mine.wv.vectors[:] = theirs.wv.vectors[:] = rng.normal(0, 0.3, (40, 12))
     theirs.syn1[:] = rng.normal(0, 0.3, (40, 12))
-    starts, links = huffman_paths(mine.wv.expandos["count"])
+    starts, links = mine.tree.paths
     for row in range(40):
         path = links[starts[row] : starts[row + 1]]
         code, point = (theirs.wv.get_vecattr(row, name) for name in ("code", "point"))

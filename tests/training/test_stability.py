@@ -86,7 +86,7 @@ def test_skipgram_on_a_graph_with_large_blocks_and_many_lanes(variant):
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_more_lanes_than_a_small_graph_is_given_do_not_diverge(walks, variant, lanes, monkeypatch):
     """A cluster has as many lanes as workers, whatever the vocabulary."""
-    monkeypatch.setattr("fastvec.training.engines._WORDS_PER_LANE", 1)
+    monkeypatch.setattr("fastvec.training.backends._WORDS_PER_LANE", 1)
     settings = {"vector_size": 12, "sample": 0, "alpha": 0.05, "compute_loss": True} | variant
     model = Word2Vec(walks, workers=lanes, deterministic=True, **settings)
     untrained = Word2Vec(walks, **settings | {"alpha": 0, "min_alpha": 0, "epochs": 1})

@@ -1,0 +1,65 @@
+"""Constructors whose arguments, and their documentation, follow from a settings class."""
+
+import functools
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from fastvec.settings import Settings
+
+Constructor = Callable[..., None]
+
+
+def takes_settings(
+    settings: type[Settings], positional: str, parent: Any = None
+) -> Callable[[Constructor], Constructor]:
+    """Give an `__init__(self, ..., **settings)` an argument for each declared setting.
+
+    `positional` names the arguments that may be given by position, in order. The docstring must
+    end in its `Args` section, which gets a line for each setting. With a `parent` class, the
+    constructor also takes that one's keyword arguments.
+    """
+    declared, order = settings.declarations(), positional.split()
+
+    def decorate(constructor: Constructor) -> Constructor:
+        this, *own, _ = inspect.signature(constructor).parameters.values()
+        notes = [inspect.getdoc(constructor) or ""]
+        if parent is not None:
+            passed_on = inspect.signature(parent.__init__.__wrapped__).parameters.values()
+            own += [each for each in passed_on if each.kind is each.KEYWORD_ONLY]
+            notes.append(_keyword_notes(parent.__init__.__wrapped__))
+        named = {each.name: each for each in own} | {
+            name: inspect.Parameter(name, this.kind, default=each.default)
+            for name, each in declared.items()
+        }
+        first = [named.pop(name).replace(kind=this.kind) for name in order]
+        rest = [each.replace(kind=each.KEYWORD_ONLY) for each in named.values()]
+        signature = inspect.Signature([this, *first, *rest], return_annotation=None)
+
+        @functools.wraps(constructor)
+        def construct(self: Any, *args: Any, **kwargs: Any) -> None:
+            try:
+                _, *given = signature.bind(self, *args, **kwargs).arguments.items()
+            except TypeError as error:
+                raise TypeError(f"{type(self).__name__}() {error}") from None
+            constructor(self, **dict(given))
+
+        lines = [
+            textwrap.fill(
+                f"{name}: {each.help}", 92, initial_indent=" " * 4, subsequent_indent=" " * 8
+            )
+            for name, each in declared.items()
+        ]
+        construct.__doc__ = "\n".join([*notes, *lines])
+        construct.__signature__ = signature  # type: ignore[attr-defined]
+        return construct
+
+    return decorate
+
+
+def _keyword_notes(constructor: Constructor) -> str:
+    """The end of its `Args` section, from its first keyword-only argument on."""
+    text = inspect.getdoc(constructor) or ""
+    first = next(iter(constructor.__kwdefaults__ or ()))
+    return text[text.find(f"    {first}: ") :]

@@ -1,0 +1,161 @@
+"""Tagged documents: reading their tags, and giving each tag a row."""
+
+import itertools
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastvec.corpus import Corpus
+from fastvec.corpus.corpus import require_one_source
+from fastvec.corpus.sources import Sources
+from fastvec.machine import require_memory
+from fastvec.models.vocabulary import rows_in
+from fastvec.vectors import KeyedVectors
+from fastvec.vectors.keys import key_list
+
+_BYTES_PER_TAG = 150
+_BATCH = 1 << 20
+
+
+class TaggedDocument(NamedTuple):
+    """A document for `Doc2Vec`.
+
+    Attributes:
+        words: Its tokens.
+        tags: Strings or integers from 0 up. Each distinct tag gets a vector.
+    """
+
+    words: Any
+    tags: Any
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}<{self.words}, {self.tags}>"
+
+
+class TaggedLineDocument:
+    """One document a line, tagged with its number from 0. Blank lines count.
+
+    Args:
+        source: A path or an open file, compressed or not.
+    """
+
+    def __init__(self, source: Sources) -> None:
+        self.source = source
+
+    def __iter__(self) -> Iterator[TaggedDocument]:
+        for number, words in enumerate(Corpus.from_file(self.rewound(), keep_blank=True)):
+            yield TaggedDocument(words, [number])
+
+    def rewound(self) -> Sources:
+        """The source, from its start if it is a file that can seek."""
+        if hasattr(self.source, "seekable") and self.source.seekable():
+            self.source.seek(0)  # type: ignore[union-attr]
+        return self.source
+
+
+class TagLists:
+    """Document d has the tags `keys[ids[k]]`, for k in `starts[d]:starts[d + 1]`."""
+
+    def __init__(self) -> None:
+        self._index: dict[Any, int] = defaultdict(itertools.count().__next__)
+        self._ids: list[int] = []
+        self._starts = [0]
+
+    def words_of(self, documents: Iterable[Any]) -> Iterator[Any]:
+        """Each document's words, while its tags are noted."""
+        if isinstance(documents, str | bytes) or not isinstance(documents, Iterable):
+            raise TypeError(
+                "documents must be an iterable of TaggedDocument: a path is corpus_file"
+            )
+        for document in documents:
+            try:
+                words, tags = document.words, document.tags
+            except AttributeError:
+                raise TypeError(
+                    f"each document needs words and tags, as TaggedDocument(words, [tag]) has, "
+                    f"and is not {document!r:.40}"
+                ) from None
+            self._ids += map(
+                self._index.__getitem__, tags if type(tags) is list else key_list(tags)
+            )
+            self._starts.append(len(self._ids))
+            yield words
+
+    def attach(self, corpus: Corpus) -> "TaggedCorpus":
+        keys = [key.item() if isinstance(key, np.generic) else key for key in self._index]
+        return TaggedCorpus(
+            corpus, keys, np.array(self._starts, np.int64), np.array(self._ids, np.int32)
+        )
+
+
+class TaggedCorpus(Corpus):
+    """Sentence d has the tags `tags[tag_ids[tag_starts[d] : tag_starts[d + 1]]]`."""
+
+    def __init__(
+        self, corpus: Corpus, tags: list[Any], starts: np.ndarray, ids: np.ndarray
+    ) -> None:
+        vars(self).update(vars(corpus))
+        self.tags, self.tag_starts, self.tag_ids = tags, starts, ids
+
+    @classmethod
+    def numbered(cls, corpus: Corpus) -> "TaggedCorpus":
+        starts = np.arange(len(corpus) + 1, dtype=np.int64)
+        return cls(corpus, list(range(len(corpus))), starts, starts[:-1].astype(np.int32))
+
+    def per_tag(self, per_document: np.ndarray) -> np.ndarray:
+        """For each tag, the sum over its documents."""
+        weights = np.repeat(per_document, np.diff(self.tag_starts))
+        return np.bincount(self.tag_ids, weights, len(self.tags))
+
+    def rows_by_document(self, dv: KeyedVectors) -> tuple[np.ndarray, np.ndarray]:
+        """`tag_starts` and `tag_ids` for the rows of `dv`, without tags that it lacks."""
+        rows = rows_in(dv, self.tags)
+        if (rows < 0).any():
+            warnings.warn(
+                f"{(rows < 0).sum()} tags, such as {self.tags[rows.argmin()]!r}, have no vector "
+                "and are not trained: add them by build_vocab with update=True",
+                stacklevel=2,
+            )
+        rows = rows[self.tag_ids]
+        return np.flatnonzero(rows >= 0).searchsorted(self.tag_starts).astype(np.int64), rows[
+            rows >= 0
+        ]
+
+
+def split_documents(
+    documents: Any, file: Sources | None
+) -> tuple[Any, Sources | None, Callable[[Corpus], TaggedCorpus]]:
+    """The documents' words, as sentences or a file, and what tags a corpus read from those."""
+    require_one_source(documents, file)
+    if type(documents) is TaggedLineDocument:
+        return None, documents.rewound(), TaggedCorpus.numbered
+    if documents is None or isinstance(documents, Corpus):
+        return documents, file, TaggedCorpus.numbered
+    tags = TagLists()
+    return tags.words_of(documents), None, tags.attach
+
+
+def known_words(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """How many words of each sentence have a row."""
+    before = np.zeros(len(corpus.offsets), np.int64)
+    for begin in range(0, corpus.total_words, _BATCH):
+        known = np.flatnonzero(rows[corpus.ids[begin : begin + _BATCH]] >= 0) + np.int64(begin)
+        before += known.searchsorted(corpus.offsets)
+    return np.diff(before)
+
+
+def with_new_tags(old: list[Any], tags: list[Any], row_bytes: int) -> list[Any]:
+    """As in gensim: every integer up to the largest, so that tag i is row i, then the others."""
+    numbers = [tag for tag in tags if isinstance(tag, int)]
+    if min(numbers, default=0) < 0:
+        raise ValueError(f"an integer tag is a row number, so {min(numbers)} must be a string")
+    count = max(numbers, default=-1) + 1
+    require_memory(
+        count * (row_bytes + _BYTES_PER_TAG),
+        f"a row for each integer tag up to {count - 1}",
+        "number the documents from 0, or make their tags strings",
+    )
+    return list(dict.fromkeys(itertools.chain(old, range(count), tags)))

@@ -1,0 +1,94 @@
+"""A model's matrices: making them, and handing the user's own arrays to the kernels."""
+
+from typing import Any
+
+import numpy as np
+
+from fastvec.kernels.layout import padded_zeros
+from fastvec.training.tables import UNLOCKED, Table, can_train_in_place
+
+_BLOCK_ROWS = 1 << 14
+
+
+def checked_matrix(name: str, matrix: Any, shape: tuple[int, ...]) -> np.ndarray:
+    matrix = np.asanyarray(matrix)
+    if matrix.shape != shape or matrix.dtype.kind not in "fiu":
+        raise ValueError(
+            f"{name} must be numbers of shape {shape}, for the vocabulary and vector_size, "
+            f"not {matrix.dtype} of shape {matrix.shape}"
+        )
+    return matrix
+
+
+def table_of(owner: Any, name: str, shape: tuple[int, int], locks: str | None = None) -> Table:
+    """The owner's attribute `name`, to train in place, with its attribute `locks`.
+
+    A float32 copy takes the place of an array that is read-only or of another type.
+    """
+    matrix = checked_matrix(name, getattr(owner, name), shape)
+    scales = UNLOCKED if locks is None else _checked_locks(locks, getattr(owner, locks), shape[0])
+    if not (can_train_in_place(matrix) and matrix.flags.writeable):
+        if getattr(matrix, "mode", "r") in ("r+", "w+"):
+            raise ValueError(f"{name} is a memory map, which can train only as float32 in C order")
+        matrix = np.array(matrix, np.float32, order="C")
+    if matrix is not getattr(owner, name):
+        setattr(owner, name, matrix)
+    return Table(matrix, scales)
+
+
+def _checked_locks(name: str, locks: Any, rows: int) -> np.ndarray:
+    locks = np.ascontiguousarray(locks, np.float32)
+    if locks.shape not in ((1,), (rows,)) or not np.isfinite(locks).all():
+        raise ValueError(f"{name} must be one finite number, or {rows}, one for each row")
+    return locks if len(locks) else UNLOCKED
+
+
+def extended(old: np.ndarray | None, rows: int, size: int, padded: bool = True) -> np.ndarray:
+    """A new matrix: the rows of `old`, and then zeros. Padded rows are quicker to train."""
+    matrix = padded_zeros(rows, size) if padded else np.zeros((rows, size), np.float32)
+    if old is not None:
+        matrix[: len(old)] = old
+    return matrix
+
+
+def draw_rows(wv: Any, name: str, locks: str, size: int, update: bool, seed: int) -> None:
+    """Give `wv` a new matrix with a random row for each key, or with `update` for the new ones."""
+    old = getattr(wv, name) if update else None
+    matrix, first = extended(old, len(wv), size, padded=False), 0 if old is None else len(old)
+    randomize(matrix, first, seed)
+    setattr(wv, locks, extended_locks(getattr(wv, locks), first if update else None, len(wv)))
+    setattr(wv, name, matrix)
+    wv.vector_size = size
+
+
+def randomize(matrix: np.ndarray, first: int, seed: int) -> None:
+    """From row `first` on: uniform within ±1 / size, and for a new matrix gensim's values."""
+    random = np.random.default_rng((seed, first) if first else seed)
+    for at in range(first, len(matrix), _BLOCK_ROWS):
+        block = matrix[at : at + _BLOCK_ROWS]
+        values = random.random(block.shape, np.float32)
+        values *= 2
+        values -= 1
+        np.divide(values, matrix.shape[1], out=block)
+
+
+def extended_locks(locks: np.ndarray, old: int | None, rows: int) -> np.ndarray:
+    """Locks for a matrix that has grown from `old` rows, or is new. New rows train."""
+    if len(locks) == 1:
+        return locks
+    if old is None:
+        return np.ones(1, np.float32)
+    return np.pad(locks, (0, rows - old), constant_values=1) if len(locks) == old else locks
+
+
+def with_frozen(locks: np.ndarray, size: int, rows: Any) -> np.ndarray:
+    locks = np.resize(locks, size).astype(np.float32)
+    locks[rows] = 0
+    return locks
+
+
+def reordered(matrix: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """New row i is the old row `order[i]`, or zeros if the matrix has no such row."""
+    result, is_old = padded_zeros(len(order), matrix.shape[1]), order < len(matrix)
+    result[is_old] = matrix[order[is_old]]
+    return result

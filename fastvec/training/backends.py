@@ -1,0 +1,62 @@
+"""Back ends: where a run trains, and who holds the rows meanwhile."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastvec import machine
+from fastvec.corpus import Corpus
+from fastvec.training.examples import NoPairError, has_example
+from fastvec.training.lanes import DEFAULT_LANES, Lanes
+from fastvec.training.plan import Plan
+from fastvec.training.schedule import Report, Run, Tally
+from fastvec.training.tables import Tables
+from fastvec.training.threads import Threads
+
+# Below these, threads would mostly wait for each other's cache lines, or to be started.
+_WORDS_PER_THREAD = 200
+_TOKENS_PER_THREAD = 20_000
+# With fewer, all lanes push the same few rows the same way, and merging loses quality.
+_WORDS_PER_LANE = 32
+_TOKENS_PER_LANE = 256
+
+
+class BackEnd(Protocol):
+    def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
+        """Train the run's next epoch. However it ends, `tables` hold what has been learned."""
+
+
+def worker_count(
+    workers: int | None, deterministic: bool, words: int | None, tokens: int | None
+) -> int:
+    """`workers`, or by default as many as a vocabulary and a corpus of these sizes can use."""
+    if workers not in (None, -1):
+        return machine.worker_count(workers)
+    sizes = (words, _WORDS_PER_THREAD), (tokens, _TOKENS_PER_THREAD)
+    most = min([machine.MOST_WORKERS] + [size // each for size, each in sizes if size is not None])
+    if most <= 1:
+        return 1
+    return min(most, DEFAULT_LANES if deterministic else machine.usable_cores())
+
+
+def choose(plan: Plan, corpus: Any, rows: np.ndarray, run: Run, model_bytes: int) -> BackEnd:
+    """`rows` gives each of the corpus's words its row in the model, or -1."""
+    settings, words, tokens = plan.settings, len(plan.sampling.counts), corpus.total_words
+    if not isinstance(corpus, Corpus):
+        from fastvec.training.cluster import Cluster
+
+        return Cluster(plan, corpus, rows)
+    if not has_example(corpus, rows, plan.needs_pair):
+        raise NoPairError
+    workers = worker_count(settings.workers, settings.deterministic, words, tokens)
+    if settings.deterministic:
+        workers = max(1, min(workers, words // _WORDS_PER_LANE, tokens // _TOKENS_PER_LANE))
+    examples = plan.examples(corpus, rows)
+    if settings.deterministic and workers > 1:
+        machine.require_memory(
+            model_bytes * (1 + workers),
+            f"the model, with a copy for each of {workers} workers,",
+            "lower workers, vector_size or max_final_vocab, or raise min_count",
+        )
+        return Lanes(plan, examples, workers)
+    return Threads(plan, examples, 1 if settings.softmax else workers, tokens, run.epochs)

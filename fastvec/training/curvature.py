@@ -1,0 +1,117 @@
+"""The curvature of the loss, by which private copies of rows are merged.
+
+Copies that start from the same row all correct the same error, so their plain sum overshoots a
+row that is trained often. One visit at rate r multiplies a row's error by 1 - r * H, where H is
+the Hessian: the sigmoid's slope times the mean of v vᵀ over the vectors v that the row is trained
+against. Those share a few strong directions. So each change is damped along those by their own
+curvature, and elsewhere only a little. Rare rows end up summed, and the hottest averaged.
+"""
+
+import threading
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastvec.kernels.layout import padded_zeros
+from fastvec.kernels.merge import DIRECTIONS, Damping
+from fastvec.machine import blas_threads
+from fastvec.training.plan import Plan
+
+_SAMPLED_ROWS = 384
+# The directions that are not tracked are taken to have this share of the largest such curvature.
+_REST = 0.6
+# The number of BLAS threads is global, and overlapping changes would not restore it.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def least_rounds(copies: int) -> float:
+    """How often so many copies must merge in a run, to learn as well as one would."""
+    return 24 * copies**0.55
+
+
+class Curvature(NamedTuple):
+    """The Hessian's largest eigenvectors, and its eigenvalues: along those, and last elsewhere."""
+
+    directions: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def none(cls, size: int) -> "Curvature":
+        return cls(padded_zeros(DIRECTIONS + 1, size), np.zeros(DIRECTIONS + 1, np.float32))
+
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "Curvature":
+        """Of `rows.T @ rows`, by a few rounds of subspace iteration."""
+        basis = np.random.default_rng(0).standard_normal((rows.shape[1], DIRECTIONS + 5))
+        with _ONE_AT_A_TIME, blas_threads(1):  # More threads could round differently.
+            for _ in range(2):
+                basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
+            projected = rows @ basis
+            values, vectors = np.linalg.eigh(projected.T @ projected)
+            directions = (basis @ vectors).T[::-1][:DIRECTIONS]
+        found, values = cls.none(rows.shape[1]), np.maximum(values[::-1][: DIRECTIONS + 1], 0)
+        found.directions[: len(directions)], found.values[: len(values)] = directions, values
+        found.values[DIRECTIONS] *= _REST
+        return found
+
+    def times(self, factor: float, plus: float = 0) -> "Curvature":
+        return Curvature(self.directions, np.float32(factor) * self.values + np.float32(plus))
+
+    def damping(self, copies: int) -> Damping:
+        """It points into `directions`, so keep this curvature for as long."""
+        first, step = self.directions.ctypes.data, self.directions.strides[0]
+        return Damping(first + step * np.arange(DIRECTIONS + 1, dtype=np.intp), self.values, copies)
+
+
+class Curvatures:
+    """Measures each table's curvature on a fixed sample of the rows that it is trained against."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._input = plan, plan.inputs[-1]
+        names = self._input.sampled_table, *(each.table for each in plan.objectives)
+        self._samples = {name: _spread(plan.visits[name]) for name in names}
+        predictions = plan.predictions * plan.sampling.kept_share
+        self._weights = {
+            each.table: each.slope * float(plan.visits[each.table].sum()) / predictions
+            for each in plan.objectives
+        }
+
+    def measure(self, tables: Mapping[str, Any]) -> dict[str, Curvature]:
+        """For each table, at a rate of 1, from the rows as they are now."""
+        plan, variant = self._plan, self._input.variant
+        rows, roots = self._samples[self._input.sampled_table]
+        inputs = _bounded(self._input.typical_vectors(tables, rows)) * roots
+        outputs = [
+            _bounded(tables[name].read(self._samples[name][0]))
+            * self._samples[name][1]
+            * weight**0.5
+            for name, weight in self._weights.items()
+        ]
+        hidden = inputs
+        if variant.skipgram:
+            # Skip-gram's inputs also draw each other along their own strong directions. The
+            # outputs, which hold that in check, are damped there, so the inputs must be too.
+            outputs.append(inputs * sum(self._weights.values()) ** 0.5)
+        elif variant.contexts:
+            # A mean of contexts keeps their own mean, but only part of their spread.
+            hidden = np.vstack([inputs / 3**0.5, (roots * inputs).sum(axis=0) * (2 / 3) ** 0.5])
+            hidden *= 1 if plan.settings.cbow_mean or variant.parts else plan.contexts
+        of_outputs = Curvature.of(np.tile(hidden, max(1, variant.parts)))
+        # Contexts move together, each on top of the others.
+        of_inputs = Curvature.of(np.vstack(outputs).reshape(-1, inputs.shape[1]))
+        found = dict.fromkeys(plan.visits, of_inputs.times(2 if variant.contexts else 1))
+        return found | {each.table: of_outputs.times(each.slope) for each in plan.objectives}
+
+
+def _bounded(rows: np.ndarray) -> np.ndarray:
+    """The kernel reports divergence. Until it does, the numbers stay in range."""
+    return np.nan_to_num(rows).clip(-1e6, 1e6)
+
+
+def _spread(visits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows that stand for all visits, and as a column the root of each one's share."""
+    total = np.cumsum(visits, dtype=np.float64)
+    marks = (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS * total[-1]
+    rows, counts = np.unique(total.searchsorted(marks), return_counts=True)
+    return rows, np.sqrt(counts / _SAMPLED_ROWS)[:, None]
