@@ -1,7 +1,8 @@
 """Word vectors at full speed. Names load on first use, so that queries never wait for Numba."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fastvec.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fastvec.corpus import Corpus as Corpus
@@ -14,11 +15,19 @@ if TYPE_CHECKING:
     from fastvec.counts.ppmi import ppmi as ppmi
     from fastvec.counts.svd import truncated_svd as truncated_svd
     from fastvec.models.doc2vec import Doc2Vec as Doc2Vec
+    from fastvec.models.documents import TaggedDocument as TaggedDocument
+    from fastvec.models.documents import TaggedLineDocument as TaggedLineDocument
     from fastvec.models.fasttext import FastText as FastText
+    from fastvec.models.fasttext import load_facebook_model as load_facebook_model
+    from fastvec.models.fasttext import save_facebook_model as save_facebook_model
     from fastvec.models.glove import GloVe as GloVe
+    from fastvec.models.phrases import FrozenPhrases as FrozenPhrases
+    from fastvec.models.phrases import Phrases as Phrases
     from fastvec.models.ppmi_svd import PpmiSvd as PpmiSvd
     from fastvec.models.word2vec import Word2Vec as Word2Vec
     from fastvec.patching import patch_gensim as patch_gensim
+    from fastvec.recipes import train as train
+    from fastvec.text import tokenize as tokenize
     from fastvec.textbook import analogy as analogy
     from fastvec.textbook import convert_one_hot as convert_one_hot
     from fastvec.textbook import cos_similarity as cos_similarity
@@ -26,45 +35,36 @@ if TYPE_CHECKING:
     from fastvec.textbook import create_contexts_target as create_contexts_target
     from fastvec.textbook import most_similar as most_similar
     from fastvec.textbook import preprocess as preprocess
+    from fastvec.vectors import FastTextKeyedVectors as FastTextKeyedVectors
     from fastvec.vectors import KeyedVectors as KeyedVectors
+    from fastvec.vectors.alignment import shift as shift
+    from fastvec.vectors.facebook import load_facebook_vectors as load_facebook_vectors
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "Corpus": "corpus",
-    "LineSentence": "corpus",
-    "PathLineSentences": "corpus",
-    "Text8Corpus": "corpus",
-    "KeyedVectors": "vectors",
-    "cooccurrence": "counts.cooccurrence",
-    "pmi": "counts.ppmi",
-    "ppmi": "counts.ppmi",
-    "truncated_svd": "counts.svd",
-    "Word2Vec": "models.word2vec",
-    "FastText": "models.fasttext",
-    "Doc2Vec": "models.doc2vec",
-    "GloVe": "models.glove",
-    "ShardedCorpus": "corpus.shards",
-    "patch_gensim": "patching",
-    "PpmiSvd": "models.ppmi_svd",
-    "analogy": "textbook",
-    "convert_one_hot": "textbook",
-    "cos_similarity": "textbook",
-    "create_co_matrix": "textbook",
-    "create_contexts_target": "textbook",
-    "most_similar": "textbook",
-    "preprocess": "textbook",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("ptb", "wordnet"):
-        return import_module(f"fastvec.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fastvec' has no attribute {name!r}")
-    return getattr(import_module(f"fastvec.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted([*globals(), *__all__])
+__all__, __getattr__, __dir__ = lazy_names(
+    __name__,
+    {
+        "corpus": "Corpus LineSentence PathLineSentences Text8Corpus",
+        "corpus.shards": "ShardedCorpus",
+        "counts.cooccurrence": "cooccurrence",
+        "counts.ppmi": "pmi ppmi",
+        "counts.svd": "truncated_svd",
+        "models.doc2vec": "Doc2Vec",
+        "models.documents": "TaggedDocument TaggedLineDocument",
+        "models.fasttext": "FastText load_facebook_model save_facebook_model",
+        "models.glove": "GloVe",
+        "models.phrases": "FrozenPhrases Phrases",
+        "models.ppmi_svd": "PpmiSvd",
+        "models.word2vec": "Word2Vec",
+        "patching": "patch_gensim",
+        "recipes": "train",
+        "text": "tokenize",
+        "textbook": "analogy convert_one_hot cos_similarity create_co_matrix "
+        "create_contexts_target most_similar preprocess",
+        "vectors": "FastTextKeyedVectors KeyedVectors",
+        "vectors.alignment": "shift",
+        "vectors.facebook": "load_facebook_vectors",
+    },
+    submodules="models ptb sklearn utils wordnet",
+)

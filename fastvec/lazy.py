@@ -1,0 +1,26 @@
+"""Names that load on first use."""
+
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
+
+
+def lazy_names(
+    package: str, homes: Mapping[str, str], submodules: str
+) -> tuple[list[str], Callable[[str], Any], Callable[[], list[str]]]:
+    """A package's `__all__`, `__getattr__` and `__dir__`.
+
+    `homes` gives, for each module of fastvec, the names that come from it. Names are separated by
+    spaces, there and in `submodules`.
+    """
+    home_of = {name: f"fastvec.{home}" for home, names in homes.items() for name in names.split()}
+
+    def find(name: str) -> Any:
+        if name in submodules.split():
+            return import_module(f"{package}.{name}")
+        if name not in home_of:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(home_of[name]), name)
+
+    return sorted(home_of), find, lambda: sorted({*vars(sys.modules[package]), *home_of})
