@@ -16,20 +16,10 @@ _UNROLLED_REGISTERS = 20
 @intrinsic(prefer_literal=True)
 def dot_table(_: Any, xs: Any, ys: Any, lanes: Any, size: Any) -> Any:
     """An octet: each row of the tuple `ys` in turn, with each of `xs`. A row has `size` floats."""
-    pairs = [(x, len(xs) + y) for y in range(len(ys)) for x in range(len(xs))]
-    return _dots(xs, ys, lanes, size, pairs)
-
-
-@intrinsic(prefer_literal=True)
-def dot_pairs(_: Any, xs: Any, ys: Any, lanes: Any, size: Any) -> Any:
-    """An octet: each row of the tuple `xs` with the row in the same place of `ys`."""
-    return _dots(xs, ys, lanes, size, [(k, len(xs) + k) for k in range(len(xs))])
-
-
-def _dots(xs: Any, ys: Any, lanes: Any, size: Any, pairs: list[tuple[int, int]]) -> Any:
     if not (isinstance(lanes, types.IntegerLiteral) and isinstance(size, types.IntegerLiteral)):
         return None
     strip = Floats(lanes.literal_value, lanes.literal_value * _UNROLLED_REGISTERS)
+    pairs = [(x, len(xs) + y) for y in range(len(ys)) for x in range(len(xs))]
     strips, rest = divmod(size.literal_value, strip.size)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -41,7 +31,7 @@ def _dots(xs: Any, ys: Any, lanes: Any, size: Any, pairs: list[tuple[int, int]])
             starts = [builder.gep(row, [builder.mul(number, intp(4 * strip.size))]) for row in rows]
             for k in range(kind.registers):
                 loaded: dict[int, Any] = {}
-                for total, pair in zip(sums, pairs, strict=False):
+                for total, pair in zip(sums, pairs, strict=True):
                     for row in pair:
                         if row not in loaded:
                             loaded[row] = emit_load(builder, starts[row], kind, k)

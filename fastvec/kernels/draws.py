@@ -3,13 +3,13 @@
 A draw is a hash of a key and a position, so it does not depend on which thread makes it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastvec.kernels.addresses import address, choose
 from fastvec.kernels.jit import inline, kernel
-from fastvec.kernels.simd import prefetch, zeros
+from fastvec.kernels.simd import minimum, prefetch, zeros
 from fastvec.kernels.tile import EXAMPLES
 
 GOLDEN = 0x9E3779B97F4A7C15
@@ -80,7 +80,9 @@ def draw_text(
         stop, most = offsets[sentence + 1], len(text.words)
         while at < stop and size < most:
             # Always written, and overwritten if dropped: a branch here could not be predicted.
-            prefetch(address(choices, ids[np.uint64(min(at + _AHEAD, len(ids) - 1))]), line, False)
+            prefetch(
+                address(choices, ids[np.uint64(minimum(at + _AHEAD, len(ids) - 1))]), line, False
+            )
             word = ids[np.uint64(at)]
             text.words[np.uint64(size)] = choices[np.uint64(word), 0]
             text.sentences[np.uint64(size)] = count
@@ -92,48 +94,6 @@ def draw_text(
         sentence += 1
     text.bounds[count] = size
     return first, last, count
-
-
-@inline
-def place_tiles(
-    text: Text,
-    tile: int,
-    first: int,
-    last: int,
-    least: int,
-    most: int,
-    bits: np.uint64,
-    rate: float,
-    decay: float,
-) -> int:
-    """Cut the places `first:last` into tiles, from number `tile` on. Returns the next number.
-
-    Window sizes go round from `least` to `most`, from a random start.
-    """
-    reach: Any = least + np.int64(bits % np.uint64(most - least + 1))
-    for place in range(first, last, EXAMPLES):
-        at = np.uint64(tile)
-        text.tiles[at], text.reaches[at] = place, reach
-        text.rates[at] = rate - decay * (place - first)
-        reach, tile = reach + 1 if reach < most else least, tile + 1
-    text.tiles[tile] = last
-    return tile
-
-
-@kernel
-def draw_tiles(
-    text: Text,
-    first: int,
-    last: int,
-    least: int,
-    most: int,
-    key: np.uint64,
-    rate: float,
-    end: float,
-) -> int:
-    """The tiles of the centres `first:last`, while the rate goes to `end`. Returns how many."""
-    decay = (rate - end) / max(1, last - first)
-    return place_tiles(text, 0, first, last, least, most, random_bits(key, 0), rate, decay)
 
 
 @kernel
@@ -195,11 +155,14 @@ def repeat_documents(
                 text.sentences[np.uint64(size)] = count
                 size += survives(choices, ids[at], key, at - offsets[document] + 1)
             text.bounds[count], text.documents[count] = first, document
-            count, point, before = count + 1, random_bits(key, 0), tiles
-            tiles = place_tiles(text, tiles, first, size, least, most, point, rates[epoch], 0.0)
-            for tile in range(before, tiles):
+            count, point = count + 1, random_bits(key, 0)
+            reach = np.int64(point % np.uint64(most - least + 1))
+            for place in range(first, size, EXAMPLES):
+                tile, tiles = np.uint64(tiles), tiles + 1
+                text.tiles[tile], text.rates[tile] = place, rates[epoch]
+                text.reaches[tile], reach = least + reach, (reach + 1) % (most - least + 1)
                 for k in range(noise.shape[1]):
                     point += np.uint64(GOLDEN)
-                    noise[np.uint64(tile), np.uint64(k)] = noise_word(table, point)
-    text.bounds[count] = size
+                    noise[tile, np.uint64(k)] = noise_word(table, point)
+    text.bounds[count] = text.tiles[tiles] = size
     return tiles

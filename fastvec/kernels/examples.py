@@ -58,7 +58,7 @@ def window_span(text: Text, first: int, stop: int, left: int, right: int) -> tup
     """The places within reach of the centres `first:stop`, in their sentences."""
     earliest = text.bounds[np.uint64(text.sentences[np.uint64(first)])]
     latest = text.bounds[np.uint64(text.sentences[np.uint64(stop - 1)] + 1)]
-    return max(first - left, earliest), min(stop + right, latest)
+    return maximum(first - left, earliest), minimum(stop + right, latest)
 
 
 @inline
@@ -105,7 +105,7 @@ def add_context_inputs(tile: Tile, text: Text, words: Words, at: Centres) -> Any
     for place in range(begin, end):
         row = words.ids[np.uint64(place)]
         weights = _context_weights(text, at, place, at.reach + 1, np.float32(1))
-        size = words.sizes[np.uint64(min(row, len(words.sizes) - 1))]
+        size = words.sizes[np.uint64(minimum(row, len(words.sizes) - 1))]
         counts = counts + _add_input(tile, words.rows, row, weights, size)
     return counts
 
@@ -124,9 +124,9 @@ def add_tag_inputs(
         begin, end = tags.starts[document], tags.starts[document + 1]
         if not together:
             pieces, begin, end = (
-                max(pieces, end - begin),
+                maximum(pieces, end - begin),
                 begin + piece,
-                min(end, begin + piece + 1),
+                minimum(end, begin + piece + 1),
             )
         for k in range(begin, end):
             counts = counts + _add_input(tile, tags.rows, tags.ids[k], weights, np.float32(1))
@@ -190,8 +190,8 @@ def set_context_targets(work: Work, text: Text, at: Centres, piece: int, options
         begin += np.int64(size * np.uint64(piece) // pieces)
     count, coin = 0, np.int64(random_bits(options.key, at.first) >> np.uint64(63))
     for place in range(begin, end):
-        outside = max(at.first - place, place - at.stop + 1, 0)
-        slope = np.float32(1) / np.float32(far - max(outside, 1) if options.sloped else 1)
+        outside = maximum(maximum(at.first - place, place - at.stop + 1), 0)
+        slope = np.float32(1) / np.float32(far - maximum(outside, 1) if options.sloped else 1)
         is_thinned = np.int32(outside > options.dense_reach)
         weights = _context_weights(text, at, place, far, slope) * (1 + is_thinned)
         work.targets[np.uint64(count)] = text.words[np.uint64(place)]

@@ -10,7 +10,8 @@ from fastvec.kernels.functions import inverse_root
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.phases import DIVERGED_SCORE
-from fastvec.kernels.simd import fma, load, prefetch, size_of, store, sum_lanes, zeros
+from fastvec.kernels.simd import fma, load, prefetch, store, sum_lanes, zeros
+from fastvec.kernels.strips import by_narrow_strips, by_wide_strips
 from fastvec.kernels.tile import Rows
 
 _AHEAD = 3
@@ -19,6 +20,11 @@ _AHEAD = 3
 @inline
 def _row(table: Rows, row: int) -> Address:
     return address(table.shared, row * table.stride)
+
+
+@inline
+def _dot(rows: Any, offset: int, strip: Any) -> float:
+    return sum_lanes(load(rows[0] + offset, strip) * load(rows[2] + offset, strip))
 
 
 @inline
@@ -44,7 +50,6 @@ def glove_kernel(layout: Layout) -> Any:
     -1 if it stopped at divergence.
     """
     size, lanes = layout
-    strip_size, last_size, last_at = layout.narrow
     bias_at, fetched = 4 * size, layout.fetched
 
     def glove(
@@ -61,18 +66,13 @@ def glove_kernel(layout: Layout) -> Any:
             first = _row(words, word), _row(word_squares, word)
             return (*first, _row(contexts, context), _row(context_squares, context))
 
-        strip, last = zeros(lanes, strip_size), zeros(lanes, last_size)
         single, loss = zeros(4, 1), 0.0
         for k in range(len(cells)):
             for at in rows_of(min(k + _AHEAD, len(cells) - 1)):
                 prefetch(at, zeros(lanes, fetched), True)
             rows = rows_of(k)
             biases = load(rows[0] + bias_at, single), load(rows[2] + bias_at, single)
-            products = load(rows[0] + last_at, last) * load(rows[2] + last_at, last)
-            sums = strip
-            for offset in range(0, last_at, size_of(strip)):
-                sums = fma(load(rows[0] + offset, strip), load(rows[2] + offset, strip), sums)
-            fitted = sum_lanes(sums) + sum_lanes(products) + sum_lanes(biases[0] + biases[1])
+            fitted = by_wide_strips(_dot, (rows,), size, lanes) + sum_lanes(biases[0] + biases[1])
             error = targets[k, 0] - fitted
             if not abs(error) < DIVERGED_SCORE:
                 return -1.0
@@ -80,9 +80,7 @@ def glove_kernel(layout: Layout) -> Any:
             loss += weighted * error
             # The squares are those of the gradient times the rate.
             step = np.float32(rate) * weighted
-            for offset in range(0, last_at, size_of(strip)):
-                _descend_both(rows, step, offset, strip)
-            _descend_both(rows, step, last_at, last)
+            by_narrow_strips(_descend_both, (rows, step), size, lanes)
             _descend(rows[0] + bias_at, rows[1] + bias_at, biases[0], single + step)
             _descend(rows[2] + bias_at, rows[3] + bias_at, biases[1], single + step)
         return loss / 2

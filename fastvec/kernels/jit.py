@@ -1,6 +1,7 @@
 """How every kernel is compiled and cached."""
 
 import contextlib
+import gc
 import hashlib
 import pickle
 import re
@@ -13,6 +14,7 @@ from typing import Any
 from numba import __version__ as numba_version
 from numba import config, njit
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
 # `_nrt=False` drops reference counting, so kernels cannot allocate: callers pass the buffers.
@@ -38,6 +40,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     digest = hashlib.sha256(sources + repr((variant, config.BOUNDSCHECK)).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
     compiled = njit(**_OPTIONS)(function)
+    compiled.compile = _without_collecting(compiled.compile)
     with contextlib.suppress(RuntimeError, OSError):  # No writable folder: compile in each process.
         compiled._cache = _OptionalCache(function)
     return compiled
@@ -52,7 +55,23 @@ def inline(function: Callable[..., Any]) -> Any:
     Returns:
         A Numba dispatcher that Python cannot call.
     """
-    return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return njit(forceinline=True, no_cpython_wrapper=True, no_rewrites=True, **_OPTIONS)(function)
+
+
+def _without_collecting(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Numba makes millions of objects, and looking for garbage among them takes a tenth longer."""
+
+    def paused(signature: Any) -> Any:
+        with global_compiler_lock:
+            was_enabled = gc.isenabled()
+            gc.disable()
+            try:
+                return compile(signature)
+            finally:
+                if was_enabled:
+                    gc.enable()
+
+    return paused
 
 
 @cache

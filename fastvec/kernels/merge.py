@@ -11,6 +11,7 @@ from fastvec.kernels.functions import exp
 from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import LINE_FLOATS, Layout
 from fastvec.kernels.simd import OCTET, fma, load, maximum, minimum, prefetch, size_of, store, zeros
+from fastvec.kernels.strips import by_wide_strips
 from fastvec.kernels.tile import Rows
 
 DIRECTIONS = 2 * OCTET - 1
@@ -84,7 +85,6 @@ def merge_kernel(layout: Layout) -> Any:
     `along` is room for two octets.
     """
     size, lanes = layout
-    strip_size, last_size, last_at = layout.wide
     fetched = layout.fetched
 
     def merge(
@@ -96,9 +96,9 @@ def merge_kernel(layout: Layout) -> Any:
         damping: Damping,
         along: np.ndarray,
     ) -> None:
-        strip, octet = zeros(lanes, strip_size), zeros(OCTET, OCTET)
+        octet = zeros(OCTET, OCTET)
         for k in range(len(rows)):
-            soon = min(k + _AHEAD, len(rows) - 1)
+            soon = minimum(k + _AHEAD, len(rows) - 1)
             prefetch(address(table.shared, rows[soon] * table.stride), zeros(lanes, fetched), True)
             prefetch(address(changes, slots[soon]), zeros(lanes, fetched), True)
             row, change = address(table.shared, rows[k] * table.stride), address(changes, slots[k])
@@ -112,8 +112,6 @@ def merge_kernel(layout: Layout) -> Any:
                     parts = dot_table((change,), directions, lanes, size)
                     store(address(along, j), (load(address(along, j), octet) - elsewhere) * parts)
                 along[DIRECTIONS] = elsewhere
-            for offset in range(0, last_at, size_of(strip)):
-                _add_change(row, change, damping, along, count, offset, strip)
-            _add_change(row, change, damping, along, count, last_at, zeros(lanes, last_size))
+            by_wide_strips(_add_change, (row, change, damping, along, count), size, lanes)
 
     return kernel(merge)

@@ -11,7 +11,7 @@ import numpy as np
 from fastvec.kernels.addresses import Address, address, store_address
 from fastvec.kernels.jit import inline
 from fastvec.kernels.layout import LINE_FLOATS
-from fastvec.kernels.simd import OCTET, fma, load, prefetch, size_of, store, zeros
+from fastvec.kernels.simd import OCTET, fma, load, maximum, minimum, prefetch, size_of, store, zeros
 from fastvec.kernels.tile import EXAMPLES, TOP_LEVELS, Rows, Tile, Work, row_address
 
 _PATHS_AHEAD = 12
@@ -52,7 +52,9 @@ def _set_shared(tile: Tile, k: int, row: Address, positive: Any, total: Any) -> 
 def _end_shared(tile: Tile, count: int) -> None:
     """Rows are scored two at a time, and pairs weighed a register at a time."""
     line = zeros(LINE_FLOATS, LINE_FLOATS)
-    _set_shared(tile, count, address(tile.spare, 0), line, line)
+    store_address(address(tile.outputs, count), address(tile.spare, 0))
+    store(address(tile.positive, EXAMPLES * count), line)
+    store(address(tile.total, EXAMPLES * count), line)
     tile.output_count = count
 
 
@@ -90,9 +92,9 @@ def share_noise(tile: Tile, work: Work, noise: Noise, piece: int, pieces: int) -
 def fetch_paths(paths: Paths, words: np.ndarray, place: int) -> None:
     """Ask for where the paths of later words start, and for the paths of nearer ones."""
     for ahead in range(place + _PATHS_AHEAD, place + _PATHS_AHEAD + EXAMPLES):
-        near, far = min(ahead, len(words) - 1), min(ahead + 2 * EXAMPLES, len(words) - 1)
+        near, far = minimum(ahead, len(words) - 1), minimum(ahead + 2 * EXAMPLES, len(words) - 1)
         prefetch(address(paths.starts, words[np.uint64(far)]), zeros(1, 1), False)
-        start = min(paths.starts[np.uint64(words[np.uint64(near)])], len(paths.links) - 1)
+        start = minimum(paths.starts[np.uint64(words[np.uint64(near)])], len(paths.links) - 1)
         prefetch(address(paths.links, start), zeros(LINE_FLOATS, 32), False)
 
 
@@ -107,7 +109,7 @@ def share_paths(tile: Tile, work: Work, paths: Paths) -> None:
     for k in range(work.target_count):
         word, weights = np.uint64(work.targets[k]), load(address(work.target_weights, k), quad)
         first, stop, number = paths.starts[word], paths.starts[word + np.uint64(1)], 1
-        for at in range(first, min(first + TOP_LEVELS, stop)):
+        for at in range(first, minimum(first + TOP_LEVELS, stop)):
             link = paths.links[np.uint64(at)]
             work.top_nodes[np.uint64(number)], number = link >> 1, 2 * number + (link & 1)
             arrivals = address(work.arrivals, number)
@@ -121,7 +123,7 @@ def share_paths(tile: Tile, work: Work, paths: Paths) -> None:
         node, arrivals = work.top_nodes[np.uint64(number)], address(work.arrivals, 2 * number)
         positive = load(arrivals, quad)
         total = positive + load(arrivals + size_of(quad), quad)
-        _set_shared(tile, count, row_address(paths.rows, max(node, 0)), positive, total)
+        _set_shared(tile, count, row_address(paths.rows, maximum(node, 0)), positive, total)
         count += node >= 0
         work.top_nodes[np.uint64(number)] = -1
         store(arrivals, zeros(OCTET, OCTET))
@@ -129,11 +131,8 @@ def share_paths(tile: Tile, work: Work, paths: Paths) -> None:
 
 
 @inline
-def _set_own(
-    tile: Tile, k: int, row: Address, owner: Address, positive: float, total: float
-) -> None:
+def _set_own(tile: Tile, k: int, row: Address, positive: float, total: float) -> None:
     store_address(address(tile.outputs, k), row)
-    store_address(address(tile.owners, k), owner)
     tile.positive[np.uint64(k)], tile.total[np.uint64(k)] = positive, total
 
 
@@ -143,7 +142,6 @@ def _end_own(tile: Tile, count: int) -> None:
     line, spare = zeros(LINE_FLOATS, LINE_FLOATS), address(tile.spare, 0)
     for k in range(count, count + OCTET - 1):
         store_address(address(tile.outputs, k), spare)
-        store_address(address(tile.owners, k), spare)
     store(address(tile.positive, count), line)
     store(address(tile.total, count), line)
     tile.output_count = count
@@ -154,16 +152,15 @@ def own_noise(tile: Tile, work: Work, noise: Noise) -> None:
     """The classic form: new noise words for each target."""
     count, draw = 0, _next_draw(work, noise)
     for i in range(EXAMPLES):
-        owner = address(work.hidden, i)
         for k in range(work.target_count):
             word, weight = work.targets[np.uint64(k)], work.target_weights[np.uint64(k), i]
             if weight:
-                _set_own(tile, count, row_address(noise.rows, word), owner, weight, weight)
+                _set_own(tile, count, row_address(noise.rows, word), weight, weight)
                 for j in range(noise.negatives):
                     other = noise.words[np.uint64(draw + j)]
                     total = weight * np.float32(other != word)
                     row = row_address(noise.rows, other)
-                    _set_own(tile, count + 1 + j, row, owner, np.float32(0), total)
+                    _set_own(tile, count + 1 + j, row, np.float32(0), total)
                 count, draw = count + 1 + noise.negatives, draw + noise.negatives
         tile.ends[i + 1] = count
     _end_own(tile, count)
@@ -180,7 +177,7 @@ def own_paths(tile: Tile, work: Work, paths: Paths) -> None:
             for at in range(paths.starts[word], paths.starts[word + np.uint64(1)]):
                 link = paths.links[np.uint64(at)]
                 row, label = row_address(paths.rows, link >> 1), np.float32(1 - (link & 1))
-                _set_own(tile, count, row, address(work.hidden, i), weight * label, weight)
+                _set_own(tile, count, row, weight * label, weight)
                 count += 1
         tile.ends[i + 1] = count
     _end_own(tile, count)

@@ -14,10 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from fastvec.kernels.addresses import address, load_address, load_quad
+from fastvec.kernels.addresses import address, load_address, load_addresses, load_quad
+from fastvec.kernels.dots import dot_table
 from fastvec.kernels.functions import exp, log
 from fastvec.kernels.jit import inline
 from fastvec.kernels.simd import (
+    OCTET,
     absolute,
     add_to_doubles,
     exchange,
@@ -59,6 +61,27 @@ def fetch_inputs(coming: Tile, row: Any) -> None:
 
 
 @inline
+def score_shared(tile: Tile, work: Work, size: int, lanes: int) -> int:
+    """Two rows at a time, against all four hidden vectors. Returns the number of pairs."""
+    hidden = address(work.hidden, 0), address(work.hidden, 1)
+    all_hidden = (*hidden, address(work.hidden, 2), address(work.hidden, 3))
+    for k in range(0, tile.output_count, 2):
+        two = load_address(address(tile.outputs, k)), load_address(address(tile.outputs, k + 1))
+        store(address(work.steps, EXAMPLES * k), dot_table(all_hidden, two, lanes, size))
+    return EXAMPLES * tile.output_count
+
+
+@inline
+def score_own(tile: Tile, work: Work, size: int, lanes: int) -> int:
+    """Eight rows at a time. The next example's scores overwrite those past this one's end."""
+    for i in range(EXAMPLES):
+        for k in range(tile.ends[i], tile.ends[i + 1], OCTET):
+            rows = load_addresses(address(tile.outputs, k))
+            store(address(work.steps, k), dot_table((address(work.hidden, i),), rows, lanes, size))
+    return tile.output_count
+
+
+@inline
 def find_steps(tile: Tile, work: Work, pairs: int, register: Any, with_loss: bool) -> Any:
     """Turn the scores into steps. Returns the sum of their sizes, or -1 if training diverged."""
     sizes = squares = register
@@ -81,8 +104,8 @@ def find_steps(tile: Tile, work: Work, pairs: int, register: Any, with_loss: boo
 @inline
 def move_shared(
     tile: Tile, coming: Tile, work: Work, learns: bool, offset: int, strip: Any
-) -> None:
-    """One load and one store of a row serve eight multiply-adds.
+) -> float:
+    """One load and one store of a row serve eight multiply-adds. Returns Σ|g|².
 
     A later example meets the row as the earlier ones have moved it, as in word2vec's own loop.
     That draws neighbours together, and without it walks on a graph train worse.
@@ -107,10 +130,13 @@ def move_shared(
     store(address(work.gradients, 1) + offset, g1)
     store(address(work.gradients, 2) + offset, g2)
     store(address(work.gradients, 3) + offset, g3)
+    return sum_lanes(fma(g0, g0, g1 * g1) + fma(g2, g2, g3 * g3))
 
 
 @inline
-def move_own(tile: Tile, coming: Tile, work: Work, learns: bool, offset: int, strip: Any) -> None:
+def move_own(tile: Tile, coming: Tile, work: Work, learns: bool, offset: int, strip: Any) -> Any:
+    """Returns Σ|g|²."""
+    squares = np.float32(0)
     for i in range(EXAMPLES):
         h, g = load(address(work.hidden, i) + offset, strip), strip
         for k in range(tile.ends[i], tile.ends[i + 1]):
@@ -118,6 +144,20 @@ def move_own(tile: Tile, coming: Tile, work: Work, learns: bool, offset: int, st
             at, step = load_address(address(tile.outputs, k)) + offset, work.steps[np.uint64(k)]
             g = exchange(at, step, h, g) if learns else fma(step, load(at, strip), g)
         store(address(work.gradients, i) + offset, g)
+        squares += sum_lanes(g * g)
+    return squares
+
+
+@inline
+def limit_step(squares: float, sizes: float, limit: float) -> Any:
+    """The scale for the inputs' step, or -1 if training diverged.
+
+    Σ|g|² / Σ|step| is how far that step moves a score, on average. All scores were taken before
+    any row moved, so a larger move than `limit` would overshoot.
+    """
+    if not squares <= DIVERGED_SCORE * sizes:
+        return np.float32(-1)
+    return np.float32(limit * sizes / squares if squares > limit * sizes else 1)
 
 
 @inline

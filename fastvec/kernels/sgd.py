@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastvec.kernels import examples, objectives, phases, subwords
-from fastvec.kernels.addresses import address, load_address, load_addresses
-from fastvec.kernels.dots import dot_pairs, dot_table
 from fastvec.kernels.draws import Text
 from fastvec.kernels.examples import Words
 from fastvec.kernels.jit import kernel
 from fastvec.kernels.layout import Layout
-from fastvec.kernels.simd import OCTET, size_of, store, sum_lanes, zeros
+from fastvec.kernels.simd import maximum, minimum, zeros
+from fastvec.kernels.strips import by_narrow_strips, by_wide_strips
 from fastvec.kernels.tile import EXAMPLES, Tile
 
 GROUP_TILES = 16
@@ -51,11 +50,7 @@ def sgd_kernel(layout: Layout, variant: Variant) -> Any:
     """`extra` is `Subwords` or `Tags`. The kernel returns False if it stopped at divergence."""
     is_skipgram, has_contexts, has_tags, parts, has_subwords, is_tree, is_shared, learns = variant
     row_size, lanes = layout
-    hidden_layout = Layout(row_size * max(parts, 1), lanes)
-    size = hidden_layout.size
-    in_size, in_last_size, in_end = layout.wide if parts else layout.narrow
-    out_size, out_last_size, out_end = hidden_layout.narrow if is_shared else hidden_layout.wide
-    wide_size, wide_last_size, wide_end = layout.wide
+    size = row_size * max(parts, 1)
     fetched = layout.fetched
 
     def sgd(
@@ -68,22 +63,6 @@ def sgd_kernel(layout: Layout, variant: Variant) -> Any:
         works: np.ndarray,
     ) -> bool:
         work = works[0]
-        input_strips = zeros(lanes, in_size), zeros(lanes, in_last_size), in_end
-        output_strips = zeros(lanes, out_size), zeros(lanes, out_last_size), out_end
-        wide_strips = zeros(lanes, wide_size), zeros(lanes, wide_last_size), wide_end
-
-        def by_strips(phase: Any, arguments: Any, strips: Any) -> None:
-            for offset in range(0, strips[2], size_of(strips[0])):
-                phase(*arguments, offset, strips[0])
-            phase(*arguments, strips[2], strips[1])
-
-        def four(vectors: np.ndarray) -> Any:
-            return (
-                address(vectors, 0),
-                address(vectors, 1),
-                address(vectors, 2),
-                address(vectors, 3),
-            )
 
         def set_examples(tile: Tile, number: int, piece: int) -> int:
             """Returns the pieces that tile `number` comes in."""
@@ -118,51 +97,36 @@ def sgd_kernel(layout: Layout, variant: Variant) -> Any:
             else:
                 objectives.own_noise(tile, work, objective)
 
-        def score(tile: Tile) -> int:
-            """Returns the number of pairs."""
-            if is_shared:
-                for k in range(0, tile.output_count, 2):
-                    at = address(tile.outputs, k)
-                    two = load_address(at), load_address(at + 8)
-                    scores = dot_table(four(work.hidden), two, lanes, size)
-                    store(address(work.steps, EXAMPLES * k), scores)
-                return EXAMPLES * tile.output_count
-            for k in range(0, tile.output_count, OCTET):
-                owners = load_addresses(address(tile.owners, k))
-                outputs = load_addresses(address(tile.outputs, k))
-                store(address(work.steps, k), dot_pairs(owners, outputs, lanes, size))
-            return tile.output_count
-
         def step(tile: Tile, coming: Tile) -> bool:
             if parts:
-                by_strips(phases.concatenate, (tile, work, parts, row_size), input_strips)
+                by_wide_strips(phases.concatenate, (tile, work, parts, row_size), row_size, lanes)
             else:
-                by_strips(phases.gather, (tile, work), input_strips)
+                by_narrow_strips(phases.gather, (tile, work), size, lanes)
             phases.fetch_inputs(coming, zeros(lanes, fetched))
-            pairs = score(tile)
+            if is_shared:
+                pairs = phases.score_shared(tile, work, size, lanes)
+            else:
+                pairs = phases.score_own(tile, work, size, lanes)
             sizes = phases.find_steps(tile, work, pairs, zeros(lanes, lanes), options.with_loss)
             if sizes < 0:
                 return False
+            moved = tile, coming, work, learns
             if is_shared:
-                by_strips(phases.move_shared, (tile, coming, work, learns), output_strips)
+                squares = by_narrow_strips(phases.move_shared, moved, size, lanes)
             else:
-                by_strips(phases.move_own, (tile, coming, work, learns), output_strips)
-            # Σ|g|² / Σ|step| is how far the inputs' steps move a score, on average. All scores
-            # were taken before any row moved, so a larger move than the limit would overshoot.
-            squares = sum_lanes(dot_pairs(four(work.gradients), four(work.gradients), lanes, size))
-            if not squares <= phases.DIVERGED_SCORE * sizes:
+                squares = by_wide_strips(phases.move_own, moved, size, lanes)
+            scale = phases.limit_step(squares, sizes, options.largest_change)
+            if scale < 0:
                 return False
-            limit = options.largest_change * sizes
-            scale = np.float32(limit / squares if squares > limit else 1)
             if parts:
-                by_strips(phases.split, (tile, work, scale, parts, row_size), input_strips)
+                by_wide_strips(phases.split, (tile, work, scale, parts, row_size), row_size, lanes)
             else:
-                by_strips(phases.scatter, (tile, work, scale), input_strips)
+                by_narrow_strips(phases.scatter, (tile, work, scale), size, lanes)
             return True
 
         def train_tiles(number: int, stop: int) -> bool:
             """A tile is set up a turn before its step, and its rows are fetched meanwhile."""
-            turn, piece, is_waiting = 0, 0, False
+            turn, piece, is_waiting = 0, np.int64(0), False
             while number < stop or is_waiting:
                 tile, coming, is_due = tiles[turn], tiles[1 - turn], is_waiting
                 is_waiting, turn = number < stop, 1 - turn
@@ -177,17 +141,18 @@ def sgd_kernel(layout: Layout, variant: Variant) -> Any:
             return True
 
         count = len(text.reaches)
-        if not has_subwords:
-            return train_tiles(0, count)
-        for first in range(0, count, GROUP_TILES):
-            stop, margin = min(first + GROUP_TILES, count), 0 if is_skipgram else options.window
-            means = subwords.list_parts(extra, text, words, first, stop, margin)
-            for mean in range(means):
-                by_strips(subwords.compose, (extra, words, mean), wide_strips)
+        group, margin = GROUP_TILES if has_subwords else count, 0 if is_skipgram else options.window
+        for first in range(0, count, maximum(group, 1)):
+            stop = minimum(first + group, count)
+            if has_subwords:
+                means = subwords.list_parts(extra, text, words, first, stop, margin)
+                for mean in range(means):
+                    by_wide_strips(subwords.compose, (extra, words, mean), size, lanes)
             if not train_tiles(first, stop):
                 return False
-            for mean in range(means):
-                by_strips(subwords.distribute, (extra, words, mean), wide_strips)
+            if has_subwords:
+                for mean in range(means):
+                    by_wide_strips(subwords.distribute, (extra, words, mean), size, lanes)
         return True
 
     return kernel(sgd)

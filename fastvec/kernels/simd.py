@@ -123,17 +123,22 @@ def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
     return _signature(x, y, z), _lanewise(emit_fma)
 
 
-@intrinsic
-def minimum(_: Any, x: Any, limit: Any) -> Any:
-    """A NaN in x stays NaN, here and in `maximum`."""
-    emit = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered("<", y, x), y, x))
-    return _signature(x, limit), emit
+def _extreme(comparison: str) -> Any:
+    def of_integers(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_signed(comparison, args[1], args[0]), args[1], args[0])
+
+    def define(_: Any, x: Any, limit: Any) -> Any:
+        if isinstance(x, types.Integer) and isinstance(limit, types.Integer):
+            return types.intp(types.intp, types.intp), of_integers
+        emit = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered(comparison, y, x), y, x))
+        return _signature(x, limit), emit
+
+    return intrinsic(define)
 
 
-@intrinsic
-def maximum(_: Any, x: Any, limit: Any) -> Any:
-    emit = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered(">", y, x), y, x))
-    return _signature(x, limit), emit
+minimum, maximum = _extreme("<"), _extreme(">")
+"""A NaN in the first operand stays NaN. They take two integers too, and are then quicker to
+compile than `min` and `max`."""
 
 
 @intrinsic

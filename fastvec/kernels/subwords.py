@@ -12,7 +12,7 @@ from fastvec.kernels.addresses import address, load_address, store_address
 from fastvec.kernels.draws import Text
 from fastvec.kernels.examples import Words, window_span
 from fastvec.kernels.jit import inline
-from fastvec.kernels.simd import fma, load, prefetch, store
+from fastvec.kernels.simd import fma, load, minimum, prefetch, store
 from fastvec.kernels.tile import Rows, find_place, row_address, row_lock
 
 _ROWS_AHEAD = 12
@@ -63,7 +63,7 @@ def list_parts(
 def compose(subwords: Subwords, means: Words, mean: int, offset: int, strip: Any) -> None:
     total = strip
     for k in range(subwords.ends[mean], subwords.ends[mean + 1]):
-        coming = min(k + _ROWS_AHEAD, len(subwords.parts) - 1)
+        coming = minimum(k + _ROWS_AHEAD, len(subwords.parts) - 1)
         prefetch(load_address(address(subwords.parts, coming)) + offset, strip, True)
         total = total + load(load_address(address(subwords.parts, k)) + offset, strip)
     total = total * (np.float32(1) / means.sizes[mean])

@@ -13,6 +13,7 @@ import numpy as np
 from fastvec.kernels.addresses import Address, address, choose
 from fastvec.kernels.jit import inline
 from fastvec.kernels.layout import LINE_FLOATS, aligned_records, record_type, whole_lines
+from fastvec.kernels.simd import maximum, minimum
 
 EXAMPLES = 4
 """In a tile. Weights come as a quad: a register with one lane for each example."""
@@ -42,14 +43,14 @@ class Rows(NamedTuple):
 
 @inline
 def row_address(rows: Rows, row: int) -> Address:
-    slot = rows.slots[np.uint64(min(row, len(rows.slots) - 1))]
+    slot = rows.slots[np.uint64(minimum(row, len(rows.slots) - 1))]
     shared = address(rows.shared, row * rows.stride)
-    return choose(slot < 0, shared, address(rows.private, max(slot, 0)))
+    return choose(slot < 0, shared, address(rows.private, maximum(slot, 0)))
 
 
 @inline
 def row_lock(rows: Rows, row: int) -> float:
-    return rows.locks[np.uint64(min(row, len(rows.locks) - 1))]
+    return rows.locks[np.uint64(minimum(row, len(rows.locks) - 1))]
 
 
 @inline
@@ -96,7 +97,6 @@ def _tile_type(size: int, room: int) -> np.dtype:
         positive=(np.float32, room * EXAMPLES),
         total=(np.float32, room * EXAMPLES),
         ends=(np.intp, EXAMPLES + 1),
-        owners=addresses,  # The hidden vector of each output's owner.
         spare=(np.float32, whole_lines(size)),  # Zeros, in place of a row that takes no part.
     )
 

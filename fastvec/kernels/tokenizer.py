@@ -48,7 +48,8 @@ def find_tokens(text: np.ndarray, bounds: np.ndarray, line_ends: np.ndarray) -> 
     `line_ends` gets the number of tokens before each line break, of which CR LF is one. Returns the
     numbers of tokens and of line breaks.
     """
-    edges = lines = at = 0
+    edges = lines = 0
+    at = np.int64(0)  # A literal 0 would compile the helper twice.
     while at < len(text):
         kind = _KINDS[text[np.uint64(at)]]
         is_letter, step = kind == _LETTER, 1

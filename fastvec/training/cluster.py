@@ -47,7 +47,9 @@ def _train(
     measure: bool,
 ) -> dict[Any, Any]:
     # Threads need a table of their own, from which to copy hot rows, so the lane takes every row.
-    lent = {name: PrivateRows.of_all(table) for name, table in replica.items()}
+    lent = {
+        name: PrivateRows.of(table, np.arange(len(table.matrix))) for name, table in replica.items()
+    }
     own = {
         name: Table(each.copies[:, : each.size], each.table.locks) for name, each in lent.items()
     }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.kernels.draws import Text, draw_text, draw_tiles, shuffle_sentences
+from fastvec.kernels.draws import Text, draw_text, shuffle_sentences
 from fastvec.kernels.tile import EXAMPLES
 from fastvec.ragged import ragged_range
 from fastvec.settings import SgdSettings
@@ -69,14 +69,18 @@ class Examples:
             begin, end = offsets[offsets.searchsorted([begin, end])].tolist()
         sentence = int(offsets.searchsorted(begin, "right")) - 1
         places = min(end - begin + 2 * self.reach, len(ids))
-        text = empty_text(places, places, (end - begin) // EXAMPLES + 1)
+        text = empty_text(places, places, 0)
         first, last, sentences = draw_text(
             ids, offsets, sentence, begin, end, self._choices, self.reach, np.uint64(key), text
         )
         text = Text(text.words[: text.bounds[sentences] if sentences else 0], *text[1:])
-        own_key = np.uint64((key + (begin + 1) * _CHUNK_STREAM) % 2**64)
+        own_key = (key + (begin + 1) * _CHUNK_STREAM) % 2**64
         if is_set:
-            shuffle_sentences(text, ~own_key)
-        return with_tiles(
-            text, draw_tiles(text, first, last, *self._settings.reaches, own_key, *rates)
-        )
+            shuffle_sentences(text, np.uint64(own_key))
+        starts = np.arange(first, last + EXAMPLES, EXAMPLES, dtype=np.int32)
+        starts[-1], steps = last, np.arange(len(starts) - 1, dtype=np.int64)
+        # Window sizes go round from a random start, so each is equally likely at every tile.
+        least, most = self._settings.reaches
+        reaches = (steps + (own_key >> 8)) % (most - least + 1) + least
+        falling = rates[0] + (rates[1] - rates[0]) / max(1, len(steps)) * steps
+        return Text(*text[:4], starts, reaches.astype(np.int32), falling.astype(np.float32))

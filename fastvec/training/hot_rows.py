@@ -63,10 +63,9 @@ class HotCopies:
 
     def __init__(self, plan: HotRows, tables: Tables) -> None:
         self._plan, self._shared, self._chunks, self._exposure = plan, tables, 0, 0.0
-        self._private: dict[str, PrivateRows] = {}
-        for name, hot in plan.hot.items():
-            self._private[name] = PrivateRows(tables[name], len(hot.rows), int(hot.rows.max()) + 1)
-            self._private[name].borrow(hot.rows)
+        self._private = {
+            name: PrivateRows.of(tables[name], hot.rows) for name, hot in plan.hot.items()
+        }
         self._before = {name: private.copies.copy() for name, private in self._private.items()}
         self.tables = tables | self._private
 

@@ -69,10 +69,15 @@ class PrivateRows:
         self._count = 0
 
     @classmethod
-    def of_all(cls, table: Table) -> "PrivateRows":
-        """Every row, in order."""
-        private = cls(table, count := len(table.matrix), count)
-        private.borrow(np.arange(count, dtype=np.int32))
+    def of(cls, table: Table, rows: np.ndarray) -> "PrivateRows":
+        """These distinct rows, in this order, and no room for more."""
+        private = cls(table, len(rows), int(rows.max(initial=0)) + 1)
+        private._count, private._held[:], private._slots[rows] = (
+            len(rows),
+            rows,
+            np.arange(len(rows)),
+        )
+        private.copies[:, : table.size] = table.read(rows)
         return private
 
     @property
