@@ -1,40 +1,171 @@
-"""The twins of `kernels.draws`."""
+"""The twins of `kernels.draws`. A draw is a hash of a key and a position."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Text(NamedTuple):
+    """Words that survived subsampling, and the tiles that train on them.
+
+    Attributes:
+        words: The model's row for each place.
+        sentences: Each place's sentence.
+        bounds: Sentence s has the places `bounds[s]:bounds[s + 1]`.
+        documents: Each sentence's number in the corpus.
+        tiles: Tile t has the centres `tiles[t]:tiles[t + 1]`.
+        reaches: Each tile's window size.
+        rates: Each tile's learning rate.
+    """
+
+    words: np.ndarray
+    sentences: np.ndarray
+    bounds: np.ndarray
+    documents: np.ndarray
+    tiles: np.ndarray
+    reaches: np.ndarray
+    rates: np.ndarray
+
 
 def random_bits(key: int, positions: np.ndarray) -> np.ndarray:
-    bits = np.uint64(key) + positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    """SplitMix64 (Steele, Lea and Flood, 2014).
+
+    Args:
+        key: The generator's first state.
+        positions: Which of its outputs to take.
+
+    Returns:
+        A uint64 for each.
+    """
+    bits = np.uint64(key) + positions.astype(np.uint64) * _GOLDEN
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return bits ^ bits >> np.uint64(31)
 
 
-def _halves(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return (bits >> np.uint64(32)).astype(np.int64), bits.astype(np.uint32).astype(np.int64)
+def draw_text(
+    ids: np.ndarray, offsets: np.ndarray, choices: np.ndarray, key: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Subsample a whole corpus. A sentence with no survivor is left out.
+
+    Args:
+        ids: Its tokens.
+        offsets: Where each sentence starts, and where the last one ends.
+        choices: For each of its words, the model's row and the chance in 2**31 to survive.
+        key: Of the draws.
+
+    Returns:
+        The first four parts of a `Text`.
+    """
+    kept = np.flatnonzero(_survives(choices[ids, 1], key, 0))
+    sizes = np.diff(kept.searchsorted(offsets))
+    documents = np.flatnonzero(sizes)
+    sentences = np.repeat(np.arange(len(documents)), sizes[documents])
+    return choices[ids[kept], 0], sentences, np.append(0, np.cumsum(sizes[documents])), documents
 
 
-def draw_windows(
-    ids: np.ndarray,
-    offsets: np.ndarray,
-    rows: np.ndarray,
-    keep: np.ndarray,
-    window: int,
-    shrink: bool,
-    key: int,
+def draw_tiles(
+    first: int, last: int, size: int, least: int, most: int, key: int, rate: float, end: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For a whole corpus: the survivors, and where each one's window starts and stops."""
-    high, low = _halves(random_bits(key, np.arange(len(ids))))
-    survivors = np.flatnonzero(high // 2 < keep[ids])
-    reach = window - shrink * (low[survivors] * window >> 32)
-    bounds, places = survivors.searchsorted(offsets), np.arange(len(survivors))
-    sentence = np.repeat(np.arange(len(offsets) - 1), np.diff(bounds))
-    starts = np.maximum(places - reach, bounds[sentence])
-    stops = np.minimum(places + reach + 1, bounds[sentence + 1])
-    return rows[ids[survivors]], starts, stops
+    """Cut some places into tiles, whose window sizes go round from a random start.
+
+    Args:
+        first: The first centre.
+        last: The place after the last centre.
+        size: The centres in a tile.
+        least: The smallest window size.
+        most: The largest.
+        key: Of the draw.
+        rate: The learning rate at `first`.
+        end: The learning rate at `last`.
+
+    Returns:
+        The last three parts of a `Text`.
+    """
+    starts, sizes = np.arange(first, last, size, dtype=np.int64), most - least + 1
+    turns = _number(key, 0) % sizes + (starts - first) // size
+    rates = rate + (end - rate) * (starts - first) / max(1, last - first)
+    return np.append(starts, last), least + turns % sizes, rates
 
 
-def draw_noise(table: np.ndarray, key: int, count: int) -> np.ndarray:
-    high, low = _halves(random_bits(key, np.arange(count)))
-    slots = high * len(table) >> 32
-    return np.where(low // 2 < table[slots, 0], slots, table[slots, 1])
+def shuffle_sentences(words: np.ndarray, bounds: np.ndarray, key: int) -> np.ndarray:
+    """Fisher and Yates's shuffle: each word swaps with a random one up to it in its sentence.
+
+    Args:
+        words: As in a `Text`.
+        bounds: As in a `Text`.
+        key: Of the draws.
+
+    Returns:
+        The shuffled words.
+    """
+    shuffled, firsts = words.tolist(), np.repeat(bounds[:-1], np.diff(bounds)).tolist()
+    fractions = (random_bits(key, np.arange(len(words))) >> np.uint64(32)).tolist()
+    for place, (first, fraction) in enumerate(zip(firsts, fractions, strict=True)):
+        other = first + fraction * (place - first + 1) // 2**32
+        shuffled[place], shuffled[other] = shuffled[other], shuffled[place]
+    return np.array(shuffled, words.dtype)
+
+
+def draw_noise(table: np.ndarray, start: int, count: int) -> np.ndarray:
+    """Walker's alias method, at points in 2**64 that step by the golden ratio.
+
+    A point times the table's length has a whole part, the slot, and a fraction. Below the slot's
+    threshold, that gives the slot's own word, and otherwise its alias.
+
+    Args:
+        table: Each slot's threshold in 2**31, and its alias.
+        start: The first point.
+        count: How many words to draw.
+
+    Returns:
+        The words.
+    """
+    points, size = np.uint64(start) + np.arange(count, dtype=np.uint64) * _GOLDEN, len(table)
+    high, low = (half.astype(np.int64) for half in np.divmod(points, np.uint64(2**32)))
+    slots, fractions = np.divmod(high * size + (low * size >> 32), 2**32)
+    return np.where(fractions // 2 < table[slots, 0], slots, table[slots, 1])
+
+
+def repeat_document(
+    ids: np.ndarray,
+    choices: np.ndarray,
+    key: int,
+    epoch: int,
+    size: int,
+    least: int,
+    most: int,
+    table: np.ndarray,
+    noise: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The draws for one epoch of inference on one document.
+
+    Args:
+        ids: Its tokens.
+        choices: As for `draw_text`.
+        key: The document's own.
+        epoch: Which epoch.
+        size: The centres in a tile.
+        least: The smallest window size.
+        most: The largest.
+        table: As for `draw_noise`.
+        noise: The noise words of a tile.
+
+    Returns:
+        The rows of the survivors, each tile's window size, and a row of noise words for each tile.
+    """
+    key = _number(key, epoch)
+    words = choices[ids[_survives(choices[ids, 1], key, 1)], 0]
+    _, reaches, _ = draw_tiles(0, len(words), size, least, most, key, 0, 0)
+    drawn = draw_noise(table, _number(key, 0), 1 + len(reaches) * noise)[1:]
+    return words, reaches, drawn.reshape(len(reaches), noise)
+
+
+def _number(key: int, position: int) -> int:
+    return int(random_bits(key, np.array([position]))[0])
+
+
+def _survives(chances: np.ndarray, key: int, first: int) -> np.ndarray:
+    return random_bits(key, first + np.arange(len(chances))) >> np.uint64(33) < chances

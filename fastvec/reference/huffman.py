@@ -6,7 +6,14 @@ import numpy as np
 
 
 def huffman_paths(counts: np.ndarray) -> list[list[int]]:
-    """Each word's links, `2 * node + branch`, from the root down. Node 0 is the root."""
+    """Huffman's method (1952): join the two lightest trees until one is left.
+
+    Args:
+        counts: Of each word.
+
+    Returns:
+        Each word's links, `2 * node + branch`, from the root down. Node 0 is the root.
+    """
     size = len(counts)
     heap = sorted((max(int(count), 1), word) for word, count in enumerate(counts))
     parents = {}

@@ -1,44 +1,60 @@
-"""The twins of `kernels.merge`."""
+"""The twins of `kernels.merge`: private copies of rows, and the damping of their changes."""
 
 import numpy as np
 
-from fastvec.kernels.merge import NEGLIGIBLE_PULL
+
+def claim_rows(rows: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """Which rows need a private copy.
+
+    Args:
+        rows: Those about to be trained, with repeats.
+        held: Those that have a copy.
+
+    Returns:
+        The others, each once, in the order in which they first come.
+    """
+    distinct = rows[np.sort(np.unique(rows, return_index=True)[1])]
+    return distinct[~np.isin(distinct, held)]
 
 
-def borrow_rows(
-    rows: np.ndarray, held: np.ndarray, shared: np.ndarray, copy: np.ndarray
-) -> np.ndarray:
-    fresh = np.unique(rows[held[rows] == 0])
-    copy[fresh], held[fresh] = shared[fresh], 1
-    return fresh
+def in_series(decay: np.ndarray, copies: int) -> np.ndarray:
+    """What the copies remove of an error one after another, over what they remove side by side.
 
+        (1 - exp(-copies * decay)) / (copies * (1 - exp(-decay)))
 
-def collect_changes(
-    shared: np.ndarray, copies: np.ndarray, held: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """`copies` and `held` have a first axis for the lanes."""
-    rows = np.flatnonzero(held.any(axis=0))
-    return rows, np.where(held[:, rows, None], copies[:, rows] - shared[rows], 0).sum(axis=0)
+    Args:
+        decay: One copy's training multiplies the error by exp(-decay).
+        copies: How many start from the same row.
 
-
-def add_changes(matrix: np.ndarray, rows: np.ndarray, changes: np.ndarray) -> None:
-    matrix[rows] += changes
-
-
-def in_series(pull: np.ndarray, lanes: int) -> np.ndarray:
-    """What the lanes close of an error one after another, over what they close side by side."""
-    pull = np.maximum(pull, 1e-4)
-    return np.expm1(-lanes * pull) / (lanes * np.expm1(-pull))
+    Returns:
+        1 for a row that hardly moves, down to 1 / copies for one that each copy fully corrects.
+    """
+    decay = np.maximum(decay, 1e-12)
+    return np.expm1(-copies * decay) / (copies * np.expm1(-decay))
 
 
 def damp(
     changes: np.ndarray,
     visits: np.ndarray,
     directions: np.ndarray,
-    along: np.ndarray,
-    elsewhere: float,
-    lanes: int,
+    curvatures: np.ndarray,
+    copies: int,
+    negligible: float = 0,
 ) -> np.ndarray:
-    pulls, rest = np.outer(visits, along), in_series(visits * elsewhere, lanes)[:, None]
-    extra = np.where(pulls * lanes > NEGLIGIBLE_PULL, in_series(pulls, lanes) - rest, 0)
-    return rest * changes + (changes @ directions.T * extra) @ directions
+    """Scale one copy's changes, so that the sum over all copies does not overshoot.
+
+    Args:
+        changes: A row for each row of the table that the copy has trained.
+        visits: How often it trained each. The decay is that times the curvature.
+        directions: Orthonormal rows.
+        curvatures: Along each direction, largest first, and last along all others.
+        copies: How many start from the same rows.
+        negligible: A row whose largest decay times `copies` is at most this stays as it is.
+
+    Returns:
+        What to add to the table.
+    """
+    decays = np.outer(visits, curvatures)
+    shares = np.where(decays[:, :1] * copies > negligible, in_series(decays, copies), 1)
+    along = changes @ directions.T
+    return (shares[:, :-1] * along) @ directions + shares[:, -1:] * (changes - along @ directions)

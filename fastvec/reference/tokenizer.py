@@ -6,7 +6,15 @@ import numpy as np
 
 
 def encode(text: bytes, keep_blank: bool = False) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The words as first seen, each token's id, and where each sentence starts and ends."""
+    """Split a text into lines, and those at whitespace.
+
+    Args:
+        text: In UTF-8.
+        keep_blank: Whether a blank line is a sentence.
+
+    Returns:
+        The words as first seen, each token's id, and where each sentence starts and ends.
+    """
     lines = [line.split() for line in io.TextIOWrapper(io.BytesIO(text), "utf-8")]
     index: dict[str, int] = {}
     ids = [index.setdefault(word, len(index)) for line in lines for word in line]

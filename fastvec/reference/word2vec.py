@@ -1,109 +1,80 @@
-"""The twins of `kernels.word2vec`, on matrices without padding. They take the same draws."""
+"""Skip-gram and CBOW, one example at a time.
 
-from collections.abc import Iterator
+They follow Mikolov et al. (2013), "Efficient estimation of word representations in vector space".
+An epoch visits each word of each sentence, draws a `reach` from 1 to the window's size, and takes
+one step of `cbow` on the word's `contexts`, or one of `skipgram` for each of them.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from fastvec.kernels.outputs import Negatives, Tree
-from fastvec.kernels.simd import OCTET
-from fastvec.kernels.word2vec import NOISE_TILE, TREE_TILE, Inputs, Pace, Text
+from fastvec.reference.objectives import Objective
 
 
-def logistic(
-    inputs: np.ndarray, outputs: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The loss, and minus its derivative with respect to each pair's score.
+def contexts(sentence: Sequence[int], place: int, reach: int) -> list[int]:
+    """The words around a centre word.
 
-    `weights[i, j]` counts the examples of that pair: above 0 for true ones, below 0 for noise.
+    Args:
+        sentence: Its words.
+        place: Where the centre is.
+        reach: The most words to take on each side.
+
+    Returns:
+        Those words, in order, without the centre.
     """
-    margins = np.sign(weights) * (inputs @ outputs.T)
-    loss = (np.abs(weights) * np.logaddexp(0, -margins)).sum(dtype=np.float64)
-    return float(loss), weights * np.exp(-np.logaddexp(0, margins))
+    return [*sentence[max(0, place - reach) : place], *sentence[place + 1 : place + 1 + reach]]
 
 
-def _outputs(
-    loss: Negatives | Tree, centres: np.ndarray, draw: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The output rows of some centre words, and each centre's sign for each of them."""
-    if isinstance(loss, Negatives):
-        noise = loss.noise[draw % len(loss.noise)]
-        signs = np.hstack([-1.0 * (centres[:, None] != noise), np.eye(len(centres))])
-        return np.concatenate([noise, centres]), signs
-    paths = [loss.links[loss.starts[word] : loss.starts[word + 1]] for word in centres]
-    links, owners = np.concatenate(paths), np.repeat(range(len(paths)), list(map(len, paths)))
-    return links // 2, (owners == np.arange(len(paths))[:, None]) * (1.0 - 2 * (links % 2))
+def skipgram(
+    inputs: np.ndarray, centre: int, context: int, objective: Objective, rate: float
+) -> float:
+    """A word predicts one of its contexts: h = x[centre].
+
+    Args:
+        inputs: A row x for each word: the word vectors. It is changed in place.
+        centre: The word that predicts.
+        context: The word to predict.
+        objective: One of `objectives`.
+        rate: The learning rate.
+
+    Returns:
+        The loss before the step.
+    """
+    loss, gradient = objective(inputs[centre].copy(), context, rate)
+    inputs[centre] -= rate * gradient
+    return loss
 
 
-def _groups(text: Text, pace: Pace) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, float]]:
-    """Neighbouring centres, the places around them, which place is whose context, and the rate."""
-    for first in range(text.first, text.last, pace.centres):
-        centres = np.arange(first, min(first + pace.centres, text.last))
-        starts, stops = text.starts[centres, None], text.stops[centres, None]
-        places = np.arange(starts.min(), stops.max())
-        if len(centres) == 1:
-            places = places[places != first]
-        is_context = (starts <= places) & (places < stops) & (places != centres[:, None])
-        yield centres, places, is_context, pace.rate - pace.decay * (first - text.first)
+def cbow(
+    inputs: np.ndarray,
+    contexts: Sequence[int],
+    centre: int,
+    objective: Objective,
+    rate: float,
+    average: bool = True,
+) -> float:
+    """The n contexts together predict their centre: h = Σ x[context] / n, or the plain sum.
 
+    The true gradient of each row is ∂L/∂h / n for the mean, and ∂L/∂h for the sum. gensim has it
+    the other way round, and so do we: each row of a mean gets the whole step, and each row of a
+    sum 1/n of it. Either way, h itself then moves by one whole step.
 
-def _locks(inputs: Inputs, words: np.ndarray) -> np.ndarray:
-    return inputs.locks[np.minimum(words, len(inputs.locks) - 1), None]
+    Args:
+        inputs: A row x for each word: the word vectors. It is changed in place.
+        contexts: The words that predict. With none, there is no step.
+        centre: The word to predict.
+        objective: One of `objectives`.
+        rate: The learning rate.
+        average: Whether h is the mean.
 
-
-def _move_in_turn(
-    inputs: Inputs, words: np.ndarray, outputs: np.ndarray, steps: np.ndarray
-) -> np.ndarray:
-    """Move each input against the outputs as the earlier ones left them. Returns their change."""
-    moved = outputs.copy()
-    for word, lock, step in zip(words, _locks(inputs, words), steps, strict=True):
-        change = lock * (step @ moved)
-        moved += np.outer(step, inputs.vectors[word])
-        inputs.vectors[word] += change
-    return moved - outputs
-
-
-def _bearable(steps: np.ndarray, square: float, limit: float) -> int:
-    """How many inputs a block keeps. Outputs that share a lane of a register pull together."""
-    sizes = np.pad(np.abs(steps), ((0, 0), (0, -steps.shape[1] % OCTET)))
-    pulls = sizes.reshape(len(steps), -1, OCTET).sum(axis=1).cumsum(axis=0).max(axis=1) * square
-    return min(len(steps), 1 + int(np.count_nonzero(pulls <= limit)))
-
-
-def skipgram(text: Text, inputs: Inputs, loss: Negatives | Tree, pace: Pace) -> float:
-    total, draw, most = 0.0, 0, TREE_TILE if isinstance(loss, Tree) else NOISE_TILE
-    for centres, places, is_context, rate in _groups(text, pace):
-        while len(places):
-            words = text.words[places[: pace.contexts]]
-            rows, signs = _outputs(loss, text.words[centres], draw)
-            x, y = inputs.vectors[words], loss.vectors[rows]
-            weights = is_context[:, : len(words)].T @ signs
-            value, steps = logistic(x, y, weights)
-            size = _bearable(rate * steps, x[-1] @ x[-1] + y[-1] @ y[-1], pace.pull)
-            if size < len(words):
-                words, (value, steps) = words[:size], logistic(x[:size], y, weights[:size])
-            places, is_context = places[size:], is_context[:, size:]
-            tile = most if len(words) > 1 else len(rows)
-            for j in range(0, len(rows), tile):
-                some = rows[j : j + tile]
-                changes = _move_in_turn(
-                    inputs, words, loss.vectors[some], rate * steps[:, j : j + tile]
-                )
-                np.add.at(loss.vectors, some, changes)
-            total, draw = total + value, draw + 1
-    return total
-
-
-def cbow(text: Text, inputs: Inputs, loss: Negatives | Tree, pace: Pace) -> float:
-    total = 0.0
-    for draw, (centres, places, is_context, rate) in enumerate(_groups(text, pace)):
-        words, sizes = text.words[places], is_context.sum(axis=1, keepdims=True)
-        shares = is_context / np.maximum(sizes, 1)
-        forward, backward = (shares, is_context) if pace.average else (is_context, shares)
-        rows, signs = _outputs(loss, text.words[centres], draw)
-        hidden = forward @ inputs.vectors[words]
-        value, steps = logistic(hidden, loss.vectors[rows], signs * (sizes > 0))
-        changes = _locks(inputs, words) * (backward.T @ (rate * steps) @ loss.vectors[rows])
-        np.add.at(inputs.vectors, words, changes)
-        np.add.at(loss.vectors, rows, rate * steps.T @ hidden)
-        total += value
-    return total
+    Returns:
+        The loss before the step.
+    """
+    if not (count := len(contexts)):
+        return 0.0
+    total = inputs[list(contexts)].sum(axis=0)
+    loss, gradient = objective(total / count if average else total, centre, rate)
+    for word in contexts:
+        inputs[word] -= rate * (gradient if average else gradient / count)
+    return loss
