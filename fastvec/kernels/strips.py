@@ -23,6 +23,7 @@ def _by_strips(width: str) -> Any:
         result = calls[strips.last].return_type
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            builder.function.attributes.add("optsize")  # As `address` does, and for that reason.
             intp, values = (
                 context.get_value_type(types.intp),
                 cgutils.unpack_tuple(builder, args[1]),
