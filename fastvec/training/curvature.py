@@ -55,8 +55,8 @@ class Curvature(NamedTuple):
         found.values[DIRECTIONS] *= _REST
         return found
 
-    def times(self, factor: float, plus: float = 0) -> "Curvature":
-        return Curvature(self.directions, np.float32(factor) * self.values + np.float32(plus))
+    def times(self, factor: float) -> "Curvature":
+        return Curvature(self.directions, np.float32(factor) * self.values)
 
     def damping(self, copies: int) -> Damping:
         """It points into `directions`, so keep this curvature for as long."""

@@ -13,8 +13,8 @@ from fastvec.training.objectives import Chunk, Objective
 from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import Run, Tally
 
-_LONGEST_CHUNK = 1 << 15
-_CHUNK_WORK = 1 << 29  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
+_LONGEST_CHUNK = 1 << 16
+_CHUNK_WORK = 1 << 30  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
 _NOISE_STREAM = 0xDA942042E4DD58B5
 
 

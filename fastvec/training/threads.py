@@ -15,6 +15,9 @@ from fastvec.training.tables import Tables
 Result = TypeVar("Result")
 
 _SHORTEST_CHUNK = 1024
+# Early on, vectors grow exponentially, and a sum of private copies cannot compound. So the chunks
+# between two merges are at most this share of the run so far.
+_RAMP = 1 / 16
 _CHUNKS_PER_THREAD = 16  # In an epoch, at least.
 
 
@@ -48,42 +51,45 @@ class Threads:
     ) -> None:
         """The run has about so many `stretches`, of so many `tokens` each."""
         self._plan, self._examples, self._hot = plan, examples, None
+        self._done = 0  # Tokens of the run that threads have taken.
         self._chunk = plan.chunk_tokens(examples.reach)
         # Private rows merge between chunks. A run too short for enough of those does without, and
         # so does one for which finding the hot rows would take as long as training.
-        per_round = int(tokens * stretches / (2 * threads * least_rounds(threads)))
-        has_hot_rows = per_round >= _SHORTEST_CHUNK and tokens > len(plan.sampling.counts)
+        least_tokens = 2 * least_rounds(threads) * threads * _SHORTEST_CHUNK
+        has_hot_rows = tokens * stretches >= least_tokens and tokens > len(plan.sampling.counts)
         if threads > 1:
-            share = min(tokens // (threads * _CHUNKS_PER_THREAD), per_round)
+            share = tokens // (threads * _CHUNKS_PER_THREAD)
             self._chunk = min(self._chunk, max(_SHORTEST_CHUNK, share))
         chunks = -(-tokens // self._chunk)
         self._threads = max(1, min(threads, chunks))
         if self._threads > 1 and has_hot_rows:
-            self._hot = HotRows(plan, self._threads, self._chunk, chunks // self._threads)
+            self._hot = HotRows(plan, self._threads, self._chunk)
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         parts = (Stretch.of(self._examples, run, *part) for part in run.steady_parts())
         return Tally.total(self.train(tables, part, report) for part in parts)
 
     def train(self, tables: Tables, stretch: Stretch, report: Report) -> Tally:
-        starts, taking = iter(range(stretch.begin, stretch.end, self._chunk)), threading.Lock()
+        hot, taking, begin = self._hot, threading.Lock(), stretch.begin
+
+        def next_part() -> Stretch | None:
+            nonlocal begin
+            with taking:
+                size = self._chunk
+                if hot:
+                    size = min(size, max(_SHORTEST_CHUNK, int(self._done * _RAMP / self._threads)))
+                part = stretch.part(begin, begin + size)
+                begin, self._done = part.end, self._done + part.tokens
+            return part if part.tokens else None
 
         def work(_: int, stopped: threading.Event) -> Tally:
-            tally, copies = Tally(), HotCopies(self._hot, tables) if self._hot else None
-            try:
-                while not stopped.is_set():
-                    with taking:
-                        begin = next(starts, None)
-                    if begin is None:
-                        break
-                    part = stretch.part(begin, begin + self._chunk)
-                    tally = tally.plus(self._plan.train(copies.tables if copies else tables, part))
-                    if copies:
-                        copies.after_chunk(part.tokens, part.exposure)
-                    report(part.tokens)
-            finally:
-                if copies:
-                    copies.merge()
+            tally, copies = Tally(), HotCopies(hot, tables) if hot else None
+            while not stopped.is_set() and (part := next_part()):
+                tally = tally.plus(self._plan.train(copies.tables if copies else tables, part))
+                if hot and copies:
+                    hot.measure(copies.tables, self._done)
+                    copies.merge(part.exposure)
+                report(part.tokens)
             return tally
 
         return Tally.total(on_threads(work, self._threads))
