@@ -92,5 +92,7 @@ class Inference:
                 tiles = repeat_documents(
                     ids, offsets, choices, keys, first, rates, *settings.reaches, text, alias, noise
                 )
+                # Kernels look ahead in the words, so those must end where they were filled to.
+                text = text._replace(words=text.words[: text.bounds[sentences]])
                 chunk = Chunk(with_tiles(text, tiles), reach, 0, 0, noise=noise.reshape(-1))
                 objective.train(tables, input, chunk)
