@@ -119,7 +119,8 @@ class DocumentInput(WordInput):
     def borrow(self, borrow: Borrow, text: Text, new_words: np.ndarray) -> None:
         first, last = text.documents[text.sentences[[0, len(text.words) - 1]]]
         borrow("documents", self.ids[self.starts[first] : self.starts[last + 1]])
-        borrow("vectors", np.full(1, self.null_word, np.int32))
+        if self.variant.parts:  # Otherwise that row is a word, whose first use must stay new.
+            borrow("vectors", np.full(1, self.null_word, np.int32))
 
     def arguments(self, tables: Mapping[str, Any], text: Text, reach: int) -> tuple[Words, Any]:
         words, _ = super().arguments(tables, text, reach)
