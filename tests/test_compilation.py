@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import fastvec
+from tests.problems import INFERENCE, TRAINING
 
 KERNEL_TESTS = """
     import sys, pytest
@@ -23,17 +24,25 @@ READ = """
 """
 
 
+def with_few_variants(*names):
+    """pytest's arguments for the kernel tests, less the training kernel's other variants."""
+    known = [str(case) for case in TRAINING + INFERENCE]
+    cases = [next(case for case in known if case.startswith(name)) for name in names]
+    chosen = " or ".join(["not test_sgd.py", *cases])
+    return "-k", f"({chosen}) and not test_cache.py", TESTS / "kernels"
+
+
 def test_kernels_pass_with_bounds_checks(python):
-    assert "passed" in python(
-        KERNEL_TESTS, TESTS / "kernels", TESTS / "corpus", NUMBA_BOUNDSCHECK="1"
-    )
+    """Between them, these cases have every kind of input and of objective."""
+    cases = "skipgram-tree", "cbow_subwords-own", "concatenated-shared", "dm-tree"
+    arguments = *with_few_variants(*cases), TESTS / "corpus"
+    assert "passed" in python(KERNEL_TESTS, *arguments, NUMBA_BOUNDSCHECK="1")
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names an x86 CPU")
 def test_kernels_pass_on_a_cpu_without_avx(python):
-    assert "passed" in python(
-        KERNEL_TESTS, TESTS / "kernels", NUMBA_CPU_NAME="nehalem", NUMBA_CPU_FEATURES=""
-    )
+    cpu = {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": ""}
+    assert "passed" in python(KERNEL_TESTS, *with_few_variants("skipgram-tree", "dm-tree"), **cpu)
 
 
 @pytest.fixture

@@ -66,30 +66,6 @@ def draw_text(
     return choices[ids[kept], 0], sentences, np.append(0, np.cumsum(sizes[documents])), documents
 
 
-def draw_tiles(
-    first: int, last: int, size: int, least: int, most: int, key: int, rate: float, end: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cut some places into tiles, whose window sizes go round from a random start.
-
-    Args:
-        first: The first centre.
-        last: The place after the last centre.
-        size: The centres in a tile.
-        least: The smallest window size.
-        most: The largest.
-        key: Of the draw.
-        rate: The learning rate at `first`.
-        end: The learning rate at `last`.
-
-    Returns:
-        The last three parts of a `Text`.
-    """
-    starts, sizes = np.arange(first, last, size, dtype=np.int64), most - least + 1
-    turns = _number(key, 0) % sizes + (starts - first) // size
-    rates = rate + (end - rate) * (starts - first) / max(1, last - first)
-    return np.append(starts, last), least + turns % sizes, rates
-
-
 def shuffle_sentences(words: np.ndarray, bounds: np.ndarray, key: int) -> np.ndarray:
     """Fisher and Yates's shuffle: each word swaps with a random one up to it in its sentence.
 
@@ -158,9 +134,10 @@ def repeat_document(
     """
     key = _number(key, epoch)
     words = choices[ids[_survives(choices[ids, 1], key, 1)], 0]
-    _, reaches, _ = draw_tiles(0, len(words), size, least, most, key, 0, 0)
-    drawn = draw_noise(table, _number(key, 0), 1 + len(reaches) * noise)[1:]
-    return words, reaches, drawn.reshape(len(reaches), noise)
+    # Window sizes go round from a random start, and the noise goes on from the same number.
+    start, sizes, tiles = _number(key, 0), most - least + 1, -(-len(words) // size)
+    reaches = least + (start % sizes + np.arange(tiles, dtype=np.int64)) % sizes
+    return words, reaches, draw_noise(table, start, 1 + tiles * noise)[1:].reshape(tiles, noise)
 
 
 def _number(key: int, position: int) -> int:

@@ -15,7 +15,8 @@ def huffman_paths(counts: np.ndarray) -> list[list[int]]:
         Each word's links, `2 * node + branch`, from the root down. Node 0 is the root.
     """
     size = len(counts)
-    heap = sorted((max(int(count), 1), word) for word, count in enumerate(counts))
+    order = np.argsort(counts, kind="stable")
+    heap = [(max(int(counts[word]), 1), rank) for rank, word in enumerate(order)]
     parents = {}
     for join in range(size, 2 * size - 1):
         (first, left), (second, right) = heapq.heappop(heap), heapq.heappop(heap)
@@ -25,4 +26,4 @@ def huffman_paths(counts: np.ndarray) -> list[list[int]]:
     for tree in sorted(parents, reverse=True):
         parent, branch = parents[tree]
         paths[tree] = [*paths[parent], 2 * (2 * size - 2 - parent) + branch]
-    return [paths[word] for word in range(size)]
+    return [paths[rank] for rank in np.argsort(order).tolist()]

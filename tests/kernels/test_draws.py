@@ -1,83 +1,189 @@
+import itertools
+import types
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fastvec import Corpus, Word2Vec
-from fastvec.kernels.draws import draw_noise
+from fastvec import Corpus
+from fastvec.kernels import draws
+from fastvec.kernels.tile import EXAMPLES
 from fastvec.reference import draws as twin
-from fastvec.training.reading import Reading
-from fastvec.training.tables import CERTAIN, alias_table, keep_probabilities, noise_probabilities
+from fastvec.reference.word2vec import contexts
+from fastvec.settings import WIDEST_WINDOW, SgdSettings
+from fastvec.training.examples import Examples, context_pairs, empty_text
+from fastvec.training.sampling import CERTAIN, Sampling, alias_table, noise_probabilities
+
+KEYS = st.integers(0, 2**64 - 1)
+SENTENCES = st.lists(st.lists(st.integers(0, 5), max_size=40), min_size=1).filter(any)
+# Each corpus word's row, and its chance to survive.
+CHOICES = np.uint32([[3, 0, 0, 1, 2, 4], CERTAIN * np.array([0.9, 0, 1, 0.5, 0.1, 1])]).T.copy()
+KEEP_ALL = np.uint32([[row, CERTAIN] for row in range(6)])
+RATES = 0.1, 0.05
 
 
-def reading_of(corpus, keep, rows=None, **settings):
-    rows = np.arange(len(keep)) if rows is None else rows
-    return Reading(corpus, rows, keep, Word2Vec(**settings)._settings())
+def corpus_of(sentences):
+    offsets = np.cumsum([0, *map(len, sentences)])
+    return Corpus(list(range(6)), None, np.int32(np.concatenate(sentences)), offsets)
 
 
-def windows(words, starts, stops, centres):
-    return [
-        (words[starts[c] : c].tolist(), words[c], words[c + 1 : stops[c]].tolist()) for c in centres
-    ]
+def texts(examples, step, key):
+    cuts = itertools.pairwise([*range(0, len(examples), step), len(examples)])
+    return [examples.text(begin, end, key, RATES) for begin, end in cuts]
 
 
-@given(
-    sentences=st.lists(st.lists(st.integers(0, 5), max_size=40), min_size=1).filter(any),
-    window=st.integers(1, 50),
-    shrink=st.booleans(),
-    step=st.integers(1, 60),
-    key=st.integers(0, 2**64 - 1),
-)
-def test_windows_match_the_twin_wherever_the_corpus_is_cut(sentences, window, shrink, step, key):
-    corpus = Corpus.from_sentences(sentences)
-    rows, keep = (
-        np.int32([3, -1, 0, 1, 2, 4])[: len(corpus.counts)],
-        np.array([1, 0.5, 0.1, 0.9, 1]),
-    )
-    reading, found = reading_of(corpus, keep, rows, window=window, shrink_windows=shrink), []
-    for begin in range(0, len(reading), step):
-        text = reading.text(begin, min(begin + step, len(reading)), key)
-        found += windows(*text[:3], range(text.first, text.last))
-    chances = np.where(rows >= 0, keep[rows] * CERTAIN, 0).astype(np.int64)
-    expected = twin.draw_windows(corpus.ids, corpus.offsets, rows, chances, window, shrink, key)
-    assert found == windows(*expected, range(len(expected[0])))
+def windows(words, sentences, bounds, documents, centres, reach):
+    """Each centre's document, word and contexts."""
+    for place, sentence in zip(centres, sentences[centres], strict=True):
+        begin, end = bounds[sentence : sentence + 2].tolist()
+        around = contexts(words[begin:end].tolist(), int(place) - begin, reach)
+        yield documents[sentence], words[place], around
+
+
+def test_the_random_bits_are_splitmix64s():
+    """The published generator's first outputs, from the state 1234567."""
+    found = twin.random_bits(1234567, np.arange(1, 3)).tolist()
+    assert found == [6457827717110365317, 3203168211198807973]
+
+
+@given(SENTENCES, st.integers(1, 50) | st.just(WIDEST_WINDOW), st.integers(1, 60), KEYS)
+def test_survivors_and_their_contexts_do_not_depend_on_the_cut(sentences, window, step, key):
+    corpus, found = corpus_of(sentences), []
+    for text in texts(Examples(corpus, CHOICES, SgdSettings(window=window)), step, key):
+        found += windows(*text[:4], np.arange(text.tiles[0], text.tiles[-1]), window)
+        sizes = np.diff(text.tiles)
+        assert (sizes[:-1] == EXAMPLES).all() and ((sizes > 0) & (sizes <= EXAMPLES)).all()
+        assert len(text.reaches) == len(text.rates) == len(sizes)
+        assert ((text.reaches >= 1) & (text.reaches <= window)).all()
+    whole = twin.draw_text(corpus.ids, corpus.offsets, CHOICES, key)
+    assert found == list(windows(*whole, np.arange(len(whole[0])), window))
+
+
+def test_a_long_run_of_dropped_words_costs_linear_work(monkeypatch):
+    """The kernel's source runs as Python here, so that its draws can be counted."""
+    drawn = []
+
+    def survives(choices, word, key, position):
+        drawn.append(position)
+        return int(choices[word, 1] > 0)
+
+    plain = dict.fromkeys(["address", "prefetch", "zeros"], lambda *_: None)
+    names = vars(draws) | plain | {"survives": survives, "minimum": min, "maximum": max}
+    counted = types.FunctionType(draws.draw_text.py_func.__code__, names)
+    monkeypatch.setattr("fastvec.training.examples.draw_text", counted)
+    examples = Examples(corpus_of([[2, *[1] * 3000, 5]]), CHOICES, SgdSettings())
+    found = [text.words.tolist() for text in texts(examples, 30, 0)]
+    assert found == [[0, 4], *[[]] * 99, [0, 4]]
+    assert len(examples) < len(drawn) < 5 * len(examples)
 
 
 def test_subsampling_keeps_each_word_at_its_rate():
     counts = np.array([200_000, 50_000, 10_000, 2_000, 100])
-    share = 1e-2 * counts.sum() / counts
-    keep = keep_probabilities(counts, 1e-2)
-    np.testing.assert_allclose(keep, np.minimum(1, (np.sqrt(1 / share) + 1) * share))
-    corpus = Corpus.from_ids(np.repeat(np.arange(5), counts))
-    kept = np.bincount(reading_of(corpus, keep).text(0, counts.sum(), 11).words)
-    for found, count, chance in zip(kept, counts, keep, strict=True):
+    sampling, corpus = Sampling(counts, 1e-2, 0.75), Corpus.from_ids(np.repeat(range(5), counts))
+    examples = Examples(corpus, sampling.choices(np.arange(5)), SgdSettings())
+    kept = np.bincount(examples.text(0, len(examples), 11, RATES).words)
+    for found, count, chance in zip(kept, counts, sampling.keep, strict=True):
         assert stats.binomtest(found, count, chance).pvalue > 1e-3
 
 
-def test_window_sizes_are_uniform():
-    text = reading_of(Corpus.from_ids(np.zeros(70_000, int)), np.ones(1), window=7).text(
-        0, 70_000, 3
-    )
-    sizes = np.bincount((text.stops - np.arange(70_000) - 1)[:-7])
-    assert len(sizes) == 8 and sizes[0] == 0
-    assert stats.chisquare(sizes[1:]).pvalue > 1e-3
+def test_window_sizes_are_uniform_in_a_text_and_at_each_tile():
+    examples = Examples(corpus_of([[0] * 14 * EXAMPLES]), KEEP_ALL, SgdSettings(window=7))
+    keys = twin.random_bits(0, np.arange(700)).tolist()
+    reaches = np.array([examples.text(0, len(examples), key, RATES).reaches for key in keys])
+    assert (np.sort(reaches) == np.repeat(range(1, 8), 2)).all()
+    assert stats.chisquare(np.bincount(reaches[:, 0])[1:]).pvalue > 1e-3
+
+
+def test_fixed_windows_and_the_falling_rate():
+    settings = SgdSettings(window=3, shrink_windows=False)
+    (text,) = texts(Examples(corpus_of([[0] * 5 * EXAMPLES]), KEEP_ALL, settings), 99, 1)
+    assert text.reaches.tolist() == [3] * 5
+    np.testing.assert_allclose(text.rates, [0.1, 0.09, 0.08, 0.07, 0.06], rtol=1e-6)
+
+
+@given(SENTENCES, st.integers(1, 60), KEYS)
+def test_context_pairs_are_each_centres_window(sentences, step, key):
+    for text in texts(Examples(corpus_of(sentences), CHOICES, SgdSettings()), step, key):
+        centres, places = context_pairs(text)
+        for tile, reach in enumerate(text.reaches.tolist()):
+            own = np.arange(*text.tiles[tile : tile + 2])
+            found = [text.words[places[centres == centre]].tolist() for centre in own]
+            assert found == [around for *_, around in windows(*text[:4], own, reach)]
+
+
+@given(SENTENCES, st.integers(1, 60), KEYS)
+def test_a_set_goes_whole_with_one_chunk(sentences, step, key):
+    def sets(words, bounds, count):
+        return [sorted(words[bounds[k] : bounds[k + 1]]) for k in range(count)]
+
+    corpus, found = corpus_of(sentences), []
+    for text in texts(Examples(corpus, CHOICES, SgdSettings(window=None)), step, key):
+        assert text.tiles[[0, -1]].tolist() == [0, len(text.words)]
+        found += sets(text.words, text.bounds, len(set(text.sentences[: len(text.words)])))
+    words, _, bounds, documents = twin.draw_text(corpus.ids, corpus.offsets, CHOICES, key)
+    assert found == sets(words, bounds, len(documents))
+
+
+def test_every_order_of_a_set_is_equally_likely():
+    examples = Examples(corpus_of([[0, 1, 2, 3]] * 6000), KEEP_ALL, SgdSettings(window=None))
+    orders = np.concatenate([text.words for text in texts(examples, 400, 5)]).reshape(-1, 4)
+    counts = np.unique(orders, axis=0, return_counts=True)[1]
+    assert len(counts) == 24 and stats.chisquare(counts).pvalue > 1e-3
+
+
+@given(SENTENCES, KEYS)
+def test_shuffles_match_the_twin(sentences, key):
+    (text,) = texts(Examples(corpus_of(sentences), KEEP_ALL, SgdSettings()), 10**6, 0)
+    expected = twin.shuffle_sentences(text.words, text.bounds[: sum(map(bool, sentences)) + 1], key)
+    draws.shuffle_sentences(text, np.uint64(key))
+    np.testing.assert_array_equal(text.words, expected)
 
 
 @pytest.mark.parametrize("exponent", [0.75, 0, -0.5])
-def test_noise_matches_the_twin_and_the_powered_counts(exponent):
+def test_noise_matches_the_twin_and_follows_the_powered_counts_closely(exponent):
     counts = 100_000 // np.arange(1, 301)
     table, found = alias_table(noise_probabilities(counts, exponent)), np.empty(500_000, np.int32)
-    draw_noise(table, np.uint64(2**63 + 5), found)
+    draws.draw_noise(table, np.uint64(2**63 + 5), found)
     np.testing.assert_array_equal(found, twin.draw_noise(table, 2**63 + 5, len(found)))
-    weights = counts.astype(float) ** exponent
-    assert stats.chisquare(np.bincount(found), weights / weights.sum() * len(found)).pvalue > 1e-3
+    expected = counts ** float(exponent) / (counts ** float(exponent)).sum() * len(found)
+    # Independent draws would miss a count by its root, on average.
+    assert ((np.bincount(found) - expected) ** 2 / expected).mean() < 0.02
 
 
-@given(st.lists(st.integers(1, 10**12) | st.just(5), min_size=1, max_size=60))
-def test_alias_table_holds_exactly_the_probabilities(counts):
-    probabilities = noise_probabilities(np.array(counts), 0.75)
-    own, aliases = alias_table(probabilities).T.astype(np.int64)
-    assert (own <= CERTAIN).all()
-    mass = own + np.bincount(aliases, CERTAIN - own, len(counts))
-    np.testing.assert_allclose(mass / CERTAIN / len(counts), probabilities, atol=1e-9)
+def test_noise_reaches_both_ends_of_a_large_table():
+    table, found = np.full((3_000_001, 2), CERTAIN, np.uint32), np.empty(1, np.int32)
+    for point in 0, 2**64 // 3, 2**63 + 2**32 - 1, 2**64 - 1:
+        draws.draw_noise(table, np.uint64(point), found)
+        assert found[0] == point * len(table) >> 64
+
+
+@given(SENTENCES, KEYS, st.integers(0, 9), st.integers(1, 3), st.sampled_from([0, 3]))
+def test_a_documents_draws_do_not_depend_on_its_batch(documents, key, first, epochs, width):
+    """The twin sees one document at a time."""
+    corpus, table = corpus_of(documents), alias_table(np.array([0.5, 0.3, 0.2]))
+    keys, rates = twin.random_bits(key, np.arange(len(documents))), np.linspace(*RATES, epochs)
+    places, count = corpus.total_words * epochs, len(documents) * epochs
+    text = empty_text(places, count, places // EXAMPLES + count)
+    noise, arrays = np.empty((len(text.rates) + 1, width), np.int32), (corpus.ids, corpus.offsets)
+    tiles = draws.repeat_documents(
+        *map(np.array, arrays), CHOICES, keys, first, rates, 2, 4, text, table, noise
+    )
+    tile = 0
+    for sentence, (document, epoch) in enumerate(np.ndindex(len(documents), epochs)):
+        ids, own_key = np.int32(documents[document]), int(keys[document])
+        words, reaches, drawn = twin.repeat_document(
+            ids, CHOICES, own_key, first + epoch, EXAMPLES, 2, 4, table, width
+        )
+        (begin, end), own = text.bounds[sentence : sentence + 2], slice(tile, tile + len(reaches))
+        assert text.words[begin:end].tolist() == words.tolist()
+        assert (text.sentences[begin:end] == sentence).all() and text.documents[
+            sentence
+        ] == document
+        assert text.tiles[tile : own.stop + 1].tolist() == [*range(begin, end, EXAMPLES), end]
+        assert text.reaches[own].tolist() == reaches.tolist()
+        assert noise[own].tolist() == drawn.tolist()
+        assert (text.rates[own] == np.float32(rates[epoch])).all()
+        tile = own.stop
+    assert tile == tiles

@@ -4,25 +4,40 @@ import pytest
 from fastvec.kernels.glove import glove_kernel
 from fastvec.kernels.layout import Layout
 from fastvec.reference import glove as twin
+from fastvec.training.tables import Table
+from tests.problems import Guarded
 
 
-@pytest.mark.parametrize(("size", "lanes"), [(3, 8), (37, 16), (211, 8)])
-def test_kernel_matches_twin(size, lanes):
-    random, layout = np.random.default_rng(size), Layout.of(size, lanes)
-    state = np.zeros((2, 12, 2, layout.stride), np.float32)
-    state[:, :, 0, :size] = random.normal(0, size**-0.5, (2, 12, size))
-    state[:, :, 1] = random.uniform(1, 50, (2, 12, layout.stride))
-    cells = random.integers(1, 11, (300, 2), np.int32)  # The first and last rows are guards.
-    targets = random.uniform(0, 1, (300, 2)).astype(np.float32) * np.float32([5, 1])
-    start, expected = state.copy(), state.astype(float)
+def by_kernel(layout, matrices, spacing, cells, targets):
+    guarded = [Guarded(matrix, spacing) for matrix in matrices]
+    rows = [Table(each.matrix).rows for each in guarded]
+    loss = glove_kernel(layout)(*rows, cells, targets, 0.05)
+    return loss, np.array([each.checked() for each in guarded])
 
-    loss = glove_kernel(layout)(*state.reshape(2, 12, -1), cells, targets, 0.05)
+
+@pytest.mark.parametrize("spacing", ["unpadded", "padded", "strided"])
+@pytest.mark.parametrize("layout", [Layout(3, 16), Layout(61, 8)], ids=str)
+def test_kernel_matches_twin(layout, spacing):
+    random, shape = np.random.default_rng(layout.size), (2, 12, layout.size + 1)
+    start = np.empty((4, *shape[1:]), np.float32)
+    start[::2], start[1::2] = (
+        random.normal(0, shape[2] ** -0.5, shape),
+        random.uniform(1, 50, shape),
+    )
+    cells = random.integers(12, size=(300, 2), dtype=np.int32)
+    targets, expected = np.float32(random.uniform(0, [5, 1], (300, 2))), start.astype(float)
+
+    loss, found = by_kernel(layout, start, spacing, cells, targets)
 
     assert loss == pytest.approx(twin.train_cells(*expected, cells, targets, 0.05), rel=1e-3)
     # The kernel's inverse root is good to one part in a thousand.
-    np.testing.assert_allclose(
-        state[:, :, 0], expected[:, :, 0], atol=2e-3 * np.abs(expected - start)[:, :, 0].max()
-    )
-    np.testing.assert_allclose(state[:, :, 1], expected[:, :, 1], rtol=1e-4)
-    np.testing.assert_array_equal(state[:, [0, -1]], start[:, [0, -1]])
-    assert not state[:, :, 0, size:].any()
+    for matrix, wanted, before in zip(found, expected, start, strict=True):
+        np.testing.assert_allclose(matrix, wanted, 1e-6, 2e-3 * np.abs(wanted - before).max())
+
+
+@pytest.mark.parametrize("value", [np.nan, 1e6])
+def test_divergence_stops_before_any_row_moves(value):
+    start, cells = np.full((4, 1, 4), value, np.float32), np.zeros((1, 2), np.int32)
+    loss, found = by_kernel(Layout(3, 16), start, "unpadded", cells, np.ones((1, 2), np.float32))
+    assert loss < 0
+    np.testing.assert_array_equal(found, start)
