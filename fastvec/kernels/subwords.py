@@ -12,10 +12,11 @@ from fastvec.kernels.addresses import address, load_address, store_address
 from fastvec.kernels.draws import Text
 from fastvec.kernels.examples import Words, window_span
 from fastvec.kernels.jit import inline
-from fastvec.kernels.simd import fma, load, minimum, prefetch, store
+from fastvec.kernels.layout import LINE_FLOATS
+from fastvec.kernels.simd import fma, load, minimum, prefetch, store, zeros
 from fastvec.kernels.tile import Rows, find_place, row_address, row_lock
 
-_ROWS_AHEAD = 12
+_ROWS_AHEAD, _WORDS_AHEAD = 12, 6
 
 
 class Subwords(NamedTuple):
@@ -43,9 +44,17 @@ def list_parts(
     Returns how many rows that took.
     """
     begin, end = window_span(text, text.tiles[first], text.tiles[stop], margin, margin)
-    count = parts = 0
+    count, parts, last = 0, 0, len(text.words) - 1
     for place in range(begin, end):
-        word = text.words[place]
+        word, near = text.words[place], text.words[minimum(place + _WORDS_AHEAD, last)]
+        far = text.words[minimum(place + 2 * _WORDS_AHEAD, last)]
+        prefetch(address(subwords.starts, far), zeros(1, 1), False)
+        if len(subwords.ids):
+            prefetch(
+                address(subwords.ids, minimum(subwords.starts[near], len(subwords.ids) - 1)),
+                zeros(LINE_FLOATS, 48),
+                False,
+            )
         means.ids[place] = find_place(subwords.places, subwords.listed, count, word)
         if means.ids[place] == count:
             store_address(address(subwords.parts, parts), row_address(subwords.words, word))

@@ -27,6 +27,8 @@ _LARGEST_CHANGE = 1.0
 # A tile's noise rows, over the draws that the classic loop makes for one of its examples. Two seeds
 # agree as well as gensim's only if an example meets enough distinct rows.
 _SKIPGRAM_NOISE, _CBOW_NOISE = 0.7, 2
+# Subwords learn more with fewer, as measured on word similarity, and share rows in any case.
+_SUBWORD_NOISE = 0.5
 # A noise row of skip-gram stays for so many tiles.
 _NOISE_STAY = 4.5
 
@@ -150,13 +152,16 @@ class NegativeSampling(Objective):
         if not self.is_shared(input):
             shared = fresh = negatives * targets * (EXAMPLES if is_skipgram else 1)
             most, count = shared + EXAMPLES * targets, EXAMPLES * negatives * contexts
-        elif is_skipgram:
-            shared = max(EXAMPLES, 2 * round(_SKIPGRAM_NOISE * negatives * contexts / pieces / 2))
-            fresh = max(EXAMPLES, math.ceil(shared / _NOISE_STAY))
-            most, count = shared + targets, fresh * pieces
         else:
-            shared = fresh = count = self.centre_noise
-            most = shared + targets
+            wanted = (
+                _SKIPGRAM_NOISE * negatives * contexts / pieces
+                if is_skipgram
+                else self.centre_noise
+            )
+            wanted *= _SUBWORD_NOISE if input.variant.subwords else 1
+            shared = max(EXAMPLES, 2 * math.floor(wanted / 2 + 0.5))  # Rows are scored in twos.
+            fresh = max(EXAMPLES, math.ceil(shared / _NOISE_STAY)) if is_skipgram else shared
+            most, count = shared + targets, fresh * pieces
         if (words := chunk.noise) is None:
             size = math.ceil(len(chunk.text.rates) * count) + 2 * pieces * shared
             draw_noise(self.alias, np.uint64(chunk.key), words := np.empty(size, np.int32))

@@ -137,6 +137,10 @@ class FastTextKeyedVectors(KeyedVectors):
             order = np.argsort(self.buckets, kind="stable").astype(np.int32)
             self._bucket_index = self.buckets, np.asarray(self.buckets, np.int32)[order], order
         _, ascending, order = self._bucket_index
+        if len(order) < self.bucket and len(buckets) > self.bucket // 64:
+            rows = np.full(self.bucket, -1, np.int32)  # For so many, quicker than searching.
+            rows[ascending] = order
+            return starts, rows[buckets]
         if len(order) == self.bucket:
             return starts, order[buckets]
         places = np.searchsorted(ascending[:-1], buckets)
