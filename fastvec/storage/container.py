@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -87,7 +86,6 @@ def read_container(
     name, local = name_of(path), plain_file(path)
     if mmap not in (None, "r", "c"):
         raise ValueError(f'mmap must be None, "r" or "c", not {mmap!r}')
-    refuse_pickle(name, start)
     if not is_container(start):
         raise ValueError(f"{name} is {'not a file saved by fastvec' if start else 'empty'}")
     if mmap and not local:
@@ -129,17 +127,6 @@ def read_container(
 def is_container(start: bytes) -> bool:
     """Whether a file's first bytes are a header's length and then JSON."""
     return start[4:10] == b'\0\0\0\0{"'
-
-
-def refuse_pickle(name: str, start: bytes) -> None:
-    """Raise if a file's first bytes are a pickle's."""
-    # The length of a header can begin with the same two bytes as a pickle.
-    if not is_container(start) and re.match(
-        rb"\x80[\x02-\x05]|c(copy_reg|gensim\.[\w.]+)\n", start
-    ):
-        raise ValueError(
-            f"{name} is a pickle, as gensim saves: KeyedVectors.load opens its vectors"
-        )
 
 
 def _map_arrays(

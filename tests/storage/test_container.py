@@ -60,7 +60,7 @@ def test_other_files_are_explained(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="upgrade"):
         load_container(path, ("vectors",))
     for content, message in [
-        (pickle.dumps({}), "pickle.*KeyedVectors.load"),
+        (pickle.dumps({}), "not a file saved by fastvec"),
         (safetensors.numpy.save({"x": np.zeros(2)}), "not one saved by fastvec"),
         (b"", "empty"),
     ]:
