@@ -105,7 +105,10 @@ def weighted_mean(
         terms, factors = [terms[place] for place in places], factors[places]
     stored, rows = wv.resolve(terms, ignore_missing)
     if terms:
-        total = total + factors @ (unit(stored) if pre_normalize else stored)
+        scaled = stored
+        if pre_normalize:  # One key rounds as `get_vector` does, so that either finds the same.
+            scaled = unit(stored[0])[None] if len(stored) == 1 else unit(stored)
+        total = total + factors @ scaled
         mass += sum(abs(w) for w, row in zip(factors.tolist(), rows, strict=True) if row != MISSING)
     mean = total / (mass or 1.0)
     return unit(mean).astype(np.float32) if post_normalize else mean.astype(stored.dtype), rows

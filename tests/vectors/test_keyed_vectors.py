@@ -130,3 +130,10 @@ def test_many_queries_agree_with_single_ones_in_bounded_memory():
     (mixed,) = wv.most_similar_batch([[1, vectors[2]]], [3], restrict_vocab=999)
     single = wv.most_similar([1, vectors[2]], 3, restrict_vocab=999)
     assert dict(mixed) == pytest.approx(dict(single), abs=1e-6)
+
+
+def test_a_key_and_its_unit_vector_find_the_same_to_the_last_digit():
+    wv = KeyedVectors.from_arrays(range(40), np.random.default_rng(0).random((40, 3), np.float32))
+    for key in wv.index_to_key:
+        found = wv.most_similar([wv.get_vector(key, norm=True)], topn=40)
+        assert wv.most_similar(key, topn=39) == [each for each in found if each[0] != key]
