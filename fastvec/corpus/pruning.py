@@ -33,12 +33,14 @@ _LONGEST_LINE = 10_000  # gensim takes a longer line of a file for several sente
 
 
 class WordCounts(NamedTuple):
-    """The words that were left and their counts, and the size of the whole corpus."""
+    """The words that were left and their counts, and the whole corpus's size and treatment."""
 
     keys: list[Any]
     counts: np.ndarray
     sentences: int
     total_words: int
+    tokenizer: str | None = None
+    phrases: tuple[Any, ...] = ()
 
 
 def count_words(
@@ -70,13 +72,19 @@ def count_words(
         counted = _count(file_parts(sources, Format(), 1, 0), most, trim_rule, _LONGEST_LINE)
         if not counted.total_words:
             raise no_words(sources)
-        return counted
-    if isinstance(sentences, Corpus | ShardedCorpus) and len(sentences.index_to_key) <= most:
-        corpus = sentences
-        return WordCounts(corpus.index_to_key, corpus.counts, len(corpus), corpus.total_words)
-    if isinstance(sentences, ShardedCorpus):
+        return counted._replace(tokenizer="whitespace")
+    corpus = Corpus.from_sentences(sentences) if hasattr(sentences, "to_corpus") else sentences
+    if not isinstance(corpus, Corpus | ShardedCorpus):
+        counted = _count(sentence_parts(corpus, 0), most, trim_rule, None)
+        is_text = isinstance(corpus, LineSentence) and corpus.is_plain
+        return counted._replace(tokenizer="whitespace" if is_text else None)
+    if len(corpus.index_to_key) <= most:
+        counted = WordCounts(corpus.index_to_key, corpus.counts, len(corpus), corpus.total_words)
+    elif isinstance(corpus, ShardedCorpus):
         raise ValueError("max_vocab_size cannot prune on a cluster: use max_final_vocab")
-    return _count(sentence_parts(sentences, 0), most, trim_rule, None)
+    else:
+        counted = _count(sentence_parts(corpus, 0), most, trim_rule, None)
+    return counted._replace(tokenizer=corpus.tokenizer, phrases=corpus.phrases)
 
 
 def _count(

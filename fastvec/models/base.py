@@ -56,10 +56,8 @@ class Model:
     def _start(self, settings: Mapping[str, Any]) -> None:
         """Give every attribute its first value. A subclass's constructor may be of no use here."""
         vars(self).update(self.SETTINGS.with_defaults(settings), **self._TRANSIENT)
-        self.progress, self.wv = (
-            False,
-            KeyedVectors(whole_number("vector_size", self.vector_size, 1)),
-        )
+        self.wv = KeyedVectors(whole_number("vector_size", self.vector_size, 1))
+        self.progress = False
         self.corpus_count = self.corpus_total_words = self.epochs_trained = self.train_count = 0
         self.running_training_loss = self.total_train_time = 0.0
         self.losses: list[float] = []
@@ -101,12 +99,8 @@ class Model:
         """
         if not len(self.wv):
             raise EmptyVocabularyError("the model has no vectors yet: train it first")
-        names = (
-            [kind]
-            if one_of("kind", kind, VECTOR_KINDS) in ("input", "output")
-            else VECTOR_KINDS[:2]
-        )
-        parts = [self._word_rows(name) for name in names]
+        is_one = one_of("kind", kind, VECTOR_KINDS) in ("input", "output")
+        parts = [self._word_rows(side) for side in ([kind] if is_one else ["input", "output"])]
         vectors = np.add(*parts) if kind == "sum" else np.hstack(parts)
         wv = KeyedVectors.from_arrays(self.wv.index_to_key, vectors, self.wv.expandos.get("count"))
         copy_origin(self.wv, wv)

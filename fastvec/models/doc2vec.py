@@ -8,9 +8,10 @@ import numpy as np
 from fastvec.corpus import Corpus, as_corpus
 from fastvec.corpus.sources import Sources
 from fastvec.machine import worker_count
+from fastvec.models import FAST_VERSION as FAST_VERSION
 from fastvec.models import matrices, outputs
 from fastvec.models.arguments import takes_settings
-from fastvec.models.document_rows import DocumentRows, null_row
+from fastvec.models.document_rows import NULL_WORD, DocumentRows, null_row
 from fastvec.models.documents import TaggedDocument as TaggedDocument
 from fastvec.models.documents import TaggedLineDocument as TaggedLineDocument
 from fastvec.models.runs import sampling_of
@@ -187,6 +188,8 @@ class Doc2Vec(Word2Vec):
     ) -> None:
         """Write the words' vectors, the tags', or both, in word2vec's format.
 
+        The null word of `dm_concat` is left out, since text cannot hold it.
+
         Args:
             fname: The file.
             doctag_vec: Write the tags.
@@ -195,14 +198,17 @@ class Doc2Vec(Word2Vec):
             fvocab: A file for the keys and their counts.
             binary: The binary format, in place of text.
         """
-        wv, dv = self.wv, self.dv
-        parts = [(wv, "", "count")] * bool(word_vec) + [(dv, prefix, "doc_count")] * bool(
-            doctag_vec
-        )
-        keys = [f"{before}{key}" for each, before, _ in parts for key in each.index_to_key]
-        vectors = np.vstack([wv.vectors[:0], *(each.vectors for each, *_ in parts)])
-        counts = [each.expandos.get(name, np.ones(len(each))) for each, _, name in parts]
-        joined = KeyedVectors.from_arrays(keys, vectors, np.concatenate([[], *counts]))
+        joined = KeyedVectors(self.vector_size)
+        parts = (word_vec, self.wv, "", "count"), (doctag_vec, self.dv, prefix, "doc_count")
+        for is_wanted, each, before, name in parts:
+            keys = [key for key in each.index_to_key if key != NULL_WORD] if is_wanted else []
+            vectors, rows = each.resolve(keys)
+            counts, size = each.expandos.get(name, np.ones(len(each), np.int64))[rows], len(joined)
+            joined.add_vectors([f"{before}{key}" for key in keys], vectors, {"count": counts})
+            if len(joined) < size + len(keys):
+                raise ValueError(
+                    "two keys would be spelled alike: pass another prefix, or use save"
+                )
         save_word2vec(joined, fname, fvocab, binary)
 
     def reset_from(self, other_model: Any) -> None:

@@ -56,7 +56,8 @@ class DocumentRows(WordRows):
         return counted._replace(sentences=len(corpus)), self.scanned
 
     def fingerprint(self, model: Any, corpus: Any, rows: np.ndarray, known_only: bool) -> str:
-        tags = fingerprint(rows_in(model.dv, corpus.tags), corpus.tag_starts, corpus.tag_ids)
+        tag_rows = rows_in(model.dv, corpus.tags)
+        tags = fingerprint(tag_rows, corpus.tag_starts, corpus.tag_ids, corpus.offsets)
         return super().fingerprint(model, corpus, rows, known_only) + tags
 
     def allocate(self, model: Any, update: bool, seed: int) -> None:
@@ -69,10 +70,8 @@ class DocumentRows(WordRows):
             _add_tags(dv, corpus, update, size)
         matrices.draw_rows(dv, "vectors", "vectors_lockf", size, update, seed + _DOCUMENT_SEED)
         if corpus is not None:  # A new tag with no known word would stay random.
-            is_idle, known = (
-                np.arange(len(dv)) >= old,
-                known_words(corpus, rows_in(wv, corpus.index_to_key)),
-            )
+            is_idle = np.arange(len(dv)) >= old
+            known = known_words(corpus, rows_in(wv, corpus.index_to_key))
             is_idle[rows_in(dv, corpus.tags)[corpus.per_tag(known) > 0]] = False
             dv.vectors[is_idle] = 0
 
@@ -85,6 +84,8 @@ class DocumentRows(WordRows):
         return super().tables(model, settings) | {"documents": documents}
 
     def inputs(self, model: Any, settings: Any, corpus: Any) -> list[WordInput]:
+        if not (settings.dm or len(model.dv)):
+            raise ValueError("with dm=0 only tags predict words, and build_vocab found no tag")
         starts, ids = corpus.rows_by_document(model.dv)
         tags = np.diff(starts)
         if settings.parts and len(odd := np.flatnonzero(tags != settings.dm_tag_count)):
@@ -95,11 +96,8 @@ class DocumentRows(WordRows):
         lengths = np.repeat(np.diff(corpus.offsets) / corpus.total_words, tags)
         shares, null = np.bincount(ids, lengths, len(model.dv)), null_row(model, settings)
         input = DocumentInput(starts, ids, shares, settings.dm, settings.parts, null)
-        return (
-            [WordInput(skipgram=True), input]
-            if settings.dbow_words and not settings.dm
-            else [input]
-        )
+        has_skipgram = settings.dbow_words and not settings.dm
+        return [WordInput(skipgram=True), input] if has_skipgram else [input]
 
 
 def null_row(model: Any, settings: Any) -> int:

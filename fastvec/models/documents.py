@@ -120,9 +120,8 @@ class TaggedCorpus(Corpus):
                 stacklevel=2,
             )
         rows = rows[self.tag_ids]
-        return np.flatnonzero(rows >= 0).searchsorted(self.tag_starts).astype(np.int64), rows[
-            rows >= 0
-        ]
+        known = np.flatnonzero(rows >= 0)
+        return known.searchsorted(self.tag_starts).astype(np.int64), rows[known]
 
 
 def split_documents(

@@ -75,7 +75,10 @@ def unfinished_run(model: Any, data: str) -> Run | None:
     if model._run is None:
         raise ValueError("there is no run to resume: this model was not saved during one")
     if model._run.data != data:
-        raise ValueError("cannot resume: this is not the data that the run began with")
+        raise ValueError(
+            "cannot resume: this is not the data that the run began with, "
+            "or the model's keys have been changed or sorted since"
+        )
     return model._run if model.is_unfinished else None
 
 

@@ -1,5 +1,6 @@
 """`FastText`: word2vec whose words are also made of their character n-grams."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from fastvec.settings import FastTextSettings
 from fastvec.storage.streams import Source, name_of
 from fastvec.training.tree import Tree
 from fastvec.vectors import FastTextKeyedVectors as FastTextKeyedVectors
+from fastvec.vectors import KeyedVectors as KeyedVectors
 from fastvec.vectors.facebook import FacebookModel, read_facebook, write_facebook
 from fastvec.vectors.facebook import load_facebook_vectors as load_facebook_vectors
 from fastvec.vectors.ngrams import compute_ngrams as compute_ngrams
@@ -103,7 +105,8 @@ def load_facebook_model(path: Source, encoding: str = "utf-8") -> FastText:
         )
     counters = {"corpus_total_words": saved.total_words, "epochs_trained": saved.settings["epochs"]}
     model = saving.new_model(FastText, saved.settings, counters)
-    model.wv = saved.wv
+    # From 1 up, fastText thins no word, where `sample` would be a count.
+    model.wv, model.sample = saved.wv, model.sample if model.sample < 1 else 0
     if model.hs:
         model.tree = _fasttext_tree(vocabulary.word_counts(saved.wv))
         model.syn1 = -outputs.root_first(saved.outputs)
@@ -121,8 +124,9 @@ def save_facebook_model(
 ) -> None:
     """Save a model in fastText's `.bin` format, which has a row for every bucket.
 
-    fastText makes its tree anew from the counts. So a hierarchical model keeps its output rows
-    only if its tree is that one. Its word vectors are always kept.
+    fastText makes its tree anew from the counts. After a vocabulary update or a sort that is
+    another tree, so a hierarchical model then loses its output rows, with a warning. Its word
+    vectors are always kept.
 
     Args:
         model: The model.
@@ -131,13 +135,22 @@ def save_facebook_model(
         lr_update_rate: A setting of fastText's, which is only written.
         word_ngrams: The same.
     """
+    vocabulary.require_vocabulary(model.wv)
     settings, rows = model.settings, getattr(model, "syn1neg", None)
     if not settings.negative:
-        theirs, ours = _fasttext_tree(vocabulary.word_counts(model.wv)), model.tree
-        is_same = ours is not None and np.array_equal(ours.paths[1], theirs.paths[1])
-        rows = -outputs.root_first(model.syn1) if is_same else None
+        theirs, ours, rows = _fasttext_tree(vocabulary.word_counts(model.wv)), model.tree, None
+        if ours and hasattr(model, "syn1") and np.array_equal(ours.paths[1], theirs.paths[1]):
+            rows = -outputs.root_first(model.syn1)
+        elif np.any(getattr(model, "syn1", 0)):
+            warnings.warn(
+                f"{name_of(path)} gets the vectors but not syn1, since fastText builds another "
+                "tree from these counts: to train on later, use model.save",
+                stacklevel=2,
+            )
     written = vars(settings) | {"lr_update_rate": lr_update_rate, "word_ngrams": word_ngrams}
     written |= {"hs": not settings.negative, "window": settings.reaches[1]}
+    if settings.sample >= 1:
+        written["sample"] = settings.sample / max(1, vocabulary.word_counts(model.wv).sum())
     write_facebook(path, FacebookModel(model.wv, written, rows, model.corpus_total_words), encoding)
 
 

@@ -31,7 +31,7 @@ def fit_outputs(model: Any, settings: SgdSettings, create: bool = False) -> None
         if name == "syn1" and (model.tree is None or len(model.tree) != words):
             counts = word_counts(model.wv)
             has_learned = model.tree is not None and len(model.tree) < words and np.any(old)
-            model.tree = model.tree.grown(counts) if has_learned else Tree.huffman(counts)
+            model.tree = (model.tree.grown if has_learned else model._input.new_tree)(counts)
         if old is None or (np.ndim(old) == 2 and len(old) < words):
             setattr(model, name, extended(old, words, size if old is None else np.shape(old)[1]))
 

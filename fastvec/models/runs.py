@@ -33,10 +33,12 @@ class Trainer:
         self._checkpoint = checkpoint or model._checkpoint
         epochs.check_checkpoint(self._checkpoint, model.KIND)
 
-    def start(self, corpus: Any, coverage: float = 1.0) -> tuple[int, int]:
+    def start(
+        self, corpus: Any, coverage: float = 1.0, rows: np.ndarray | None = None
+    ) -> tuple[int, int]:
         """`coverage` is the share of an epoch's fall in the rate that the corpus brings."""
-        model, settings, rows = self._model, self._settings, self._rows_of(corpus)
-        known_only = bool(settings.max_vocab_size)
+        model, settings = self._model, self._settings
+        rows, known_only = self._rows_of(corpus, rows), bool(settings.max_vocab_size)
         run = Run(
             settings.epochs,
             settings.alpha,
@@ -68,11 +70,11 @@ class Trainer:
             tally = epochs.train_epochs(model, run, job, self._callbacks, self._checkpoint)
         return tally.words, corpus.total_words * (run.epochs - run.done)
 
-    def _rows_of(self, corpus: Any) -> np.ndarray:
-        """The row of each of the corpus's words, or -1."""
+    def _rows_of(self, corpus: Any, known: np.ndarray | None = None) -> np.ndarray:
+        """The row of each of the corpus's words, or -1, unless those are `known`."""
         if len(corpus.index_to_key) != len(corpus.counts):
             raise ValueError("the corpus's index_to_key no longer has a key for each of its ids")
-        return rows_in(self._model.wv, corpus.index_to_key)
+        return rows_in(self._model.wv, corpus.index_to_key) if known is None else known
 
     def _tables(self) -> Tables:
         model, settings = self._model, self._settings
@@ -95,9 +97,8 @@ class Trainer:
     def _epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         now = zip(self._model._input.key_lists(self._model), self._keys, strict=True)
         if any(keys is not planned or len(keys) != count for keys, (planned, count) in now):
-            self._plan(
-                self._rows_of(self._corpus), run
-            )  # A callback sorted the keys, or added some.
+            # A callback sorted the keys, or added some.
+            self._plan(self._rows_of(self._corpus), run)
         return self._back_end.epoch(tables, run, report)
 
 

@@ -11,6 +11,7 @@ from fastvec.ragged import members_of
 from fastvec.settings import FastTextSettings
 from fastvec.training.inputs import SubwordInput, WordInput
 from fastvec.training.tables import Tables
+from fastvec.training.tree import Tree
 from fastvec.vectors.ngrams import ngram_buckets
 
 
@@ -30,6 +31,10 @@ class SubwordRows(WordRows):
         matrices.draw_rows(wv, "vectors_vocab", "vectors_vocab_lockf", size, update, seed)
         _add_ngrams(wv, seed + 1)
         wv.adjust_vectors()
+
+    def new_tree(self, counts: np.ndarray) -> Tree:
+        """For sorted words it is fastText's, so that a `.bin` file can hold what it learns."""
+        return Tree.joined(counts, np.argsort(-counts, kind="stable")[::-1], leaves_first=False)
 
     def tables(self, model: Any, settings: Any) -> Tables:
         wv, size = model.wv, settings.vector_size

@@ -24,21 +24,20 @@ from fastvec.vectors import KeyedVectors
 def build(
     model: Any,
     counted: WordCounts,
-    corpus: Any,
     update: bool,
     keep_raw_vocab: bool,
     rule: TrimRule | None,
     **overrides: Any,
-) -> None:
-    """`build_vocab` after the counting. `corpus` is the one counted, or None."""
-    choose_words(model, counted.keys, counted.counts, update, rule, **overrides)
+) -> np.ndarray:
+    """`build_vocab` after the counting. Returns the chosen words' places in `counted`."""
+    _, words = choose_words(model, counted.keys, counted.counts, update, rule, **overrides)
     model.corpus_count, model.corpus_total_words = counted.sentences, counted.total_words
     model.raw_vocab = as_mapping(counted) if keep_raw_vocab or overrides.get("dry_run") else {}
     if not overrides.get("dry_run"):
         if not update:
-            model.wv.tokenizer = getattr(corpus, "tokenizer", None)
-            model.wv.phrases = list(getattr(corpus, "phrases", ()))
+            model.wv.tokenizer, model.wv.phrases = counted.tokenizer, list(counted.phrases)
         model.prepare_weights(update)
+    return words
 
 
 def choose_words(
@@ -50,8 +49,11 @@ def choose_words(
     min_count: float | None = None,
     sample: float | None = None,
     dry_run: bool = False,
-) -> dict[str, int]:
-    """`prepare_vocab`. Whatever would stop `prepare_weights` is found before the words change."""
+) -> tuple[dict[str, int], np.ndarray]:
+    """`prepare_vocab`: its report, and the chosen words' places in `keys`.
+
+    Whatever would stop `prepare_weights` is found before the words change.
+    """
     settings, wv = model._settings_with(min_count=min_count, sample=sample), model.wv
     least = effective_min_count(counts, settings.min_count, settings.max_final_vocab)
     words = retained(keys, counts, least, rule or model._trim_rule)
@@ -71,17 +73,18 @@ def choose_words(
         else:
             model.min_count = model.min_count if min_count is None else min_count
             model.sample = model.sample if sample is None else sample
-            chosen = by_frequency(words, counts) if settings.sorted_vocab else words
+            words = by_frequency(words, counts) if settings.sorted_vocab else words
             wv.expandos = {}
-            set_words(wv, [keys[word] for word in chosen.tolist()], counts[chosen])
+            set_words(wv, [keys[word] for word in words.tolist()], counts[words])
     keep = keep_probabilities(counts[words], settings.sample)
-    return {
+    report = {
         "drop_unique": len(keys) - len(words),
         "retain_total": int(counts[words].sum()),
         "downsample_unique": int((keep < 1).sum()),
         "downsample_total": int((keep * counts[words]).sum()),
         "num_retained_words": len(words),
     }
+    return report, words
 
 
 def _add_words(

@@ -14,7 +14,8 @@ from fastvec.corpus import Text8Corpus as Text8Corpus
 from fastvec.corpus import as_corpus
 from fastvec.corpus.pruning import WordCounts
 from fastvec.corpus.sources import Sources
-from fastvec.corpus.vocabulary import EmptyVocabularyError, TrimRule
+from fastvec.corpus.vocabulary import EmptyVocabularyError, TrimRule, rows_of
+from fastvec.models import FAST_VERSION as FAST_VERSION
 from fastvec.models import epochs as loop
 from fastvec.models import outputs, predictions, vocabulary
 from fastvec.models.arguments import takes_settings
@@ -27,9 +28,11 @@ from fastvec.storage.atomic import PathName
 from fastvec.training import backends
 from fastvec.training.examples import NoPairError
 from fastvec.training.tree import Tree
+from fastvec.vectors import KeyedVectors as KeyedVectors
 from fastvec.vectors.keys import key_list
 from fastvec.vectors.search import top
 
+MAX_WORDS_IN_BATCH = Word2VecSettings.batch_words
 _BYTES_PER_KEY = 200
 
 
@@ -134,13 +137,15 @@ class Word2Vec(Model):
         counted, corpus = self._input.scan(
             self, sentences, corpus_file, trim_rule, with_corpus=True
         )
-        vocabulary.build(self, counted, corpus, False, False, trim_rule)
+        words = vocabulary.build(self, counted, False, False, trim_rule)
+        # Where the choice of words gives their rows, they need not be looked up again.
+        gives_rows = counted.keys is corpus.index_to_key and len(words) == len(self.wv)
         if start_from is not None:
             self.start_from(start_from, freeze)
         elif not isinstance(freeze, bool):
             self.freeze(freeze)
         with loop.training(self):
-            trainer.start(corpus)
+            trainer.start(corpus, rows=rows_of(words, len(corpus.counts)) if gives_rows else None)
 
     @property
     def workers(self) -> int:
@@ -191,8 +196,8 @@ class Word2Vec(Model):
             trim_rule: As for the constructor.
             **overrides: `min_count`, `sample` and `dry_run`, as for `prepare_vocab`.
         """
-        counted, corpus = self._input.scan(self, corpus_iterable, corpus_file, trim_rule)
-        vocabulary.build(self, counted, corpus, update, keep_raw_vocab, trim_rule, **overrides)
+        counted, _ = self._input.scan(self, corpus_iterable, corpus_file, trim_rule)
+        vocabulary.build(self, counted, update, keep_raw_vocab, trim_rule, **overrides)
 
     def build_vocab_from_freq(
         self,
@@ -213,7 +218,7 @@ class Word2Vec(Model):
         """
         counts = vocabulary.counts_of(word_freq)
         counted = WordCounts(list(word_freq), counts, corpus_count or 0, self.corpus_total_words)
-        vocabulary.build(self, counted, None, update, keep_raw_vocab, trim_rule)
+        vocabulary.build(self, counted, update, keep_raw_vocab, trim_rule)
 
     def scan_vocab(
         self,
@@ -237,6 +242,8 @@ class Word2Vec(Model):
         """
         counted, _ = self._input.scan(self, corpus_iterable, corpus_file, trim_rule)
         self.raw_vocab = vocabulary.as_mapping(counted)
+        if not len(self.wv):
+            self.wv.tokenizer, self.wv.phrases = counted.tokenizer, list(counted.phrases)
         return counted.total_words, counted.sentences
 
     def prepare_vocab(
@@ -262,7 +269,7 @@ class Word2Vec(Model):
             How many words and tokens are kept, dropped and thinned out.
         """
         raw = self.raw_vocab or {}
-        report = vocabulary.choose_words(
+        report, _ = vocabulary.choose_words(
             self,
             list(raw),
             vocabulary.counts_of(raw),
@@ -311,6 +318,8 @@ class Word2Vec(Model):
         self.corpus_count = other_model.corpus_count
         self.corpus_total_words, self.wv.expandos = other_model.corpus_total_words, {}
         vocabulary.set_words(self.wv, list(other.index_to_key), vocabulary.word_counts(other))
+        if isinstance(other, KeyedVectors):
+            self.wv.tokenizer, self.wv.phrases = other.tokenizer, list(other.phrases)
         self.prepare_weights()
 
     def estimate_memory(

@@ -14,6 +14,7 @@ from fastvec.models import matrices
 from fastvec.training.inputs import WordInput
 from fastvec.training.schedule import corpus_fingerprint
 from fastvec.training.tables import Tables
+from fastvec.training.tree import Tree
 
 
 class WordRows:
@@ -57,6 +58,9 @@ class WordRows:
     def allocate(self, model: Any, update: bool, seed: int) -> None:
         """Give every key its first vector, or with `update` those that have none."""
         matrices.draw_rows(model.wv, "vectors", "vectors_lockf", model.vector_size, update, seed)
+
+    def new_tree(self, counts: np.ndarray) -> Tree:
+        return Tree.huffman(counts)
 
     def key_lists(self, model: Any) -> list[list[Any]]:
         """Those whose order gives the rows their numbers."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.kernels.draws import repeat_documents
+from fastvec.kernels.draws import GOLDEN, repeat_documents
 from fastvec.kernels.tile import EXAMPLES
 from fastvec.machine import thread_map
 from fastvec.training.examples import empty_text, with_tiles
@@ -49,7 +49,10 @@ class Inference:
             ids = corpus.ids[offsets[0] : offsets[-1]]
             known = np.flatnonzero(rows[ids] >= 0)
             offsets = known.searchsorted(offsets - offsets[0]).astype(np.int64)
-            self._infer_block(ids[known], offsets, choices, vectors[block[0] : block[1]])
+            ids = ids[known]
+            if self._settings.window is None:
+                ids = ids[_fixed_order(rows[ids], offsets)]
+            self._infer_block(ids, offsets, choices, vectors[block[0] : block[1]])
 
         for _ in thread_map(infer, itertools.pairwise(cuts), min(workers, max(1, len(cuts) - 1))):
             pass
@@ -96,3 +99,9 @@ class Inference:
                 text = text._replace(words=text.words[: text.bounds[sentences]])
                 chunk = Chunk(with_tiles(text, tiles), reach, 0, 0, noise=noise.reshape(-1))
                 objective.train(tables, input, chunk)
+
+
+def _fixed_order(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Sorts each set by a hash of its words, so that the order in which it came does not matter."""
+    documents = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.lexsort((words.astype(np.uint64) * np.uint64(GOLDEN), documents))

@@ -101,10 +101,16 @@ def resized(matrix: np.ndarray, shape: tuple[int, int], seed: int) -> np.ndarray
 
 
 def sort_by_descending_frequency(wv: VectorTable) -> None:
-    """Put the most frequent keys first, each with all its rows. Ties are reversed, as in gensim."""
+    """Put the most frequent keys first, each with all its rows. Ties are reversed, as in gensim.
+
+    A `Doc2Vec`'s tags go by their number of documents.
+    """
     if len(wv):
         wv.allocate_vecattrs()
-        filled = np.argsort(wv.expandos["count"][: wv.next_index], kind="stable")[::-1]
+        counts = wv.expandos.get("count", wv.expandos.get("doc_count"))
+        if counts is None:
+            raise KeyError("these keys have no attribute 'count' to sort by")
+        filled = np.argsort(counts[: wv.next_index], kind="stable")[::-1]
         wv._reorder(np.concatenate([filled, np.arange(len(filled), len(wv))]))
         if len(filled) < len(wv):
             del wv.key_to_index[None]  # Reserved rows have no key.

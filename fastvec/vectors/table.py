@@ -236,7 +236,8 @@ class VectorTable:
     def derived_from(self, function: Callable[[], np.ndarray]) -> Iterator[None]:
         """A context in which each read of `vectors`, from any thread, gives `function()`.
 
-        However it ends, the last result becomes the stored matrix.
+        However it ends, the last result becomes the stored matrix, or is written into it if that
+        is a memory map of a file that is open for writing.
 
         Args:
             function: Computes the matrix from the weights that are being trained.
@@ -246,7 +247,11 @@ class VectorTable:
             yield
         finally:
             try:
-                self.vectors = function()
+                stored, last = vars(self)["vectors"], function()
+                if getattr(stored, "mode", None) in ("r+", "w+") and stored.shape == last.shape:
+                    stored[:] = last
+                else:
+                    self.vectors = last
             finally:
                 self._derive = outer
 

@@ -44,11 +44,12 @@ def save_word2vec(
     if not write_header and keys and labels[0].startswith("\ufeff".encode()):
         raise ValueError(f"cannot save {keys[0]!r} first: it would be read as a byte-order mark")
     wv.allocate_vecattrs()
-    ranks = wv.expandos[sort_attr][: len(keys)] if sort_attr in wv.expandos else None
+    attribute = sort_attr or "count"
+    ranks = wv.expandos[attribute][: len(keys)] if attribute in wv.expandos else None
     if ranks is None and fvocab is not None:
-        raise ValueError(f"cannot save a vocabulary: the keys have no attribute {sort_attr!r}")
+        raise ValueError(f"cannot save a vocabulary: the keys have no attribute {attribute!r}")
     order = np.arange(len(keys))
-    if ranks is not None:
+    if ranks is not None and sort_attr:
         order = order[::-1][np.argsort(ranks[::-1], kind="stable")][::-1]
 
     step = max(1, BLOCK_VALUES // vectors.shape[1])

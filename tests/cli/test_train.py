@@ -9,8 +9,9 @@ import time
 import numpy as np
 import pytest
 
-from fastvec import KeyedVectors, Word2Vec
+from fastvec import Doc2Vec, FastText, KeyedVectors, Word2Vec
 from fastvec.cli.main import main
+from fastvec.models.fasttext import load_facebook_model
 
 COMMAND = [sys.executable, "-m", "fastvec", "train", "--vector-size", "12"]
 
@@ -29,6 +30,8 @@ def train(topics_file, tmp_path, monkeypatch):
         "-o v.txt.gz --method cbow --loss softmax --vectors concat",
         "-o v.fastvec --method glove --epochs 40",
         "-o v --method ppmi-svd --format glove",
+        "-o v.vec --subwords --method cbow",
+        "-o v.txt --window none",
     ],
 )
 def test_each_method_writes_good_vectors_and_is_silent_off_a_terminal(
@@ -41,26 +44,49 @@ def test_each_method_writes_good_vectors_and_is_silent_off_a_terminal(
 
 
 def test_options_reach_the_model(train, topics_file):
-    train(
-        *[
-            "-o",
-            "v.txt",
-            "--workers",
-            "1",
-            "--window",
-            "2",
-            "--negative",
-            "3",
-            "--seed",
-            "9",
-            "--no-share-negatives",
-            "--sample",
-            "0",
-        ]
+    options = (
+        "-o v.txt --workers 1 --window 2 --negative 3 --seed 9 --no-share-negatives --sample 0"
     )
+    train(*options.split())
     settings = {"window": 2, "negative": 3, "seed": 9, "share_negatives": False, "sample": 0}
     model = Word2Vec(corpus_file=topics_file, vector_size=12, sg=1, workers=1, **settings)
     np.testing.assert_array_equal(KeyedVectors.load("v.txt").vectors, model.wv.vectors)
+
+
+@pytest.mark.parametrize("output", ["v.bin", "v.fastvec"])
+def test_subwords_reach_the_file(train, topics_file, output):
+    options = f"-o {output} --subwords --workers 1 --epochs 1 --min-n 2 --max-n 3 --bucket 900"
+    assert train(*options.split()) == 0
+    settings = {"sg": 1, "workers": 1, "epochs": 1, "min_n": 2, "max_n": 3, "bucket": 900}
+    model, words = FastText(corpus_file=topics_file, vector_size=12, **settings), ["5", "5999"]
+    np.testing.assert_allclose(KeyedVectors.load(output)[words], model.wv[words], atol=1e-6)
+    if output == "v.bin":
+        np.testing.assert_array_equal(load_facebook_model(output).syn1neg, model.syn1neg)
+
+
+@pytest.mark.parametrize("phrases", [[], ["--phrases"]])
+def test_doc2vec_writes_a_vector_for_each_line(tmp_path, monkeypatch, phrases):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lines").write_text("a b c a\n\nb c a b\n" * 9)
+    options = "train lines -o v.fastvec --method doc2vec --no-dm --vector-size 12 --sample 0"
+    assert main([*options.split(), *phrases]) == 0
+    dv = KeyedVectors.load("v.fastvec")
+    assert dv.index_to_key == list(range(27))
+    assert dv.vectors.any(axis=1).tolist() == [True, False, True] * 9
+    if not phrases:
+        model = Doc2Vec(corpus_file="lines", dm=0, vector_size=12, sample=0)
+        np.testing.assert_array_equal(dv.vectors, model.dv.vectors)
+
+
+@pytest.mark.parametrize("method", ["cbow", "glove", "ppmi-svd"])
+def test_a_column_and_its_phrases_are_remembered(topics, tmp_path, monkeypatch, method):
+    monkeypatch.chdir(tmp_path)
+    texts = [" ".join(map(str, row)) + " New York" * int(row[0] % 40 == 0) for row in topics[:2000]]
+    (tmp_path / "t.csv").write_text("id,text\n" + "".join(f'id,"{text}!"\n' for text in texts))
+    options = f"train t.csv -o v.fastvec --column text --phrases --vector-size 12 --method {method}"
+    assert main(options.split()) == 0
+    wv = KeyedVectors.load("v.fastvec")
+    assert "id" not in wv and "new_york" in wv and wv.tokenize("NEW YORK") == ["new_york"]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +102,10 @@ def test_options_reach_the_model(train, topics_file):
         ("-o v.txt --resume", "--checkpoint"),
         ("-o v.txt --checkpoint v.txt", "another name"),
         ("-o v.txt --encoding klingon", "klingon"),
+        ("-o v.txt --min-n 2", "--min-n needs --subwords"),
+        ("-o v.txt --method doc2vec --subwords", "--subwords does not apply"),
+        ("-o v.txt --method doc2vec --vectors sum", "--vectors does not apply"),
+        ("-o v.txt --method glove --window none", "window"),
     ],
 )
 def test_a_fault_is_one_line_and_writes_nothing(train, capsys, tmp_path, options, cause):
@@ -223,6 +253,47 @@ def test_resuming_names_the_option_that_differs(train, capsys):
         ("--method cbow --loss hierarchical --vectors sum", "no output vector"),
     ):
         assert train(*common, *options.split()) == 1 and cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ("--window 2", "", "run has --window 2"),
+        ("--window none", "", "run has --window"),
+        ("--subwords --max-n 4", "--subwords", "run has --max-n 4"),
+        ("--subwords", "", "fasttext file"),
+        ("--method doc2vec --no-dm", "--method doc2vec", "run has --"),
+        ("--method glove --x-max 3", "--method glove", "run has --x-max 3"),
+        ("--method glove", "", "glove file"),
+    ],
+)
+def test_resuming_checks_the_defaults_too(train, tmp_path, capsys, first, second, cause):
+    common = ["--checkpoint", "run", "--resume", "--epochs", "1"]
+    assert train("-o", "v", *common, *first.split()) == 0
+    assert train("-o", "other", *common, *second.split()) == 1
+    assert cause in capsys.readouterr().err and not (tmp_path / "other").exists()
+    assert train("-o", "same", *common, *first.split()) == 0
+    assert (tmp_path / "same").read_bytes() == (tmp_path / "v").read_bytes()
+
+
+@pytest.mark.parametrize("method", ["skipgram", "glove", "doc2vec"])
+def test_resuming_checks_the_corpus_and_how_it_is_read(tmp_path, monkeypatch, capsys, method):
+    monkeypatch.chdir(tmp_path)
+    text = "A a b c\nc b a A\n" * 9
+    command = (
+        f"train text -o v --checkpoint run --resume --vector-size 12 --method {method}".split()
+    )
+    (tmp_path / "text").write_text(text)
+    assert main(command) == 0
+    for changed, options in (
+        (text + "rare\n", []),
+        (text.replace("b", "d"), []),
+        (text.replace("b c", "c b"), []),
+        (text.replace(" c\nc", "\nc c" if method != "skipgram" else " c c"), []),
+        (text, ["--tokenize", "words"]),
+    ):
+        (tmp_path / "text").write_text(changed)
+        assert main(command + options) == 1 and "cannot resume" in capsys.readouterr().err, changed
 
 
 def test_a_missing_codec_is_named_before_training(train, tmp_path, monkeypatch, capsys):

@@ -34,7 +34,7 @@ def test_pruning_is_gensims_wherever_parts_end(lines, most, trim_rule, size):
 
     def found(*source):
         counted = count_words(*source, most, trim_rule)
-        assert counted[2:] == (len(lines), sum(map(len, lines)))
+        assert counted[2:4] == (len(lines), sum(map(len, lines)))
         return list(zip(counted.keys, counted.counts.tolist(), strict=True))
 
     with (

@@ -415,7 +415,7 @@ def test_what_cannot_be_honoured_raises(options):
         (TypeError, lambda model: model.build_vocab(["a string"], update=True)),
         (ZeroDivisionError, lambda model: model.build_vocab(MORE, trim_rule=lambda *_: 1 / 0)),
         (ValueError, lambda model: model.build_vocab_from_freq({"a": -1})),
-        (ValueError, lambda model: model.train([], epochs=9, compute_loss=True)),
+        (ValueError, lambda model: model.train(TEXT, epochs=9, compute_loss=True, end_alpha=-1)),
         (TypeError, lambda model: model.train(TEXT, epochs=9, callbacks=[print])),
         (TypeError, lambda model: model.train(TEXT, corpus_file="corpus.txt")),
         (RuntimeError, lambda model: model.reset_from(ours(None))),
@@ -535,12 +535,18 @@ def test_starting_from_vectors_and_freezing_them(form, tmp_path):
     assert state_of(other) == before
 
 
-def test_a_trained_model_passes_over_a_batch_of_unknown_words(topics):
+@pytest.mark.parametrize(
+    ("batch", "cause", "read"), [([["hello", 1]], "no pair", 18), ([], "no words", 0)]
+)
+def test_a_trained_model_passes_over_a_batch_with_nothing_to_learn(topics, batch, cause, read):
     model = fastvec.Word2Vec(topics, vector_size=12, epochs=1)
     before = state_of(model)
-    with pytest.warns(UserWarning, match="no pair"):
-        assert model.train([["hello", 1]], epochs=9, start_alpha=0.5) == (0, 18)
+    with pytest.warns(UserWarning, match=cause):
+        assert model.train(batch, epochs=9, start_alpha=0.5, compute_loss=True) == (0, read)
     assert state_of(model) == before
+    model.init_weights()
+    with pytest.raises(ValueError, match=cause):
+        model.train(batch)
 
 
 def test_training_goes_on_after_a_key_is_added(topics):

@@ -45,9 +45,8 @@ def test_the_grid_holds_each_cell_once_and_its_diagonals_share_nothing():
     assert grid.size > 2
     for p, band in enumerate(grid.blocks):
         for q, (places, targets) in enumerate(band):
-            words = np.argsort(grid.places)[places]
-            assert (words % grid.size == (p, q)).all()
-            np.add.at(found, tuple(words.T), np.exp(targets[:, 0]))
+            assert (grid.bands[places] == (p, q)).all()
+            np.add.at(found, tuple(places.T), np.exp(targets[:, 0]))
     np.testing.assert_allclose(found, matrix.toarray(), rtol=1e-6)
 
 

@@ -60,16 +60,18 @@ def test_every_token_and_pair_is_visited(topics, mode, shape):
 
 
 def test_one_long_line_is_shared_among_the_threads(topics, monkeypatch):
-    together, train = threading.Barrier(2, timeout=30), Plan.train
+    together, train, paired = threading.Barrier(2, timeout=30), Plan.train, []
 
-    def train_in_pairs(*args):
-        together.wait()
-        return train(*args)
+    def train_in_pairs(plan, tables, part):
+        """Each chunk waits for another, but for the last, if their number is odd."""
+        if part.end < topics.size or part.begin // paired[0] % 2:
+            together.wait()
+            paired.append(part.tokens)
+        return train(plan, tables, part)
 
     monkeypatch.setattr(Plan, "train", train_in_pairs)
-    assert (
-        Word2Vec(topics.reshape(1, -1), workers=2, epochs=1, batch_words=1000).epochs_trained == 1
-    )
+    Word2Vec(topics.reshape(1, -1), workers=2, epochs=1, batch_words=1000)
+    assert sum(paired) > 0.9 * topics.size
 
 
 def test_one_worker_gives_the_same_bytes_in_every_process(python, topics_file):
@@ -321,7 +323,7 @@ def test_ctrl_c_between_epochs_keeps_what_was_learned(topics, monkeypatch):
     steady = {"workers": 1, "min_alpha": 0.025}
     expected, model = Word2Vec(topics, epochs=1, **steady), Word2Vec(**steady)
     model.build_vocab(topics)
-    monkeypatch.setattr("fastvec.models.weights.Weights.after_epoch", stop)
+    monkeypatch.setattr("fastvec.models.epochs.dataclasses", SimpleNamespace(replace=stop))
     with pytest.raises(KeyboardInterrupt):
         model.train(topics)
     np.testing.assert_array_equal(model.wv.vectors, expected.wv.vectors)

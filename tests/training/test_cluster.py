@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from fastvec import Corpus, KeyedVectors, ShardedCorpus, Word2Vec, cooccurrence
+from fastvec import Corpus, FastText, KeyedVectors, ShardedCorpus, Word2Vec, cooccurrence
 from fastvec.cli.main import main
 from fastvec.training.cluster import Cluster
 
@@ -56,6 +56,20 @@ def test_it_learns_without_the_client_reading(client, topics_file, purity, monke
     monkeypatch.setattr("fastvec.corpus.encoding.read_blocks", None)
     model = Word2Vec(corpus_file=topics_file, client=client, vector_size=12, **variant)
     assert purity(model.wv) > 0.97 and model.corpus_total_words == 72_000
+
+
+def test_subwords_learn_and_resume_to_the_same_bytes(client, topics_file, purity, tmp_path):
+    def keep(model):
+        if model.epochs_trained == 4:
+            model.save(tmp_path / "half")
+
+    settings = {"sg": 1, "deterministic": True, "callbacks": [SimpleNamespace(on_epoch_end=keep)]}
+    whole = FastText(corpus_file=topics_file, client=client, vector_size=12, **settings)
+    assert purity(whole.wv) > 0.97
+    resumed = FastText.load(tmp_path / "half")
+    assert (resumed.wv.vectors_ngrams != whole.wv.vectors_ngrams).any(axis=1).all()
+    resumed.resume(corpus_file=topics_file, client=client)
+    assert resumed.wv.vectors.tobytes() == whole.wv.vectors.tobytes()
 
 
 def test_workers_with_no_share_of_the_corpus(client):
