@@ -91,6 +91,8 @@ def share_noise(tile: Tile, work: Work, noise: Noise, piece: int, pieces: int) -
 @inline
 def fetch_paths(paths: Paths, words: np.ndarray, place: int) -> None:
     """Ask for where the paths of later words start, and for the paths of nearer ones."""
+    if not len(paths.links):  # The tree of a single word.
+        return
     for ahead in range(place + _PATHS_AHEAD, place + _PATHS_AHEAD + EXAMPLES):
         near, far = minimum(ahead, len(words) - 1), minimum(ahead + 2 * EXAMPLES, len(words) - 1)
         prefetch(address(paths.starts, words[np.uint64(far)]), zeros(1, 1), False)

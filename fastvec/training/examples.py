@@ -37,9 +37,7 @@ def empty_text(places: int, sentences: int, tiles: int) -> Text:
 
 
 def with_tiles(text: Text, count: int) -> Text:
-    """Its first tiles, and no word past them: the kernel looks ahead to the end of the words."""
-    words, tiles = text.words[: text.tiles[count]], text.tiles[: count + 1]
-    return Text(words, *text[1:4], tiles, text.reaches[:count], text.rates[:count])
+    return Text(*text[:4], text.tiles[: count + 1], text.reaches[:count], text.rates[:count])
 
 
 def context_pairs(text: Text) -> tuple[np.ndarray, np.ndarray]:

@@ -103,6 +103,12 @@ def test_fixed_windows_and_the_falling_rate():
     np.testing.assert_allclose(text.rates, [0.1, 0.09, 0.08, 0.07, 0.06], rtol=1e-6)
 
 
+def test_the_widest_window_with_32_bit_default_integers(narrow_integers):
+    examples = Examples(corpus_of([[0, 1, 2] * 4]), KEEP_ALL, SgdSettings(window=WIDEST_WINDOW))
+    for text in texts(examples, 6, 2**64 - 1):
+        assert text.reaches.min() > 12 and len(context_pairs(text)[0]) == 6 * 11
+
+
 @given(SENTENCES, st.integers(1, 60), KEYS)
 def test_context_pairs_are_each_centres_window(sentences, step, key):
     for text in texts(Examples(corpus_of(sentences), CHOICES, SgdSettings()), step, key):

@@ -23,8 +23,9 @@ def start(monkeypatch):
     random = np.random.default_rng(0)
     sampling = Sampling(random.permutation(10**6 // np.arange(1, WORDS + 1)), 0, 0.75)
     plan = Plan(sampling, [WordInput(True)], [NegativeSampling(SgdSettings(SIZE), sampling)], 20)
-    hot = HotRows(plan, THREADS, CHUNK, 1000)
     tables = {name: Table(np.float32(random.normal(size=(WORDS, SIZE)))) for name in plan.visits}
+    hot = HotRows(plan, THREADS, CHUNK)
+    hot.measure(tables, CHUNK)
     return plan, tables, [HotCopies(hot, tables) for _ in range(THREADS)]
 
 
@@ -32,52 +33,37 @@ def test_the_most_visited_rows_are_private(start):
     plan, _, threads = start
     for name, visits in plan.visits.items():
         held = threads[0].tables[name].held
-        assert len(held) > 0 and visits[held].min() >= np.delete(visits, held).max(initial=0)
+        assert visits[held].min() >= np.delete(visits, held).max()
 
 
 def test_at_a_low_rate_every_change_reaches_the_table_once(start):
     _, tables, threads = start
     expected = {name: table.matrix.copy() for name, table in tables.items()}
-    for _ in range(21):
-        for number, thread in enumerate(threads, 1):
-            for name, private in thread.tables.items():
-                private.copies[:, :SIZE] += number
-                expected[name][private.held] += number
-            thread.after_chunk(CHUNK, 1e-12)
-    for thread in threads:
-        thread.merge()
-    for name, table in tables.items():
-        np.testing.assert_allclose(table.matrix, expected[name], atol=1e-3)
-        held = threads[-1].tables[name].held
-        np.testing.assert_array_equal(threads[-1].tables[name].read(held), table.matrix[held])
-
-
-def test_hotter_rows_merge_sooner(start):
-    _, tables, (thread, *_) = start
-    private, table = thread.tables["vectors"], tables["vectors"]
-    before, merged = table.read(private.held), []
-    private.copies[:, :SIZE] += 1
-    for _ in range(64):
-        thread.after_chunk(CHUNK, 1e-12)
-        merged.append((table.read(private.held) != before).all(axis=1))
-    waits = np.argmax(merged, axis=0)
-    assert merged[-1].all() and waits[0] == 0 < waits[-1] and (np.diff(waits) >= 0).all()
+    for number, thread in enumerate(threads * 4):
+        for name, private in thread.tables.items():
+            changes = np.random.default_rng(number).normal(size=(len(private.held), SIZE))
+            private.copies[:, :SIZE] += changes
+            expected[name][private.held] += changes
+        thread.merge(1e-9)
+        for name, table in tables.items():
+            np.testing.assert_allclose(table.matrix, expected[name], atol=1e-4)
+            np.testing.assert_array_equal(thread.tables[name].read(np.arange(WORDS)), table.matrix)
 
 
 def test_threads_that_all_correct_a_row_fully_do_not_overshoot(start):
     _, tables, threads = start
-    hottest = threads[0].tables["vectors"].held[0]
-    expected = tables["vectors"].matrix[hottest] + 1
+    held = threads[0].tables["vectors"].held
+    expected = tables["vectors"].matrix[held] + 1
     for thread in threads:
-        thread.tables["vectors"].copies[0, :SIZE] += 1
-        thread.after_chunk(CHUNK, 1e6)
-    np.testing.assert_allclose(tables["vectors"].matrix[hottest], expected, atol=1e-4)
+        thread.tables["vectors"].copies[:, :SIZE] += 1
+        thread.merge(1e9)
+    np.testing.assert_allclose(tables["vectors"].matrix[held], expected, atol=1e-4)
 
 
 def test_a_thread_that_trained_nothing_changes_nothing(start):
     _, tables, (idle, *_) = start
     tables["vectors"].matrix[:] = 3
-    idle.merge()
+    idle.merge(1.0)
     assert (tables["vectors"].matrix == 3).all()
 
 
