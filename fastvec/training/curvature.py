@@ -98,6 +98,7 @@ class Curvatures:
             hidden = np.vstack([inputs / 3**0.5, (roots * inputs).sum(axis=0) * (2 / 3) ** 0.5])
             hidden *= 1 if plan.settings.cbow_mean or variant.parts else plan.contexts
         of_outputs = Curvature.of(np.tile(hidden, max(1, variant.parts)))
+        of_outputs = of_outputs.times(self._input.output_curvature)
         # Contexts move together, each on top of the others.
         of_inputs = Curvature.of(np.vstack(outputs).reshape(-1, inputs.shape[1]))
         found = dict.fromkeys(plan.visits, of_inputs.times(2 if variant.contexts else 1))

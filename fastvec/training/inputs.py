@@ -24,6 +24,8 @@ class WordInput:
     null_word = 0
     sampled_table = "vectors"
     """The table whose rows `typical_vectors` takes."""
+    output_curvature = 1.0
+    """The share of their estimated curvature by which the outputs' copies merge."""
 
     def __init__(self, skipgram: bool) -> None:
         self.variant = Variant(skipgram=skipgram, contexts=not skipgram)
@@ -49,12 +51,18 @@ class WordInput:
 class SubwordInput(WordInput):
     """fastText: word w is its own row and the n-gram rows `ids[starts[w]:starts[w + 1]]`."""
 
+    # Measured: damped in full, the outputs fall behind the n-grams, which many words move at once.
+    output_curvature = 0.3
+
     def __init__(self, skipgram: bool, starts: np.ndarray, ids: np.ndarray, ngrams: int) -> None:
         self.variant = Variant(skipgram=skipgram, contexts=not skipgram, subwords=True)
         self.starts, self.ids, self._ngrams = starts, ids, ngrams
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
-        return {"vectors": kept, "ngrams": sum_by_member(self.starts, self.ids, kept, self._ngrams)}
+        """An n-gram counts by its share of a word's mean."""
+        shares = kept / (np.diff(self.starts) + 1)
+        ngrams = sum_by_member(self.starts, self.ids, shares, self._ngrams)
+        return {"vectors": kept, "ngrams": ngrams}
 
     def typical_vectors(self, tables: Mapping[str, Any], rows: np.ndarray) -> np.ndarray:
         sizes = self.starts[rows + 1] - self.starts[rows]
