@@ -1,10 +1,155 @@
 """`train`: good word vectors in one call, by a recipe that suits the corpus and the machine."""
 
+import contextlib
 from typing import Any
 
+import numpy as np
+
+from fastvec.corpus import Corpus
+from fastvec.corpus.any_source import read_any
+from fastvec.machine import usable_memory
+from fastvec.models.phrases import Phrases
+from fastvec.models.ppmi_svd import NoAssociationError, PpmiSvd
 from fastvec.models.word2vec import Word2Vec
+from fastvec.settings import Word2VecSettings
 from fastvec.vectors import KeyedVectors
+from fastvec.vectors.copies import copy_origin
+
+_MOST_COUNTED = 20_000_000  # Tokens. Beyond them, more counting gains less than training does.
+_BYTES_PER_TOKEN = 320  # At worst, ten new cells in the counts, their PPMI and its transpose.
+_BLOCK_TOKENS = 10_000
+_START_LENGTH = 2.0  # About that of a vector which skip-gram has trained.
+_OUTPUT_WEIGHT = 0.5
 
 
-def train(source: Any, *, progress: bool = False, **settings: Any) -> KeyedVectors:
-    return Word2Vec(source, sg=1, progress=progress, **settings).wv
+def train(
+    source: Any,
+    *,
+    vector_size: int = 100,
+    min_count: float = 5,
+    column: str | None = None,
+    tokenize: str | None = None,
+    phrases: bool = False,
+    encoding: str = "utf-8",
+    seed: int = 1,
+    workers: int | None = None,
+    progress: bool = False,
+) -> KeyedVectors:
+    """Train word vectors, with settings that follow from the corpus's size and the memory.
+
+    Skip-gram starts from the SVD of the corpus's PPMI matrix (Levy, Goldberg and Dagan, 2015). A
+    word's vector is then its input vector plus half its output vector, less the mean of all words
+    (Mu and Viswanath, 2018).
+
+    Args:
+        source: A file or folder, a list of `pathlib.Path`, texts, lists of tokens, a table with
+            `column`, or a `Corpus`.
+        vector_size: Dimensions.
+        min_count: Rarer words are dropped.
+        column: The texts' column in a data frame, or in CSV, TSV, JSON lines or Parquet.
+        tokenize: "words" or "whitespace", as for `fastvec.tokenize`. The default is "words", except
+            for a text file that is tokenized already: one whose words have no punctuation on them.
+        phrases: Join frequent pairs, such as new_york.
+        encoding: Of files.
+        seed: Of all random draws. The same bytes also need `workers=1`.
+        workers: Threads; by default every usable core.
+        progress: Show bars on a terminal.
+
+    Returns:
+        The words and their vectors, the most frequent first. `recipe` holds what was chosen.
+    """
+    given = {"vector_size": vector_size, "min_count": min_count, "seed": seed, "workers": workers}
+    given = {name: getattr(Word2VecSettings.of(given), name) for name in given}
+    corpus = read_any(source, column, encoding, tokenize, workers, progress)
+    if phrases:
+        corpus = Phrases(corpus)[corpus]
+    chosen = skipgram_settings(corpus.total_words)
+    model = Word2Vec(sg=1, progress=progress, **given, **chosen)
+    model.build_vocab(corpus)
+    counted = even_sample(corpus, counted_tokens(usable_memory()))
+    with contextlib.suppress(NoAssociationError):  # Skip-gram then starts as it always does.
+        model.start_from(_svd_rows(model, counted))
+    model.train(corpus)
+
+    vectors = model.wv.vectors
+    model.syn1neg *= _OUTPUT_WEIGHT
+    vectors += model.syn1neg
+    if len(vectors) > 1:
+        vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    wv = KeyedVectors.from_arrays(model.wv.index_to_key, vectors, model.wv.expandos["count"])
+    copy_origin(model.wv, wv)
+    wv.recipe = {
+        "method": "skipgram, started from PPMI and SVD",
+        "counted_tokens": counted.total_words,
+        **{name: given[name] for name in ("vector_size", "min_count", "seed")},
+        **chosen,
+        "vectors": f"input + {_OUTPUT_WEIGHT} * output, centred",
+    }
+    return wv
+
+
+def skipgram_settings(tokens: int) -> dict[str, Any]:
+    """Choose the settings that differ from `Word2Vec`'s.
+
+    Args:
+        tokens: The corpus's size.
+
+    Returns:
+        `window`, `sample` and `epochs`.
+    """
+    tokens = max(tokens, 1)
+    return {
+        "window": 6,
+        # The SVD knows frequent words well. In a small corpus, words seen 26 times are not thinned.
+        "sample": min(max(1e-4, 10 / tokens), 0.01),
+        # A large corpus shows each word often enough in fewer passes.
+        "epochs": min(max(round(3e8 / tokens), 5), 8),
+    }
+
+
+def counted_tokens(memory: int) -> int:
+    """Choose how much of a corpus to count.
+
+    Args:
+        memory: The machine's bytes, of which the counts may take half.
+
+    Returns:
+        The most tokens.
+    """
+    return max(_BLOCK_TOKENS, min(_MOST_COUNTED, memory // 2 // _BYTES_PER_TOKEN))
+
+
+def even_sample(corpus: Corpus, most: int) -> Corpus:
+    """Take evenly spaced blocks of a corpus, which may be one long line.
+
+    Args:
+        corpus: It is returned whole if it is small enough.
+        most: The most tokens, and at least a block's.
+
+    Returns:
+        The blocks, with the same ids for words. A block's end also ends a sentence.
+    """
+    total, block = corpus.total_words, _BLOCK_TOKENS
+    if total <= most:
+        return corpus
+    step = -(-total // (most // block))
+    ids = np.concatenate([corpus.ids[begin : begin + block] for begin in range(0, total, step)])
+    blocks, within = np.divmod(corpus.offsets, step)
+    ends = (blocks * block + within)[within < block]
+    offsets = np.union1d(ends, np.r_[0 : len(ids) : block, len(ids)])
+    return Corpus(corpus.index_to_key, None, ids, offsets)
+
+
+def _svd_rows(model: Word2Vec, counted: Corpus) -> KeyedVectors:
+    """Start vectors for the words that `counted`, which may be a sample, shows often enough."""
+    settings, share = model.settings, counted.total_words / model.corpus_total_words
+    least = max(min(settings.min_count, 5), settings.min_count * share, 1)
+    size = min(settings.vector_size, int(np.count_nonzero(counted.counts >= least)))
+    if size < 2:
+        raise NoAssociationError
+    given = {"seed": settings.seed or 0, "workers": settings.workers, "progress": model.progress}
+    wv = PpmiSvd(counted, vector_size=size, min_count=least, **given).wv
+    lengths = np.linalg.norm(wv.vectors, axis=1, keepdims=True)
+    wv.vectors *= _START_LENGTH / np.maximum(lengths, 1e-4 * lengths.max())  # Noise stays short.
+    rows = np.pad(wv.vectors, ((0, 0), (0, settings.vector_size - size)))
+    return KeyedVectors.from_arrays(wv.index_to_key, rows)

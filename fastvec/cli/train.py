@@ -68,7 +68,7 @@ def run(arguments: Namespace) -> None:
     model: Any = method and _saved_model(arguments, method, given)
     began = time.perf_counter()
     with announcing_compilation(), _client(arguments.scheduler) as client:
-        corpus = read_corpus(arguments, client, keep_blank=is_documents)
+        corpus = read_corpus(arguments, client, is_documents, for_recipe=method is None)
         if not is_documents:
             _check_keys(output, format, corpus, given.get("min_count", 5))
         if method is None:

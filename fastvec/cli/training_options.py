@@ -43,7 +43,7 @@ def add_training_arguments(parser: ArgumentParser, settings: Iterable[str]) -> N
         "--tokenize",
         choices=("whitespace", "words"),
         help="words lower-cases and splits off punctuation, for raw prose "
-        "(default: words with --column, and otherwise whitespace)",
+        "(default: words with --column or for a recipe's raw prose, and otherwise whitespace)",
     )
     add("--phrases", action="store_true", help="join frequent pairs, such as new_york")
     for name in settings:
@@ -72,8 +72,11 @@ def given_settings(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name, value in vars(arguments).items() if name in OPTIONS}
 
 
-def read_corpus(arguments: Namespace, client: Any = None, keep_blank: bool = False) -> Any:
+def read_corpus(
+    arguments: Namespace, client: Any = None, keep_blank: bool = False, for_recipe: bool = False
+) -> Any:
     from fastvec.corpus import Corpus
+    from fastvec.corpus.any_source import as_words_if_raw
     from fastvec.corpus.shards import ShardedCorpus
 
     options = {name: getattr(arguments, name) for name in ("encoding", "tokenize", "column")}
@@ -83,6 +86,8 @@ def read_corpus(arguments: Namespace, client: Any = None, keep_blank: bool = Fal
     corpus = Corpus.from_file(
         arguments.corpus, keep_blank=keep_blank, workers=workers, progress=True, **options
     )
+    if for_recipe and not arguments.tokenize:
+        corpus = as_words_if_raw(corpus)
     if not arguments.phrases:
         return corpus
     from fastvec.models.phrases import Phrases

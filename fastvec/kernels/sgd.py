@@ -126,7 +126,8 @@ def sgd_kernel(layout: Layout, variant: Variant) -> Any:
 
         def train_tiles(number: int, stop: int) -> bool:
             """A tile is set up a turn before its step, and its rows are fetched meanwhile."""
-            turn, piece, is_waiting = 0, np.int64(0), False
+            turn, is_waiting = 0, False
+            piece: Any = np.int64(0)  # A literal 0 would compile each callee twice.
             while number < stop or is_waiting:
                 tile, coming, is_due = tiles[turn], tiles[1 - turn], is_waiting
                 is_waiting, turn = number < stop, 1 - turn

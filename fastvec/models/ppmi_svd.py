@@ -17,6 +17,10 @@ from fastvec.settings import PpmiSvdSettings
 from fastvec.vectors import KeyedVectors
 
 
+class NoAssociationError(ValueError):
+    """No two words occur together more often than by chance."""
+
+
 class PpmiSvd:
     """Word vectors from counts: U·S^power of the corpus's PPMI matrix.
 
@@ -80,7 +84,7 @@ class PpmiSvd:
 
     def _weighted(self, counts: Any, progress: bool) -> Any:
         if not counts.nnz:
-            raise ValueError(
+            raise NoAssociationError(
                 "there is no pair of words to count: no sentence has two words that occur "
                 f"min_count={self.min_count:g} times or more"
             )
@@ -93,7 +97,7 @@ class PpmiSvd:
             counts, progress, 0, smoothing=self.smoothing, shift=self.shift, workers=self.workers
         )
         if not scores.nnz:
-            raise ValueError(
+            raise NoAssociationError(
                 f"every PPMI is zero: no pair occurs more than shift={self.shift:g} times as "
                 "often as by chance"
             )

@@ -53,7 +53,7 @@ class HotCopies:
         self.tables = shared | self._private
 
     def merge(self, exposure: float) -> None:
-        """Add the changes to the shared rows, and go on from those. `exposure` is the rates' sum."""
+        """Add the changes to the shared rows, and go on from those. `exposure` sums the rates."""
         for name, private in self._private.items():
             copies, before = private.copies, self._before[name]
             curvature = self._hot.curvature[name].times(exposure)
