@@ -35,10 +35,15 @@ def from_gensim(cls: Any, source: Any) -> Any:
         wv = FastTextKeyedVectors(source.vector_size, source.min_n, source.max_n, source.bucket)
         wv.vectors, wv.vectors_vocab = np.array(source.vectors), np.array(source.vectors_vocab)
         wv.vectors_ngrams = np.array(source.vectors_ngrams)
+        wv.vectors_ngrams_lockf = np.array(getattr(source, "vectors_ngrams_lockf", [1]), np.float32)
         wv.buckets = np.array(getattr(source, "buckets", np.arange(source.bucket)), np.int32)
     _copy_keys(source, wv)
     if isinstance(source, VectorTable):
         copy_origin(source, wv)
+    elif hasattr(wv, "vectors_ngrams"):
+        from fastvec.vectors.facebook import fold_in_end_of_sentence
+
+        fold_in_end_of_sentence(wv)
     return wv
 
 
@@ -68,11 +73,23 @@ def to_gensim(wv: Any) -> Any:
 
 def _copy_keys(source: Any, target: Any) -> None:
     target.index_to_key = list(source.index_to_key)
-    target.key_to_index = dict(source.key_to_index)
+    target.key_to_index = whole_index(source.index_to_key, source.key_to_index)
     locks = "vectors_vocab_lockf" if hasattr(target, "vectors_vocab") else "vectors_lockf"
     setattr(target, locks, np.array(getattr(source, locks, [1]), np.float32))
-    target.expandos = {
+    target.expandos = kept_columns(source.expandos)
+
+
+def whole_index(keys: list[Any], index: dict[Any, int]) -> dict[Any, int]:
+    """A copy of the `index` of `keys`, with a Doc2Vec's integer tags, which gensim leaves out."""
+    if len(index) >= len(keys):
+        return dict(index)
+    return {key: row for row, key in enumerate(keys) if key is not None} | index
+
+
+def kept_columns(expandos: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Copies of the keys' attributes, without those of gensim's trainer."""
+    return {
         name: np.array(column)
-        for name, column in source.expandos.items()
+        for name, column in expandos.items()
         if name not in _TRAINING_ATTRIBUTES or column.dtype.kind not in "Ou"
     }

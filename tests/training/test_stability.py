@@ -1,6 +1,5 @@
 """Small graphs, wide windows and long runs, where summed gradients could overshoot."""
 
-import gensim
 import numpy as np
 import pytest
 
@@ -39,6 +38,7 @@ def separation(wv, groups):
 
 def assert_as_good_as_gensim(sentences, groups, mode, **settings):
     settings = {"vector_size": 12} | settings
+    gensim = pytest.importorskip("gensim")
     theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), workers=1, **settings).wv
     ours = Word2Vec(sentences, **mode, **settings).wv
     assert separation(ours, groups) > separation(theirs, groups) - 0.02
@@ -132,5 +132,6 @@ def repetitive(kind):
 )
 def test_repeated_words_and_many_negatives_keep_vectors_as_small_as_gensims(kind, settings, sg):
     sentences, settings = repetitive(kind), {"sg": sg, "workers": 1} | settings
+    gensim = pytest.importorskip("gensim")
     theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), **settings).wv.vectors
     assert np.abs(Word2Vec(sentences, **settings).wv.vectors).max() < 2 * np.abs(theirs).max()
