@@ -6,7 +6,7 @@ SETS ?=
 # For `make test-floors`: test files in place of all.
 TESTS ?=
 
-.PHONY: demo test test-floors bench
+.PHONY: demo test test-floors docs bench
 
 demo: .venv/demo.stamp
 	$(BIN)/python examples/ptb_demo.py
@@ -20,6 +20,10 @@ test: .venv/dev.stamp
 # On the lowest versions that pyproject.toml allows. They need PYTHON to be 3.11.
 test-floors: .venv/floors.stamp
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv/floors/numba .venv/floors/bin/pytest -q -n 2 --dist loadfile $(TESTS)
+
+# Any warning fails it, such as one for a broken link or anchor. Open build/docs/docs/index.html.
+docs: .venv/docs.stamp
+	$(BIN)/sphinx-build -q -E -W --keep-going -c docs . build/docs
 
 # These two variables, where set, hold NumPy to an older CPU's kernels.
 UNTUNED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
@@ -37,6 +41,10 @@ $(BIN)/python:
 
 .venv/dev.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@
+
+.venv/docs.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[docs]"
 	touch $@
 
 .venv/floors.stamp: pyproject.toml | $(BIN)/python

@@ -71,7 +71,15 @@ class LineSentence:
         return self.is_plain and not is_cut and not hasattr(self.source, "read")
 
     def encode(self, workers: int | None, known: Container[Any] | None = None) -> Encoded:
-        """The sentences as ids, read in a kernel. The arguments are those of `as_corpus`."""
+        """The sentences as ids, read in a kernel.
+
+        Args:
+            workers: Threads, or None for every usable core.
+            known: If given, all other words may become one placeholder, which bounds memory.
+
+        Returns:
+            The keys, the ids, and where each sentence starts.
+        """
         format = Format(self.encoding, limit=self.limit)
         encoded = encode_files(self._rewound(), format, worker_count(workers), known)
         offsets = encoded.offsets if self._LINES_END_SENTENCES else encoded.offsets[[0, -1]]

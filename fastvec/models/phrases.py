@@ -153,6 +153,8 @@ class _Joiner(ABC):
 
         Args:
             fname_or_handle: A path, or a file open for writing bytes.
+            *_: gensim's further arguments, which have no effect.
+            **__: The same.
         """
         arrays, settings = self._contents()
         names = [name for name, scorer in SCORERS.items() if scorer is self.scoring]

@@ -40,7 +40,7 @@ class Shift(NamedTuple):
 def align(wv: Table, other: VectorTable, anchors: Iterable[Key] | None = None) -> Table:
     """Rotate a copy onto another space by orthogonal Procrustes (Schönemann, 1966).
 
-    The rotation R minimizes |AR - B|, where A and B hold the anchors' vectors at length 1.
+    The rotation R minimizes `|AR - B|`, where A and B hold the anchors' vectors at length 1.
     Lengths, and cosines within the copy, stay as they were.
 
     Args:

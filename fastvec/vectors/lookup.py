@@ -43,7 +43,7 @@ def get_mean_vector(
     post_normalize: bool = False,
     ignore_missing: bool = True,
 ) -> np.ndarray:
-    """Average keys and vectors: sum(w_i v_i) / sum(|w_i|).
+    """Average keys and vectors: `sum(w_i v_i) / sum(|w_i|)`.
 
     Args:
         keys: Keys, or vectors in their place.

@@ -241,6 +241,9 @@ class VectorTable:
 
         Args:
             function: Computes the matrix from the weights that are being trained.
+
+        Yields:
+            Nothing: it is for a `with` statement.
         """
         outer, self._derive = self._derive, function
         try:
