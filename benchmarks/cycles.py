@@ -1,22 +1,22 @@
-"""Cycles per centre word on one core, beside the limits that the hardware sets."""
+"""Cycles per centre word on one core, beside the limit that its multiply-adds set."""
 
+import os
 import time
-from typing import Any, NamedTuple
+from typing import Any
+from unittest import mock
 
 import numpy as np
 from numba import njit
 
 from benchmarks.shared import VARIANTS, Setup
-from benchmarks.timing import Table
+from benchmarks.timing import Table, in_new_process
 from fastvec import Corpus, Word2Vec
-from fastvec.kernels.layout import Layout
-from fastvec.models.vocabulary import rows_in
-from fastvec.training.plan import Plan
+from fastvec.kernels.layout import native_lanes
+from fastvec.kernels.tile import EXAMPLES, new_records
 
-# Per cycle, on the x86 cores of the last decade.
-MULTIPLY_ADDS, LOADS, STORES = 2, 2, 1
+MULTIPLY_ADDS = 2  # Registers per cycle, on the x86 cores of the last decade.
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 _MULTIPLY_LATENCY = 3
-_SAMPLE_TOKENS = 200_000
 
 
 @njit
@@ -34,31 +34,18 @@ def clock_rate() -> float:
     return _MULTIPLY_LATENCY * 10**8 / (time.perf_counter() - began)
 
 
-class Work(NamedTuple):
-    """Per centre word."""
+def rows_per_tile(model: Any, corpus: Corpus) -> tuple[float, float]:
+    """The mean input and output rows, in the tiles that an epoch's chunks leave behind."""
+    records = []
 
-    pairs: float  # Of an input and an output.
-    rows: float  # Read and written.
-    summed: float  # CBOW's contexts.
+    def kept(*sizes: int) -> Any:
+        records.append(new_records(*sizes))
+        return records[-1]
 
-
-def count_work(model: Any, corpus: Corpus) -> Work:
-    """Counted on the corpus's real windows."""
-    plan = Plan(model._settings(), model.wv.expandos["count"], corpus.total_words / len(corpus))
-    reading = plan.read(corpus, rows_in(model.wv, corpus.index_to_key))
-    text = reading.text(0, min(len(reading), _SAMPLE_TOKENS), 1)
-    together = plan.pace(model.hs, 0, 0).centres
-    words, starts, stops = (each[: text.last // together * together] for each in text[:3])
-    depths = np.diff(plan.paths.starts)[words] if model.hs else np.zeros(1)
-    if model.sg:
-        spans = stops.reshape(-1, together).max(axis=1) - starts.reshape(-1, together).min(axis=1)
-        inputs = spans - (together == 1)
-        outputs = depths if model.hs else model.negative + together
-        return Work(np.mean(inputs * outputs) / together, np.mean(inputs + outputs) / together, 0)
-    contexts = np.mean(stops - starts - 1)
-    if model.hs:
-        return Work(depths.mean(), contexts + depths.mean(), contexts)
-    return Work(model.negative + 1, contexts + 1 + model.negative / together, contexts)
+    with mock.patch("fastvec.training.objectives.new_records", kept):
+        model.train(corpus, epochs=1)
+    tiles = np.concatenate([tiles[["input_count", "output_count"]] for tiles, _ in records])
+    return tiles["input_count"].mean(), tiles["output_count"].mean()
 
 
 def seconds_per_centre(model: Any, corpus: Corpus) -> float:
@@ -67,20 +54,30 @@ def seconds_per_centre(model: Any, corpus: Corpus) -> float:
     return (time.perf_counter() - began) / centres
 
 
-def measure(setup: Setup) -> Table:
-    """The best of several epochs, since the limits too assume a core to itself."""
-    limits = "multiply-add limit", "load and store limit", "bytes of rows"
-    table: Table = [("variant", "GHz", "cycles", *limits)]
-    corpus = Corpus.from_file(setup.corpus)
+def _rows(path: str) -> Table:
+    """The best of several epochs, since the limit too assumes a core to itself."""
+    corpus, lanes, rows = Corpus.from_file(path), native_lanes(), []
     for name, variant in VARIANTS.items():
-        model = Word2Vec(workers=1, **variant)
+        model: Any = Word2Vec(workers=1, **variant)
         model.build_vocab(corpus)
-        seconds = min(seconds_per_centre(model, corpus) for _ in range(6))
-        rate, work, layout = clock_rate(), count_work(model, corpus), Layout.of(model.vector_size)
-        registers = layout.registers * layout.strips
-        # A pair is a dot product and two updates. CBOW also sums its contexts and moves them.
-        arithmetic = (3 * work.pairs + 2 * work.summed) * registers / MULTIPLY_ADDS
-        traffic = work.rows * registers * max(2 / LOADS, 1 / STORES)
-        figures = seconds * rate, arithmetic, traffic, work.rows * 4 * layout.stride
-        table.append((name, f"{rate / 1e9:.1f}", *(f"{each:,.0f}" for each in figures)))
+        inputs, outputs = rows_per_tile(model, corpus)
+        seconds, rate = min(seconds_per_centre(model, corpus) for _ in range(3)), clock_rate()
+        # A pair is a dot product and two updates. An input row is gathered and scattered.
+        pairs = outputs * (1 if model.hs and not model.sg else EXAMPLES)
+        registers = (3 * pairs + 2 * EXAMPLES * inputs) * -(-model.vector_size // lanes)
+        cycles, limit = seconds * rate, registers / MULTIPLY_ADDS / EXAMPLES
+        figures = f"{cycles:,.0f}", f"{limit:,.0f}", f"{limit / cycles:.0%}"
+        rows.append(
+            (name, lanes, f"{rate / 1e9:.1f}", *figures, f"{(inputs + outputs) / EXAMPLES:.1f}")
+        )
+    return rows
+
+
+def measure(setup: Setup) -> Table:
+    """On an AVX-512 machine, also as compiled for AVX2."""
+    headings = "variant", "floats a register", "GHz", "cycles", "limit", "share", "rows"
+    table = [headings, *_rows(setup.corpus)]
+    if native_lanes() == 16:
+        with mock.patch.dict(os.environ, AVX2):
+            table += in_new_process(_rows, setup.corpus)
     return table

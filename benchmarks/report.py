@@ -11,17 +11,29 @@ from pathlib import Path
 
 from gensim.test.utils import datapath
 
-from benchmarks import counts, cycles, other_trainers, scale, startup, vectors, word2vec
+from benchmarks import (
+    counts,
+    cycles,
+    other_inputs,
+    other_trainers,
+    phrases,
+    recipe,
+    scale,
+    startup,
+    vectors,
+    word2vec,
+)
 from benchmarks.shared import Setup
-from benchmarks.timing import THREADS, Table
+from benchmarks.timing import Table
 from fastvec import ptb
 from fastvec.cli.output import print_table
 from fastvec.storage.streams import reading
-from fastvec.vectors.plot import new_figure, save_figure
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 USUAL: dict[str, Callable[[Setup], Table]] = {
+    "recipe": recipe.measure,
     "word2vec": word2vec.against_gensim,
+    "phrases": phrases.measure,
     "glove": other_trainers.glove,
     "softmax": other_trainers.softmax,
     "counts": counts.measure,
@@ -30,6 +42,9 @@ USUAL: dict[str, Callable[[Setup], Table]] = {
 }
 JOBS = USUAL | {
     "word2vec-300": partial(word2vec.against_gensim, vector_size=300),
+    "recipe-short": partial(recipe.measure, epochs=(5,)),
+    "subwords": other_inputs.subwords,
+    "documents": other_inputs.documents,
     "workers": word2vec.many_workers,
     "cycles": cycles.measure,
     "large": scale.large,
@@ -66,30 +81,6 @@ def publish(name: str, table: Table) -> None:
     PAGE.write_text(page if found else f"{page}\n## {name}\n\n{mark}{lines}", "utf-8")
 
 
-def draw(table: Table, corpus: str) -> None:
-    rows = [[str(cell) for cell in row] for row in table[1:] if "unshared" not in str(row[0])]
-    figure = new_figure()
-    figure.set(size_inches=(8, 3.6), layout_engine="constrained")
-    axes = figure.add_subplot()
-    theirs = [min(float(row[1]), float(row[2])) for row in rows]
-    bars = axes.barh([k - 0.2 for k in range(len(rows))], theirs, 0.38, color="0.7", label="gensim")
-    axes.bar_label(bars, [f"{each:.1f} s" for each in theirs], padding=3)
-    bars = axes.barh(
-        [k + 0.2 for k in range(len(rows))], [float(row[3]) for row in rows], 0.38, label="fastvec"
-    )
-    labels = [f"{row[3]} s, {row[4]} as fast; quality {row[7]} against {row[6]}" for row in rows]
-    axes.bar_label(bars, labels, padding=3, fontsize=9)
-    axes.set_yticks(range(len(rows)), [row[0] for row in rows])
-    axes.set(
-        xlabel=f"seconds from file to vectors, {THREADS} threads", xlim=(0, 1.15 * max(theirs))
-    )
-    axes.set_title(f"Word2vec on {corpus}", parse_math=False)
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    save_figure(figure, PAGE.parent / "images" / f"speed-{corpus}.png")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", help="one sentence a line (default: PTB)")
@@ -101,6 +92,7 @@ def main() -> None:
     parser.add_argument(
         "--kernels", metavar="JSON", help="pytest-benchmark's results, to publish too"
     )
+    parser.add_argument("--documents", help="JSON lines with text, topic, and split: train or test")
     arguments = parser.parse_args()
     if arguments.kernels:
         publish("kernels", kernel_table(arguments.kernels))
@@ -112,14 +104,13 @@ def main() -> None:
                 plain.write_bytes(stream.read())
         else:
             plain.write_bytes(ptb.text())
-        setup = Setup(
-            str(plain), arguments.sets, arguments.rounds or (1 if arguments.corpus else 3)
-        )
+        rounds = arguments.rounds or (1 if arguments.corpus else 3)
+        setup = Setup(str(plain), arguments.sets, rounds, arguments.documents)
         for job in arguments.jobs:
             table = JOBS[job](setup)
-            publish(job if job == "vectors" else f"{job} on {name}", table)
-            if job == "word2vec":
-                draw(table, name)
+            publish(job if job in ("vectors", "documents") else f"{job} on {name}", table)
+            if job == "recipe":
+                recipe.draw(table, name, PAGE.parent / "images" / f"quality-{name}.png")
 
 
 if __name__ == "__main__":

@@ -1,20 +1,16 @@
 """Corpora far larger than the one given, made by repeating it: on threads, and on a cluster."""
 
-import multiprocessing
 import tempfile
-import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from distributed import Client, LocalCluster
 
-from benchmarks.shared import VARIANTS, Setup, warm_up
-from benchmarks.timing import THREADS, Table, take_turns
+from benchmarks.shared import VARIANTS, Setup, peak_memory, warm_up
+from benchmarks.timing import THREADS, Table, in_new_process, take_turns
 from fastvec import Corpus, Word2Vec
 from fastvec.training.lanes import round_bounds
 from fastvec.training.schedule import Run
@@ -39,26 +35,13 @@ def million_words(path: Path) -> None:
 def _watched(path: Path, min_count: int) -> list[float]:
     """One epoch from the file, in a fresh process, with its peak memory that no file backs."""
     warm_up(sg=1)
-    peak, done = [0], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.02):
-            memory = psutil.Process().memory_info()
-            peak[0] = max(peak[0], memory.rss - getattr(memory, "shared", 0))
-
-    threading.Thread(target=watch).start()
+    train = partial(Word2Vec, sg=1, epochs=1, min_count=min_count, workers=THREADS)
     began = time.perf_counter()
-    model = Word2Vec(corpus_file=path, sg=1, epochs=1, min_count=min_count, workers=THREADS)
+    peak, model = peak_memory(partial(train, corpus_file=path))
     seconds = time.perf_counter() - began
-    done.set()
     tokens, size = model.corpus_total_words, model.estimate_memory()["total"]
     rates = (tokens / each / 1e6 for each in (model.total_train_time, seconds))
-    return [tokens / 1e6, len(model.wv), *rates, size / 1e6, peak[0] / 1e6]
-
-
-def _in_new_process(path: Path, min_count: int) -> list[float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_watched, path, min_count).result()
+    return [tokens / 1e6, len(model.wv), *rates, size / 1e6, peak / 1e6]
 
 
 def large(setup: Setup) -> Table:
@@ -72,7 +55,8 @@ def large(setup: Setup) -> Table:
             (whole, 5 * repeated(setup, 10**8, whole)),
         ]
         million_words(wide)
-        turns = [[_in_new_process(*run) for run in (*runs, (wide, 1))] for _ in range(3)]
+        runs.append((wide, 1))
+        turns = [[in_new_process(_watched, *run) for run in runs] for _ in range(setup.rounds)]
     formats = ".0f", ",.0f", ".2f", ".2f", ",.0f", ",.0f"
     rows = [list(map(format, row, formats)) for row in np.median(turns, axis=0)]
     return [("million tokens", "words", *rates, *sizes), *rows]

@@ -1,9 +1,12 @@
 """What the benchmarks of a corpus share."""
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import psutil
 
 from benchmarks.timing import THREADS
 from fastvec import KeyedVectors, Word2Vec
@@ -23,6 +26,7 @@ class Setup:
     corpus: str
     sets: list[str]
     rounds: int
+    documents: str | None = None
 
     def train(self, **settings: Any) -> Word2Vec:
         """From the file to vectors."""
@@ -44,3 +48,18 @@ class Setup:
 def warm_up(**settings: Any) -> None:
     """Load or compile the kernels of these settings."""
     Word2Vec([["a", "b"] * 9], **{"workers": THREADS, "sample": 0} | settings)
+
+
+def peak_memory(job: Callable[[], Any]) -> tuple[int, Any]:
+    """The process's most bytes that no file backs while a job runs, and the job's result."""
+    peak, done = [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            memory = psutil.Process().memory_info()
+            peak[0] = max(peak[0], memory.rss - getattr(memory, "shared", 0))
+
+    threading.Thread(target=watch, daemon=True).start()
+    result = job()
+    done.set()
+    return peak[0], result

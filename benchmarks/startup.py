@@ -33,7 +33,8 @@ def process(*arguments: object, cold: bool = False) -> Callable[[], None]:
 def measure(setup: Setup) -> Table:
     with tempfile.TemporaryDirectory() as folder:
         text, own = Path(folder, "v.txt"), Path(folder, "v.fastvec")
-        train = "-m", "fastvec", "train", setup.corpus, "--workers", THREADS, "-o"
+        options = "--method", "skipgram", "--workers", THREADS
+        train = "-m", "fastvec", "train", setup.corpus, *options, "-o"
         process(*train, own)()
         jobs = [
             process("-c", GENSIM_SCRIPT, setup.corpus, text),

@@ -1,8 +1,10 @@
 """Timing rivals fairly: in turns, so that a change in the machine's mood reaches all of them."""
 
+import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 THREADS = 2
@@ -20,6 +22,11 @@ def take_turns(jobs: Sequence[Callable[[], Any]], rounds: int) -> tuple[list[flo
         results[job] = job()
         times[job].append(time.perf_counter() - began)
     return [statistics.median(each) for each in times.values()], list(results.values())
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 RACE_HEADINGS = "job", "baseline", "its seconds", "our seconds", "ratio", "note"

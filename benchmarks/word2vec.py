@@ -10,13 +10,13 @@ from benchmarks.timing import THREADS, Table, take_turns
 from fastvec import Corpus
 
 
-def gensim_from_file(corpus: str, **settings: Any) -> Any:
-    return gensim.models.Word2Vec(corpus_file=corpus, workers=THREADS, **settings)
+def gensim_from_file(corpus: str, kind: Any = gensim.models.Word2Vec, **settings: Any) -> Any:
+    return kind(corpus_file=corpus, workers=THREADS, **settings)
 
 
-def gensim_from_lists(corpus: str, **settings: Any) -> Any:
+def gensim_from_lists(corpus: str, kind: Any = gensim.models.Word2Vec, **settings: Any) -> Any:
     with open(corpus, encoding="utf-8") as file:
-        return gensim.models.Word2Vec([line.split() for line in file], workers=THREADS, **settings)
+        return kind(sentences=[line.split() for line in file], workers=THREADS, **settings)
 
 
 def against_gensim(setup: Setup, vector_size: int = 100) -> Table:
@@ -35,7 +35,7 @@ def against_gensim(setup: Setup, vector_size: int = 100) -> Table:
         settings = variant | {"vector_size": vector_size}
         warm_up(**settings)
         ours = [partial(setup.train, **settings), partial(setup.train, workers=1, **settings)]
-        if "hs" not in variant:
+        if "hs" not in variant and vector_size == 100:
             ours.append(partial(setup.train, share_negatives=False, **settings))
         lists, file = (
             partial(mode, setup.corpus, **settings)
@@ -63,7 +63,7 @@ def many_workers(setup: Setup) -> Table:
         warm_up(deterministic=True, **variant)
         train = partial(setup.train, **variant)
         jobs = [train, partial(train, deterministic=True), partial(train, compute_loss=True)]
-        (plain, *others), (_, two_lanes, _) = take_turns(jobs, max(3, setup.rounds))
+        (plain, *others), (_, two_lanes, _) = take_turns(jobs, setup.rounds)
         threads = [train(workers=count) for count in (1, 8, 16)]
         lanes = [two_lanes, *(train(workers=count, deterministic=True) for count in (8, 16))]
         scores = [setup.quality(model.wv) for model in threads + lanes]
