@@ -87,7 +87,7 @@ def documents(setup: Setup) -> Table:
 
     table: Table = [("job", "gensim", "fastvec", "ratio", "gensim's accuracy", "ours")]
     with tempfile.TemporaryDirectory() as folder:
-        path, rounds = Path(folder, "documents.txt"), max(3, setup.rounds)
+        path, rounds = Path(folder, "documents.txt"), max(5, setup.rounds)
         path.write_text("".join(" ".join(words) + "\n" for words in known), "utf-8")
         sources = {"documents": tagged}, {"corpus_file": str(path)}
         for dm in 0, 1:

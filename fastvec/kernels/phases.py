@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from fastvec.kernels.addresses import address, load_address, load_addresses, load_quad
+from fastvec.kernels.addresses import Address, address, load_address, load_addresses, load_quad
 from fastvec.kernels.dots import dot_table
 from fastvec.kernels.functions import exp, log
 from fastvec.kernels.jit import inline
@@ -55,9 +55,18 @@ def gather(tile: Tile, work: Work, offset: int, strip: Any) -> None:
 
 
 @inline
-def fetch_inputs(coming: Tile, row: Any) -> None:
+def _fetch(at: Address, like: Any, to_write: bool) -> None:
+    """Asking to write takes a line from the other cores, so rows that all only read must not."""
+    if to_write:
+        prefetch(at, like, True)
+    else:
+        prefetch(at, like, False)
+
+
+@inline
+def fetch_inputs(coming: Tile, row: Any, learns: bool) -> None:
     for r in range(coming.input_count):
-        prefetch(load_address(address(coming.inputs, r)), row, True)
+        _fetch(load_address(address(coming.inputs, r)), row, learns)
 
 
 @inline
@@ -116,7 +125,7 @@ def move_shared(
     h3 = load(address(work.hidden, 3) + offset, strip)
     g0 = g1 = g2 = g3 = strip
     for k in range(tile.output_count):
-        prefetch(load_address(address(coming.outputs, k)) + offset, strip, True)
+        _fetch(load_address(address(coming.outputs, k)) + offset, strip, learns)
         at = load_address(address(tile.outputs, k)) + offset
         s0, s1, s2, s3 = load_quad(address(work.steps, EXAMPLES * k))
         y = load(at, strip)
@@ -140,7 +149,7 @@ def move_own(tile: Tile, coming: Tile, work: Work, learns: bool, offset: int, st
     for i in range(EXAMPLES):
         h, g = load(address(work.hidden, i) + offset, strip), strip
         for k in range(tile.ends[i], tile.ends[i + 1]):
-            prefetch(load_address(address(coming.outputs, k)) + offset, strip, True)
+            _fetch(load_address(address(coming.outputs, k)) + offset, strip, learns)
             at, step = load_address(address(tile.outputs, k)) + offset, work.steps[np.uint64(k)]
             g = exchange(at, step, h, g) if learns else fma(step, load(at, strip), g)
         store(address(work.gradients, i) + offset, g)

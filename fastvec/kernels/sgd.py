@@ -102,7 +102,7 @@ def sgd_kernel(layout: Layout, variant: Variant) -> Any:
                 by_wide_strips(phases.concatenate, (tile, work, parts, row_size), row_size, lanes)
             else:
                 by_narrow_strips(phases.gather, (tile, work), size, lanes)
-            phases.fetch_inputs(coming, zeros(lanes, fetched))
+            phases.fetch_inputs(coming, zeros(lanes, fetched), learns)
             if is_shared:
                 pairs = phases.score_shared(tile, work, size, lanes)
             else:
