@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from fastvec.vectors.alignment import shift as shift
     from fastvec.vectors.facebook import load_facebook_vectors as load_facebook_vectors
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,

@@ -11,7 +11,7 @@ from fastvec.machine import usable_memory
 from fastvec.models.phrases import Phrases
 from fastvec.models.ppmi_svd import NoAssociationError, PpmiSvd
 from fastvec.models.word2vec import Word2Vec
-from fastvec.settings import Word2VecSettings
+from fastvec.settings import Settings
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.copies import copy_origin
 
@@ -25,13 +25,13 @@ _OUTPUT_WEIGHT = 0.5
 def train(
     source: Any,
     *,
-    vector_size: int = 100,
-    min_count: float = 5,
+    vector_size: int = Settings.vector_size,
+    min_count: float = Settings.min_count,
     column: str | None = None,
     tokenize: str | None = None,
     phrases: bool = False,
     encoding: str = "utf-8",
-    seed: int = 1,
+    seed: int | None = Settings.seed,
     workers: int | None = None,
     progress: bool = False,
 ) -> KeyedVectors:
@@ -59,7 +59,7 @@ def train(
         The words and their vectors, the most frequent first. `recipe` holds what was chosen.
     """
     given = {"vector_size": vector_size, "min_count": min_count, "seed": seed, "workers": workers}
-    given = {name: getattr(Word2VecSettings.of(given), name) for name in given}
+    checked = Settings.of(given)
     corpus = read_any(source, column, encoding, tokenize, workers, progress)
     if phrases:
         corpus = Phrases(corpus)[corpus]
@@ -81,7 +81,7 @@ def train(
     wv.recipe = {
         "method": "skipgram, started from PPMI and SVD",
         "counted_tokens": counted.total_words,
-        **{name: given[name] for name in ("vector_size", "min_count", "seed")},
+        **{name: getattr(checked, name) for name in ("vector_size", "min_count", "seed")},
         **chosen,
         "vectors": f"input + {_OUTPUT_WEIGHT} * output, centred",
     }
