@@ -16,6 +16,12 @@ from fastvec.kernels.layout import LINE_FLOATS
 from fastvec.kernels.simd import fma, load, minimum, prefetch, store, zeros
 from fastvec.kernels.tile import Rows, find_place, row_address, row_lock
 
+WHOLE_STEP_ROWS = 128
+"""A word of more rows shares so many steps among them.
+
+A line of dashes has the same few n-grams hundreds of times, and whole steps would diverge.
+"""
+
 _ROWS_AHEAD, _WORDS_AHEAD = 12, 6
 
 
@@ -82,9 +88,11 @@ def compose(subwords: Subwords, means: Words, mean: int, offset: int, strip: Any
 
 @inline
 def distribute(subwords: Subwords, means: Words, mean: int, offset: int, strip: Any) -> None:
-    """As in fastText, each row gets the whole of its mean's step."""
+    """As in fastText, each row gets the whole of its mean's step, but for the longest words."""
     now = load(row_address(means.rows, mean) + offset, strip)
-    change = now - load(address(subwords.before, mean) + offset, strip)
+    steps = minimum(subwords.ends[mean + 1] - subwords.ends[mean], WHOLE_STEP_ROWS)
+    share = np.float32(steps) / means.sizes[mean]
+    change = (now - load(address(subwords.before, mean) + offset, strip)) * share
     for k in range(subwords.ends[mean], subwords.ends[mean + 1]):
         at = load_address(address(subwords.parts, k)) + offset
         store(at, fma(subwords.locks[np.uint64(k)], change, load(at, strip)))

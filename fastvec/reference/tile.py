@@ -149,7 +149,7 @@ def train_text(
     """Train each tile of a text, in order.
 
     With subwords, a word's mean stands in for its bag during a group of tiles. Each row of the bag
-    then gets the whole of what that mean has moved.
+    then gets the whole of what that mean has moved, but a bag of over 128 rows shares 128 times it.
 
     Args:
         inputs: The rows x. It is changed in place.
@@ -185,7 +185,7 @@ def train_text(
         before = np.array([inputs[bag].mean(axis=0) for bag in bags])
         train(range(first, stop), means := before.copy(), np.ones(len(bags)), words)
         for bag, change in zip(bags, means - before, strict=True):
-            np.add.at(inputs, bag, locks[bag, None] * change)
+            np.add.at(inputs, bag, locks[bag, None] * change * min(1, 128 / len(bag)))
     return totals[0], totals[1]
 
 

@@ -76,6 +76,14 @@ def test_without_ngrams_it_is_word2vec(topics, purity, sizes, mode, tmp_path):
     assert_array_equal(wv.vectors, wv.vectors_vocab)
 
 
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+@pytest.mark.parametrize("length", [400, 20_000])
+def test_a_line_of_dashes_does_no_harm(topics, purity, variant, length):
+    text = [[*map(str, row), *["-" * length] * (n % 40 == 0)] for n, row in enumerate(topics)]
+    wv = FastText(text, workers=1, **variant).wv
+    assert purity(wv.vectors_for_all(map(str, range(600)))) > 0.9
+
+
 def test_integer_keys_train(topics, purity, tmp_path):
     FastText(topics).save(tmp_path / "m")
     wv = fastvec.FastText.load(tmp_path / "m").wv
