@@ -86,6 +86,8 @@ class TagLists:
 
     def attach(self, corpus: Corpus) -> "TaggedCorpus":
         keys = [key.item() if isinstance(key, np.generic) else key for key in self._index]
+        # A data frame's column of numbers with a gap holds floats.
+        keys = [int(key) if type(key) is float and key.is_integer() else key for key in keys]
         return TaggedCorpus(
             corpus, keys, np.array(self._starts, np.int64), np.array(self._ids, np.int32)
         )

@@ -136,8 +136,10 @@ class GloVe(Model):
         return self._word_rows("input") + self._word_rows("output")
 
     def _reorder_rows(self, order: np.ndarray) -> None:
+        is_added = order >= len(self.inputs)
         for name in self.MATRICES:
             setattr(self, name, matrices.reordered(getattr(self, name), order))
+            getattr(self, name)[is_added] = name.endswith("squares")  # AdaGrad divides by those.
 
     def _count(
         self, sentences: Any, corpus_file: Sources | None, keys: Sequence[Any] | None, seed: int

@@ -300,6 +300,7 @@ class Word2Vec(Model):
 
     def init_weights(self) -> None:
         """Forget all that was learned, and keep the vocabulary."""
+        self._input = self.INPUT()  # Without what a dry or refused `build_vocab` has scanned.
         self.prepare_weights()
 
     def update_weights(self) -> None:
@@ -320,7 +321,7 @@ class Word2Vec(Model):
         vocabulary.set_words(self.wv, list(other.index_to_key), vocabulary.word_counts(other))
         if isinstance(other, KeyedVectors):
             self.wv.tokenizer, self.wv.phrases = other.tokenizer, list(other.phrases)
-        self.prepare_weights()
+        self.init_weights()
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None

@@ -83,9 +83,9 @@ def test_each_of_several_tags_learns_its_documents(texts, variant):
 
 
 def test_a_tag_without_a_known_word_has_zeros(texts):
-    documents = [TaggedDocument(texts[0], [4]), TaggedDocument([], [1]), TaggedDocument(["?"], "s")]
+    documents = [TaggedDocument(texts[0], [4]), TaggedDocument([], [1.0]), TaggedDocument(["?"], "s")]
     model = Doc2Vec([*documents, TaggedDocument(texts[0], [])], min_count=2)
-    assert model.dv.index_to_key == [0, 1, 2, 3, 4, "s"]
+    assert model.dv.index_to_key == [0, 1, 2, 3, 4, "s"] and content(model)
     assert np.flatnonzero(model.dv.vectors.any(axis=1)).tolist() == [4]
     assert_array_equal(model[[4, texts[0][0]]], [model.dv[4], model.wv[texts[0][0]]])
 
@@ -107,6 +107,14 @@ def test_an_update_adds_words_and_tags_and_keeps_the_others(texts, variant):
     model.train(more)
     assert_array_equal(model.dv.vectors[:40], tags)
     assert np.flatnonzero((model.dv.vectors != start).any(axis=1)).tolist() == [41, 42]
+
+
+def test_a_refused_vocabulary_leaves_no_tags_behind(texts):
+    model = Doc2Vec(tagged(texts[:3]))
+    with pytest.raises(ValueError, match="min_count"):
+        model.build_vocab([TaggedDocument(["a"], ["other"])], min_count=9)
+    model.init_weights()
+    assert model.dv.index_to_key == [0, 1, 2]
 
 
 def test_unknown_tags_are_reported_and_frozen_ones_stay(texts):
@@ -172,6 +180,13 @@ def test_any_batch_on_any_threads_gives_the_same_bytes_and_changes_nothing(train
     assert together[:70].tobytes() == singles.tobytes()
     assert trained.infer_vectors(tagged(batch[::-1]))[::-1].tobytes() == together.tobytes()
     assert content(trained) == before
+
+
+def test_inference_reads_nothing_that_it_has_not_written(trained, texts, monkeypatch):
+    batch = [texts[0], texts[1][:2], []]
+    expected = trained.infer_vectors(batch)
+    monkeypatch.setattr(np, "empty", lambda shape, dtype=float: np.full(shape, 2**30, dtype))
+    assert_array_equal(trained.infer_vectors(batch), expected)
 
 
 def test_a_mapped_file_infers_the_same_in_place(trained, texts, tmp_path):

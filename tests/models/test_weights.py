@@ -211,6 +211,14 @@ def test_a_run_goes_on_alike_after_a_callback_sorts(kind, corpus):
         assert_allclose(found[expected.index_to_key], expected.vectors, atol=1e-4)
 
 
+def test_glove_trains_a_key_that_was_added_and_sorted_in(corpus):
+    model = make(GloVe, corpus)
+    model.wv.add_vector("added", np.ones(12))
+    model.wv.sort_by_descending_frequency()
+    model.train([["added", "1"]] * 5)
+    assert 0 < np.abs(model.wv["added"]).max() < 1
+
+
 # The tree after an update
 
 
