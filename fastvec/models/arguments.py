@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import textwrap
 from collections.abc import Callable
 from typing import Any
@@ -24,18 +25,19 @@ def takes_settings(
 
     def decorate(constructor: Constructor) -> Constructor:
         this, *own, _ = inspect.signature(constructor).parameters.values()
-        notes = [inspect.getdoc(constructor) or ""]
+        notes = {name: each.help for name, each in declared.items()} | _arguments(constructor)
         if parent is not None:
             passed_on = inspect.signature(parent.__init__.__wrapped__).parameters.values()
             own += [each for each in passed_on if each.kind is each.KEYWORD_ONLY]
-            notes.append(_keyword_notes(parent.__init__.__wrapped__))
-        named = {each.name: each for each in own} | {
+            notes = _arguments(parent.__init__.__wrapped__) | notes
+        # Spelled out, the unions of types would bury the names and defaults.
+        named = {each.name: each.replace(annotation=each.empty) for each in own} | {
             name: inspect.Parameter(name, this.kind, default=each.default)
             for name, each in declared.items()
         }
         first = [named.pop(name).replace(kind=this.kind) for name in order]
         rest = [each.replace(kind=each.KEYWORD_ONLY) for each in named.values()]
-        signature = inspect.Signature([this, *first, *rest], return_annotation=None)
+        signature = inspect.Signature([this, *first, *rest])
 
         @functools.wraps(constructor)
         def construct(self: Any, *args: Any, **kwargs: Any) -> None:
@@ -45,21 +47,17 @@ def takes_settings(
                 raise TypeError(f"{type(self).__name__}() {error}") from None
             constructor(self, **dict(given))
 
-        lines = [
-            textwrap.fill(
-                f"{name}: {each.help}", 92, initial_indent=" " * 4, subsequent_indent=" " * 8
-            )
-            for name, each in declared.items()
-        ]
-        construct.__doc__ = "\n".join([*notes, *lines])
+        lines = [f"    {each.name}: {notes.get(each.name)}" for each in [*first, *rest]]
+        entries = (textwrap.fill(line, 92, subsequent_indent=" " * 8) for line in lines)
+        summary = (inspect.getdoc(constructor) or "").partition("Args:")[0]
+        construct.__doc__ = "\n".join([f"{summary}Args:", *entries])
         construct.__signature__ = signature  # type: ignore[attr-defined]
         return construct
 
     return decorate
 
 
-def _keyword_notes(constructor: Constructor) -> str:
-    """The end of its `Args` section, from its first keyword-only argument on."""
-    text = inspect.getdoc(constructor) or ""
-    first = next(iter(constructor.__kwdefaults__ or ()))
-    return text[text.find(f"    {first}: ") :]
+def _arguments(constructor: Constructor) -> dict[str, str]:
+    """What its `Args` section says of each."""
+    entries = re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", inspect.getdoc(constructor) or "", re.M)
+    return {name: " ".join(text.split()) for name, text in entries}

@@ -69,6 +69,7 @@ class Doc2Vec(Word2Vec):
             dm_mean: Another name for `cbow_mean`.
             dv: The `KeyedVectors` to fill, in place of new ones.
             dv_mapfile: Has no effect.
+            client: Must be None: documents train on one machine.
         """
         if dm_mean is not None:
             arguments["cbow_mean"] = dm_mean

@@ -16,10 +16,10 @@ def positional(function):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_each_argument_is_documented_once(name):
+def test_each_argument_is_documented_in_its_place(name):
     kind = getattr(fastvec, name)
-    documented = re.findall(r"^    (\w+): ", inspect.getdoc(kind.__init__), re.MULTILINE)
-    assert sorted(documented) == sorted(inspect.signature(kind).parameters)
+    documented = re.findall(r"^    (\w+): (?!None$)", inspect.getdoc(kind.__init__), re.MULTILINE)
+    assert documented == list(inspect.signature(kind).parameters)
     with pytest.raises(TypeError, match=f"{name}.*'size'"):
         kind(size=12)
 

@@ -83,7 +83,11 @@ def test_each_of_several_tags_learns_its_documents(texts, variant):
 
 
 def test_a_tag_without_a_known_word_has_zeros(texts):
-    documents = [TaggedDocument(texts[0], [4]), TaggedDocument([], [1.0]), TaggedDocument(["?"], "s")]
+    documents = [
+        TaggedDocument(texts[0], [4]),
+        TaggedDocument([], [1.0]),
+        TaggedDocument(["?"], "s"),
+    ]
     model = Doc2Vec([*documents, TaggedDocument(texts[0], [])], min_count=2)
     assert model.dv.index_to_key == [0, 1, 2, 3, 4, "s"] and content(model)
     assert np.flatnonzero(model.dv.vectors.any(axis=1)).tolist() == [4]
