@@ -317,7 +317,7 @@ def test_after_divergence_a_lower_rate_trains(topics, purity):
 
 
 def test_ctrl_c_between_epochs_keeps_what_was_learned(topics, monkeypatch):
-    def stop(*_):
+    def stop(*_, **__):
         raise KeyboardInterrupt
 
     steady = {"workers": 1, "min_alpha": 0.025}
