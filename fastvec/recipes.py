@@ -7,6 +7,7 @@ import numpy as np
 
 from fastvec.corpus import Corpus
 from fastvec.corpus.any_source import read_any
+from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.machine import usable_memory
 from fastvec.models.phrases import Phrases
 from fastvec.models.ppmi_svd import NoAssociationError, PpmiSvd
@@ -62,10 +63,15 @@ def train(
     checked = Settings.of(given)
     corpus = read_any(source, column, encoding, tokenize, workers, progress)
     if phrases:
-        corpus = Phrases(corpus)[corpus]
+        corpus = with_phrases(corpus)
     chosen = skipgram_settings(corpus.total_words)
     model = Word2Vec(sg=1, progress=progress, **given, **chosen)
     model.build_vocab(corpus)
+    if corpus.tokenizer == "words" and not any(map(_is_word, model.wv.index_to_key)):
+        raise EmptyVocabularyError(
+            f"only punctuation occurs min_count={checked.min_count:g} times: lower it, or if the "
+            "language has no spaces, split the text into words first"
+        )
     counted = even_sample(corpus, counted_tokens(usable_memory()))
     with contextlib.suppress(NoAssociationError):  # Skip-gram then starts as it always does.
         model.start_from(_svd_rows(model, counted))
@@ -86,6 +92,25 @@ def train(
         "vectors": f"input + {_OUTPUT_WEIGHT} * output, centred",
     }
     return wv
+
+
+def with_phrases(corpus: Corpus) -> Corpus:
+    """Join frequent pairs of words, and never a word with punctuation.
+
+    Args:
+        corpus: Its tokens must be strings.
+
+    Returns:
+        The joined corpus, which remembers the phrases.
+    """
+    frozen = Phrases(corpus).freeze()
+    pairs = frozen.phrasegrams.items()
+    frozen.phrasegrams = {key: score for key, score in pairs if all(map(_is_word, key.split("_")))}
+    return frozen[corpus]
+
+
+def _is_word(token: str) -> bool:
+    return any(map(str.isalnum, token))
 
 
 def skipgram_settings(tokens: int) -> dict[str, Any]:

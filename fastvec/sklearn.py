@@ -1,14 +1,17 @@
 """`TextVectorizer`: texts to vectors, as a step of a scikit-learn pipeline."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from fastvec.checks import one_of
 from fastvec.corpus.any_source import read_items
+from fastvec.text import TOKENIZERS
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.texts import WEIGHTINGS
 
@@ -29,7 +32,8 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         weighting: As for `KeyedVectors.embed`.
         vector_size: Dimensions.
         min_count: Rarer words are dropped.
-        tokenize: "words" or "whitespace", for strings. The default is "words".
+        tokenize: "words" or "whitespace", for strings. The default is "words", or the
+            tokenizer of `vectors`.
         phrases: Join frequent pairs, such as new_york.
         random_state: A seed, a `RandomState`, or None for NumPy's global one.
         n_jobs: Threads; by default every usable core. The same bytes need `n_jobs=1`.
@@ -74,12 +78,16 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             if not isinstance(seed, Integral):
                 seed = check_random_state(seed).randint(2**31 - 1)
             sizes: dict[str, Any] = {"vector_size": self.vector_size, "min_count": self.min_count}
-            corpus = read_items(_checked(X), self.tokenize, self.n_jobs)
-            given = train(corpus, phrases=self.phrases, seed=seed, workers=self.n_jobs, **sizes)
+            workers = None if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+            corpus = read_items(_checked(X), self.tokenize, workers)
+            given = train(corpus, phrases=self.phrases, seed=seed, workers=workers, **sizes)
         elif isinstance(given, str | os.PathLike):
             given = KeyedVectors.load(given)
         if not isinstance(wv := getattr(given, "wv", None), KeyedVectors):
             raise TypeError(f"vectors must be KeyedVectors or a path, not {type(given).__name__}")
+        if self.tokenize not in (None, wv.tokenizer):
+            wv = copy.copy(wv)
+            wv.tokenizer = one_of("tokenize", self.tokenize, TOKENIZERS)
         self.vectors_, self._n_features_out = wv, wv.vector_size
         return self
 
@@ -118,10 +126,10 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
 def _checked(texts: Any) -> Iterable[Any]:
     """A table with one column of texts, as a `ColumnTransformer` may give, is that column."""
-    if isinstance(texts, str | bytes | Mapping):
+    if isinstance(texts, str | bytes | Mapping | os.PathLike):
         raise ValueError(f"X must be a list or a column of texts, not a {type(texts).__name__}")
     if (shape := getattr(texts, "shape", ()))[1:] == (1,):
         return np.asarray(texts, object)[:, 0]
-    if hasattr(type(texts), "columns"):
+    if hasattr(type(texts), "columns") or (len(shape) > 1 and texts.dtype.kind in "OUT"):
         raise ValueError(f"X must be one column of texts, not a table of the shape {shape}")
     return texts

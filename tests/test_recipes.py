@@ -90,10 +90,16 @@ def test_tokenized_text_keeps_its_tokens(tmp_path):
     path = tmp_path / "tokens.txt"
     path.write_text("Mr. <unk> of New_York , u.s. likes C++ .\n" * 9)
     wv = fastvec.train(path)
-    assert set(wv.index_to_key) == set(path.read_text().split()) and wv.tokenizer == "whitespace"
+    assert set(wv.index_to_key) == set(path.read_text().split()) and wv.embed(["Likes!"]).any()
     path.write_text("\n".join(PROSE))
     assert "sat," in fastvec.train(path, tokenize="whitespace")
     assert fastvec.train(path).tokenizer == "words"
+
+
+@pytest.mark.parametrize("line", ["அவன் வந்தான், அவன், வந்தான்", "यह घर है। घर, है", "یہ گھر، گھر ہے"])
+def test_raw_prose_is_known_in_any_script(line):
+    corpus = any_source.as_words_if_raw(Corpus.from_texts([line], tokenize="whitespace"))
+    assert list(corpus) == [fastvec.tokenize(line)] != [line.split()]
 
 
 @given(st.lists(st.text("aB ,'’1.é", max_size=12), max_size=8))
@@ -114,19 +120,23 @@ def test_fewer_words_than_dimensions(sentence):
 
 def test_the_recipe_and_the_phrases_are_saved(tmp_path):
     texts = [
-        " ".join([*words[:5], "New York", *words[5:]]) for words in topic_sentences(3000)[::20]
+        " ".join([*words[:5], "(New York)", *words[5:]]) for words in topic_sentences(3000)[::20]
     ]
     texts += [" ".join(f"rare{i}x{j}" for j in range(30)) for i in range(300)]
     fastvec.train(texts, phrases=True, vector_size=8, seed=np.int64(3)).save(tmp_path / "v.fv")
     wv = KeyedVectors.load(tmp_path / "v.fv")
     assert wv.recipe.items() >= {"vector_size": 8, "seed": 3, "epochs": 8}.items()
+    assert [word for word in wv.index_to_key if "new" in word or "york" in word] == ["new_york"]
     np.testing.assert_allclose(wv.embed(["NEW york"])[0], wv["new_york"])
 
 
 @pytest.mark.parametrize(
     ("source", "options", "cause"),
     [
-        ([__file__], {}, "pathlib.Path"),
+        (["mistyped.py", __file__], {}, "pathlib.Path"),
+        ({__file__}, {}, "pathlib.Path"),
+        ("a long text " * 99, {}, "texts in a list"),
+        ([f"第{n}句没有空格，很长{n}。" for n in range(9)], {}, "no spaces"),
         ({"body": PROSE}, {}, r"\['body'\]"),
         (PROSE, {"column": "body"}, "needs a table"),
         ([["a", "b"]], {"tokenize": "words"}, "tokens already"),

@@ -49,8 +49,15 @@ def test_a_data_frame_goes_in_and_out(wv):
         )
         result = step.set_output(transform="pandas").fit_transform(frame)
         assert result.to_dict("index")[9] == {"textvectorizer0": 0, "textvectorizer1": 4}
-    with pytest.raises(ValueError, match="one column"):
-        TextVectorizer().fit(frame)
+    for table in frame, frame.to_numpy():
+        with pytest.raises(ValueError, match="one column"):
+            TextVectorizer(wv).fit_transform(table)
+
+
+def test_tokenize_overrides_the_vectors_own_in_a_copy(wv):
+    wv.tokenizer = "whitespace"
+    assert TextVectorizer(wv, tokenize="words").fit_transform(["Cat!"]).tolist() == [[2, 0]]
+    assert wv.tokenizer == "whitespace"
 
 
 def test_a_seed_repeats_on_one_thread():
@@ -62,7 +69,7 @@ def test_a_seed_repeats_on_one_thread():
 
 
 def test_a_text_is_never_taken_for_a_file():
-    fitted = TextVectorizer(tokenize="whitespace", min_count=1).fit([__file__, "a b"])
+    fitted = TextVectorizer(tokenize="whitespace", min_count=1, n_jobs=-2).fit([__file__, "a b"])
     assert "import" not in fitted.vectors_
     with pytest.raises(ValueError, match="list or a column"):
         TextVectorizer().fit(__file__)

@@ -90,9 +90,9 @@ def read_corpus(
         corpus = as_words_if_raw(corpus)
     if not arguments.phrases:
         return corpus
-    from fastvec.models.phrases import Phrases
+    from fastvec.recipes import with_phrases
 
-    return Phrases(corpus)[corpus]
+    return with_phrases(corpus)
 
 
 @contextmanager

@@ -6,17 +6,20 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import regex
 
 from fastvec.corpus.corpus import Corpus
 from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.readers import LineSentence
+from fastvec.corpus.shards import ShardedCorpus
 from fastvec.ragged import members_of
 from fastvec.storage.spool import Spool
 from fastvec.text import is_missing
 
-# In raw prose about a tenth of the tokens are a word with one of these after it.
-_MARKS = tuple(",.;:!?")
+# In raw prose about a tenth of the tokens are a word with a mark such as a comma after it.
+_MARKED_WORD = regex.compile(r"[\p{L}\p{M}]+\p{Terminal_Punctuation}")
 _RAW_SHARE = 0.02
+_MOST_SPACES_IN_PATH = 20
 
 
 def read_any(
@@ -30,18 +33,18 @@ def read_any(
     """The corpus behind the arguments of `fastvec.train`."""
     if hasattr(type(source), "columns") or isinstance(source, Mapping):
         return read_items(_column(source, column), tokenize, workers)
-    first, source = _peek(source)
+    if isinstance(source, ShardedCorpus):
+        raise TypeError("train counts on one machine: give a ShardedCorpus to Word2Vec")
+    if isinstance(source, str) and ("\n" in source or source.count(" ") > _MOST_SPACES_IN_PATH):
+        raise ValueError("a string is a file's path: give texts in a list")
+    first, source = (None, source) if _is_file(source) else _peek(source)
     if _is_file(source) or (_is_file(first) and not isinstance(first, str)):
         options: dict[str, Any] = {"column": column, "encoding": encoding, "tokenize": tokenize}
         corpus = Corpus.from_file(source, workers=workers, progress=progress, **options)
         return corpus if tokenize else as_words_if_raw(corpus)
     if column is not None:
         raise ValueError("column needs a table or its file. Give several files as pathlib.Path")
-    if (
-        isinstance(first, str)
-        and isinstance(source, list | tuple)
-        and all(map(_names_file, source))
-    ):
+    if any(map(_names_file, source[:10] if isinstance(source, list | tuple) else [first])):
         raise ValueError(
             "these strings could be texts or the names of files: give files as pathlib.Path, "
             "and texts as Corpus.from_texts(texts)"
@@ -60,15 +63,18 @@ def read_items(items: Any, tokenize: str | None, workers: int | None) -> Corpus:
 
 
 def as_words_if_raw(corpus: Corpus) -> Corpus:
-    """Tokenize text as "words" if splitting it at white space has left punctuation on its words."""
+    """Tokenize text as "words" if splitting it at white space has left punctuation on its words.
+
+    Otherwise another program has tokenized it, so the result names no tokenizer.
+    """
     if corpus.tokenizer != "whitespace" or corpus.phrases:
         return corpus
     keys = corpus.index_to_key
-    marked = [word for word, key in enumerate(keys) if key.endswith(_MARKS) and key[:-1].isalpha()]
+    marked = [word for word, key in enumerate(keys) if _MARKED_WORD.fullmatch(key)]
     # An abbreviation in tokenized text, such as "mr.", is no word without its mark.
     marked = [word for word in marked if keys[word][:-1] in corpus.key_to_index]
     if corpus.counts[marked].sum() <= _RAW_SHARE * corpus.total_words:
-        return corpus
+        return Corpus(keys, corpus.counts, corpus.ids, corpus.offsets)
     pieces = Corpus.from_texts(keys)
     sizes, offsets = np.diff(pieces.offsets), np.zeros(len(corpus.offsets), np.int64)
     with Spool(np.int32) as ids:
@@ -98,7 +104,7 @@ def _column(table: Any, column: str | None) -> Any:
 
 def _peek(source: Any) -> tuple[Any, Any]:
     """The first item that is not missing, and a source that still has every item."""
-    if _is_file(source) or not isinstance(source, Iterable):
+    if not isinstance(source, Iterable):
         return None, source
     if isinstance(source, Corpus | LineSentence) or hasattr(source, "to_corpus"):
         return [], source

@@ -23,7 +23,7 @@ _TOKENS_PER_LANE = 256
 
 class BackEnd(Protocol):
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
-        """Train the run's next epoch. However it ends, `tables` hold what has been learned."""
+        """Train the run's next epoch. If it is cut short, `tables` keep all that was merged."""
 
 
 def worker_count(
