@@ -80,7 +80,7 @@ def small_defaults(monkeypatch):
 @pytest.fixture
 def scheduler():
     distributed = pytest.importorskip("distributed")
-    options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster:
         yield cluster.scheduler_address
 
