@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -71,11 +72,12 @@ def test_parameters_and_results_are_documented(name):
     gaps = {name: gaps_of(value)}
     for member in dir(value) if inspect.isclass(value) else ():
         found, static = getattr(value, member, None), inspect.getattr_static(value, member)
-        function = static.fget if isinstance(static, property) else found
+        is_property = isinstance(static, property | cached_property)
+        function = (getattr(static, "fget", None) or static.func) if is_property else found
         if member[0] == "_" or not getattr(function, "__module__", "").startswith("fastvec"):
             continue
         if inspect.isroutine(function):
-            is_method = inspect.isfunction(static) or isinstance(static, property)
+            is_method = is_property or inspect.isfunction(static)
             gaps[member] = gaps_of(function, is_method)
     assert not {member: each for member, each in gaps.items() if each}
 
