@@ -43,7 +43,7 @@ def _program(corpus: str, sg: int, output: Path) -> None:
 
 
 def subwords(setup: Setup) -> Table:
-    """Our runs come before, between and after the others'."""
+    """Our runs come before, between and after the others'. The slow program runs once only."""
     table: Table = [("variant", "program", "seconds", "over ours", "quality", "peak, MB")]
     for name, sg in ("skip-gram", 1), ("CBOW", 0):
         FastText([["a", "b"] * 9], sg=sg, sample=0, workers=THREADS)
@@ -53,7 +53,7 @@ def subwords(setup: Setup) -> Table:
                 "gensim, lists": partial(_gensims, gensim_from_lists, setup.corpus, sg),
                 "gensim, file": partial(_gensims, gensim_from_file, setup.corpus, sg),
             }
-            if shutil.which("fasttext"):
+            if sg and shutil.which("fasttext"):
                 rivals["fasttext"] = partial(_program, setup.corpus, sg, output)
             jobs = [ours, *(job for rival in rivals.values() for job in (rival, ours))]
             seconds, results = take_turns(jobs, setup.rounds)
