@@ -74,6 +74,7 @@ def sparse_ppmi(
     Returns:
         The positive scores.
     """
+    counts = counts.astype(np.float64)
     contexts = counts.sum(axis=0) ** smoothing
     words = np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
     expected = words * (contexts[counts.indices] / contexts.sum())

@@ -37,8 +37,7 @@ def test_equals_the_twin(counts, eps, smoothing, shift, workers):
         clipped = ppmi(stored, **settings, workers=workers)
     assert_close(clipped.toarray(), expected.clip(0))
     assert (clipped.data > 0).all()
-    wide = stored.astype(np.int64)  # On Windows, SciPy can sum int32 as int32.
-    assert_close(twin.sparse_ppmi(wide, **settings).toarray(), expected.clip(0))
+    assert_close(twin.sparse_ppmi(stored, **settings).toarray(), expected.clip(0))
 
 
 def test_the_textbooks_example():
