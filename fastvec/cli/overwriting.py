@@ -16,7 +16,8 @@ def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
             raise ValueError("for standard output, write to /dev/stdout")
         check_target(output)
         path = _real(output)
-        if any(_is_same(path, other) for other in taken):
+        is_piped_in = "-" in inputs and _is_standard_input(path)
+        if is_piped_in or any(_is_same(path, other) for other in taken):
             raise ValueError(f"{output} is an input too, or another output: give it another name")
         if any(other in path.parents for other in taken):
             raise ValueError(f"{output} would join the folder that is read: put it elsewhere")
@@ -28,13 +29,17 @@ def _real(name: str | Path) -> Path:
 
 
 def _real_paths(name: str) -> Iterator[Path]:
-    """What an input reads. A folder's links, and standard input, may lead to any file."""
-    if name == "-":
-        yield from filter(Path.is_file, [Path("/dev/stdin")])
-    elif name:
+    """What an input reads. A folder's links may lead to any file."""
+    if name and name != "-":
         yield (path := _real(name))
         if path.is_dir():
             yield from map(_real, filter(Path.is_symlink, path.rglob("*")))
+
+
+def _is_standard_input(path: Path) -> bool:
+    with contextlib.suppress(OSError):  # There is no such file, or no standard input.
+        return path.is_file() and os.path.samestat(path.stat(), os.fstat(0))
+    return False
 
 
 def _is_same(path: Path, other: Path) -> bool:
