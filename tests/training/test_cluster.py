@@ -3,10 +3,10 @@
 import gzip
 import itertools
 import os
-import signal
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -104,7 +104,7 @@ def test_a_killed_worker_costs_no_data(client, topics_file, monkeypatch):
 
     def kill_midway(*args):
         if next(rounds) == 8:
-            os.kill(victim, signal.SIGKILL)
+            psutil.Process(victim).kill()
         return submit(*args)
 
     monkeypatch.setattr(Cluster, "_submit_round", kill_midway)
