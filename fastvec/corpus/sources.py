@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -34,12 +35,19 @@ def list_sources(sources: Sources) -> list[Source]:
             raise MissingCorpusError(errno.ENOENT, "no such corpus file", os.fspath(sources))
         if sources == "" or not local.is_dir():
             return [sources]
-        sources = sorted(path for path in local.iterdir() if not path.name.startswith("."))
+        # By the string: Windows compares paths without case, which would give another corpus.
+        sources = sorted((path for path in local.iterdir() if not _is_hidden(path)), key=str)
     elif isinstance(sources, bytes) or not isinstance(sources, Iterable):
         raise TypeError(
             f"a corpus file must be a path or an open file, not {type(sources).__name__}"
         )
     return [source for each in sources for source in list_sources(each)]
+
+
+def _is_hidden(path: Path) -> bool:
+    """Windows marks such files, as `desktop.ini` and `Thumbs.db`, by an attribute."""
+    attributes = getattr(path.lstat(), "st_file_attributes", 0)
+    return path.name.startswith(".") or bool(attributes & stat.FILE_ATTRIBUTE_HIDDEN)
 
 
 def label(source: Source) -> str:

@@ -1,6 +1,8 @@
 import bz2
+import ctypes
 import gzip
 import io
+import stat
 import sys
 from unittest import mock
 
@@ -115,6 +117,15 @@ def test_files_folders_and_standard_input(tmp_path, monkeypatch):
         Corpus.from_file([tmp_path / "a.txt", tmp_path / "missing"])
 
 
+def test_a_folder_gives_the_same_corpus_on_every_system(tmp_path):
+    for name in "a", "B", "c":
+        (tmp_path / name).write_text(name)
+    if sys.platform == "win32":
+        (hidden := tmp_path / "desktop.ini").write_text("junk")
+        assert ctypes.windll.kernel32.SetFileAttributesW(str(hidden), stat.FILE_ATTRIBUTE_HIDDEN)
+    assert list(Corpus.from_file(tmp_path)) == [["B"], ["a"], ["c"]]
+
+
 def test_prose_is_lowered_and_loses_its_punctuation_in_any_script():
     text = "Don’t pay $3.50, «Привет»!\n你好，世界。 हिन्दी। Cafe\u0301"
     assert list(Corpus.from_file(io.StringIO(text), tokenize="words")) == [
@@ -133,6 +144,8 @@ def test_a_large_corpus_is_mapped_from_a_file_with_no_name(topics_file, tmp_path
         owner = owner.base
     assert type(getattr(owner, "obj", owner)).__name__ == "_PrivateMap"
     assert list(mapped) == list(in_memory) and mapped.offsets.dtype == np.int64
+    if sys.platform == "win32":  # There a file has a name until its last handle is closed.
+        del mapped, owner
     assert not list(tmp_path.iterdir())
 
 
