@@ -220,7 +220,7 @@ def test_compare_goes_on_past_a_method_that_fails(topics_file, capsys):
 
 
 def test_a_checkpoint_under_the_home_folder_is_found(train, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE" if sys.platform == "win32" else "HOME", str(tmp_path))
     (tmp_path / "notes").write_text("mine")
     assert train("-o", "v.txt", "--checkpoint=~/notes", "--resume") == 1
     assert (tmp_path / "notes").read_text() == "mine"

@@ -31,6 +31,7 @@ GENSIMS = {name: facts for name, facts in expected("gensim/*").items() if "count
 
 def load(name, **options):
     if name.endswith(".pickle"):
+        pytest.importorskip("numpy._core", reason="NumPy 1.26.0 opens no pickle of NumPy 2's")
         return pickle.loads((DATA / name).read_bytes())
     return CLASSES[Path(name).name.split(".")[0]].load(DATA / name, **options)
 

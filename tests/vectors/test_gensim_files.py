@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -133,7 +134,8 @@ def test_a_pickle_that_would_create_a_file_creates_none(tmp_path, protocol):
 
 def test_a_file_cannot_name_its_side_files(tmp_path):
     np.save(tmp_path / "secret.npy", np.zeros((1, 2)))
-    (tmp_path / "m.").mkdir()
+    if sys.platform != "win32":  # There `m.` is `m`, and `..` undoes a folder that is missing.
+        (tmp_path / "m.").mkdir()
     saved = Vectors(__numpys=["/../secret"], vectors=None)
     (tmp_path / "m").write_bytes(pickle.dumps(saved))
     with pytest.raises(ValueError, match="vectors is missing"):
