@@ -22,6 +22,7 @@ _REFUSALS = {
     errno.EROFS,
     errno.EXDEV,
 }
+_MAPPED = "it is memory-mapped, and cannot be renamed over"
 
 
 def descriptor_of(path: PathName) -> int | None:
@@ -93,7 +94,7 @@ def atomic_path(path: PathName, append: bool = False) -> Iterator[Path]:
 def _target(path: PathName) -> Path:
     name = os.path.expanduser(path)
     target = Path(name if is_stream(name) else os.path.realpath(name))
-    if target.is_dir() or name.endswith(os.sep):
+    if target.is_dir() or name.endswith((os.sep, "/")):
         raise OSError(errno.EISDIR, "it is a directory")
     if not target.parent.is_dir():
         raise OSError(errno.ENOENT, f"the folder {target.parent} does not exist")
@@ -146,12 +147,15 @@ def _copy_over(temporary: Path, target: Path) -> None:
         # Vectors that are mapped from the old file would change under their user.
         maps: list = getattr(psutil.Process(), "memory_maps", list)()  # macOS does not tell.
         if any(each.path == str(target) for each in maps):
-            raise OSError(errno.EBUSY, "it is memory-mapped, and cannot be renamed over")
+            raise OSError(errno.EBUSY, _MAPPED)
         shutil.copyfile(temporary, target)
         _sync(target)
     except OSError as error:
-        cause = f"{error.strerror or error}. What was to be saved is in {temporary}"
-        raise OSError(error.errno or errno.EIO, cause) from None
+        # Windows refuses to cut a file that any process maps, and calls that an invalid argument.
+        is_mapped = os.name == "nt" and error.errno == errno.EINVAL
+        cause = _MAPPED if is_mapped else error.strerror or error
+        message = f"{cause}. What was to be saved is in {temporary}"
+        raise OSError(error.errno or errno.EIO, message) from None
     temporary.unlink()
 
 

@@ -47,6 +47,8 @@ def test_unwritable_paths_are_named(tmp_path):
         check_writable(tmp_path / "missing" / "v.txt")
     with pytest.raises(IsADirectoryError, match=tmp_path.name):
         check_writable(tmp_path)
+    with pytest.raises(IsADirectoryError, match="new"):
+        check_writable(f"{tmp_path}/new/")
     check_writable(tmp_path / ("x" * 250))
     assert not list(tmp_path.iterdir())
 
@@ -168,7 +170,7 @@ def test_an_empty_or_appended_file_is_written_in_place(tmp_path, old, append):
         assert holder.read() == old + b"new"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs the process's memory maps")
+@pytest.mark.skipif(sys.platform == "darwin", reason="needs the process's memory maps")
 def test_a_mapped_file_is_not_copied_over(tmp_path, monkeypatch):
     (path := tmp_path / "v").write_bytes(b"old")
     mapped = np.memmap(path, mode="r")

@@ -3,6 +3,7 @@ import gzip
 import importlib.util
 import io
 import pickle
+import sys
 import tarfile
 import warnings
 import zipfile
@@ -242,7 +243,12 @@ def test_intersecting_takes_and_locks_shared_keys(wv):
 def test_a_mapped_file_survives_being_saved_over(wv, tmp_path):
     wv.save(path := tmp_path / "v")
     mapped = KeyedVectors.load(path, mmap="r")
-    mapped.save(path)
+    if sys.platform == "win32":  # Where nothing may replace a mapped file.
+        with pytest.raises(OSError, match=r"memory-mapped.* is in ") as raised:
+            mapped.save(path)
+        assert Path(str(raised.value).rpartition(" is in ")[2]).read_bytes() == path.read_bytes()
+    else:
+        mapped.save(path)
     assert isinstance(mapped.vectors, np.memmap) and not mapped.vectors.flags.writeable
     assert mapped.most_similar("sun") == KeyedVectors.load(path).most_similar("sun")
 
