@@ -175,7 +175,8 @@ class HierarchicalSoftmax(Objective):
     """The branches from the root of a tree to the target word (Morin and Bengio, 2005)."""
 
     table, slope = "syn1", 0.28
-    dense_reach = 1  # A target costs a whole path, and far ones have little weight.
+    # A target costs a whole path, and far ones have little weight. At 1, seeds agree too little.
+    dense_reach = 2
 
     def __init__(self, settings: SgdSettings, tree: Tree) -> None:
         super().__init__(settings)

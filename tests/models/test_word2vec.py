@@ -194,6 +194,7 @@ def test_an_error_in_a_thread_reaches_the_caller(topics, monkeypatch, determinis
         Word2Vec(topics, workers=2, deterministic=deterministic)
 
 
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_ctrl_c_leaves_the_rest_of_the_epoch_undone(topics, monkeypatch, deterministic):
     chunks, train, is_heard = [], Plan.train, threading.Event()
