@@ -11,6 +11,7 @@ from joblib import effective_n_jobs
 
 from fastvec.checks import one_of
 from fastvec.corpus.any_source import read_items
+from fastvec.settings import Settings
 from fastvec.text import TOKENIZERS
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.texts import WEIGHTINGS
@@ -47,8 +48,8 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         vectors: Any = None,
         *,
         weighting: str = "mean",
-        vector_size: int = 100,
-        min_count: float = 5,
+        vector_size: int = Settings.vector_size,
+        min_count: float = Settings.min_count,
         tokenize: str | None = None,
         phrases: bool = False,
         random_state: Any = 1,

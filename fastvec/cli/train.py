@@ -19,7 +19,7 @@ from fastvec.cli.training_options import (
 )
 from fastvec.cli.vector_files import add_format_argument
 from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
-from fastvec.settings import RECIPE_SETTINGS
+from fastvec.settings import RECIPE_SETTINGS, Settings
 
 # Options that are no setting, and the methods that have each.
 _OTHERS = {
@@ -70,7 +70,7 @@ def run(arguments: Namespace) -> None:
     with announcing_compilation(), _client(arguments.scheduler) as client:
         corpus = read_corpus(arguments, client, is_documents, for_recipe=method is None)
         if not is_documents:
-            _check_keys(output, format, corpus, given.get("min_count", 5))
+            _check_keys(output, format, corpus, given.get("min_count", Settings.min_count))
         if method is None:
             from fastvec.recipes import train
 
@@ -115,7 +115,7 @@ def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
     return method
 
 
-def _check_keys(output: str, format: str | None, corpus: Any, min_count: int) -> None:
+def _check_keys(output: str, format: str | None, corpus: Any, min_count: float) -> None:
     """Find a word that the output cannot hold now, and not after training."""
     from fastvec.corpus.vocabulary import retained
     from fastvec.vectors.formats import check_savable

@@ -16,7 +16,7 @@ from fastvec.models.documents import TaggedDocument as TaggedDocument
 from fastvec.models.documents import TaggedLineDocument as TaggedLineDocument
 from fastvec.models.runs import sampling_of
 from fastvec.models.vocabulary import require_vocabulary, rows_in
-from fastvec.models.word2vec import Word2Vec
+from fastvec.models.word2vec import BYTES_PER_KEY, Word2Vec
 from fastvec.settings import Doc2VecSettings
 from fastvec.storage.streams import Source
 from fastvec.training.inference import Inference
@@ -236,7 +236,7 @@ class Doc2Vec(Word2Vec):
             The bytes of each part, and their "total".
         """
         tags = len(self._input.scanned.tags if self._input.scanned else self.dv)
-        own = {"doctag_lookup": 200 * tags, "doctag_syn0": 4 * tags * self.vector_size}
+        own = {"doctag_lookup": BYTES_PER_KEY * tags, "doctag_syn0": 4 * tags * self.vector_size}
         return super().estimate_memory(vocab_size, own | (report or {}))
 
     def _start(self, settings: Mapping[str, Any]) -> None:

@@ -33,7 +33,7 @@ from fastvec.vectors.keys import key_list
 from fastvec.vectors.search import top
 
 MAX_WORDS_IN_BATCH = Word2VecSettings.batch_words
-_BYTES_PER_KEY = 200
+BYTES_PER_KEY = 200
 
 
 class UnsupportedLossError(ValueError, RuntimeError):
@@ -336,7 +336,7 @@ class Word2Vec(Model):
             The bytes of each part, and their "total".
         """
         words, settings = vocab_size or len(self.wv), self.settings
-        parts = {"vocab": words * _BYTES_PER_KEY, "vectors": 4 * words * settings.vector_size}
+        parts = {"vocab": words * BYTES_PER_KEY, "vectors": 4 * words * settings.vector_size}
         parts |= dict.fromkeys(settings.outputs, 4 * words * settings.hidden_size) | (report or {})
         return parts | {"total": sum(parts.values())}
 
