@@ -22,16 +22,20 @@ _MEASURE_AFTER = 1.5
 class HotRows:
     """Which rows are hot in a run, and the curvature by which all its threads merge them."""
 
-    def __init__(self, plan: Plan, threads: int, chunk: int) -> None:
-        self.threads, self._curvatures, self._next_measure = threads, Curvatures(plan), 0.0
+    def __init__(self, plan: Plan, chunk: int) -> None:
+        self._curvatures, self._next_measure = Curvatures(plan), 0.0
         self.curvature: dict[str, Curvature] = {}
-        self.rows, self.visits = {}, {}
+        self.rows, self.visits, self._least = {}, {}, _USES_PER_CHUNK * plan.predictions
         most = _MOST_BYTES // (4 * plan.settings.hidden_size)
         for name, visits in plan.visits.items():
-            rows = np.flatnonzero(visits * chunk >= _USES_PER_CHUNK * plan.predictions)
-            rows = np.sort(rows[np.argsort(-visits[rows], kind="stable")[:most]])
-            if len(rows):
-                self.rows[name], self.visits[name] = rows, visits[rows]
+            rows = np.flatnonzero(visits * chunk >= self._least)
+            rows = rows[np.argsort(-visits[rows], kind="stable")[:most]]
+            self.rows[name], self.visits[name] = rows, visits[rows]
+
+    def in_chunk(self, tokens: int) -> dict[str, np.ndarray]:
+        """The rows that a chunk of so many tokens uses often enough to copy them."""
+        counts = {name: (each * tokens >= self._least).sum() for name, each in self.visits.items()}
+        return {name: self.rows[name][:count] for name, count in counts.items() if count}
 
     def measure(self, tables: Mapping[str, Any], tokens: int) -> None:
         """Measure the curvature, if that is due after so many tokens of the run."""
@@ -41,24 +45,23 @@ class HotRows:
 
 
 class HotCopies:
-    """One thread's copies of the hot rows. `tables` has them in place of the shared ones."""
+    """One chunk's copies of the hot rows. `tables` has them in place of the shared ones."""
 
-    def __init__(self, hot: HotRows, shared: Tables) -> None:
-        self._hot = hot
-        self._private = {
-            name: PrivateRows.of(shared[name], rows) for name, rows in hot.rows.items()
-        }
+    def __init__(self, hot: HotRows, shared: Tables, tokens: int) -> None:
+        self._hot, chosen = hot, hot.in_chunk(tokens)
+        self._private = {name: PrivateRows.of(shared[name], rows) for name, rows in chosen.items()}
         self._before = {name: private.copies.copy() for name, private in self._private.items()}
-        self._slots = np.arange(max(map(len, hot.rows.values()), default=0), dtype=np.int32)
         self.tables = shared | self._private
 
-    def merge(self, exposure: float) -> None:
-        """Add the changes to the shared rows, and go on from those. `exposure` sums the rates."""
+    def merge(self, exposure: float, overlap: int) -> None:
+        """Add the changes to the shared rows.
+
+        `exposure` sums the chunk's rates. `overlap` chunks, this one too, trained at the same time.
+        """
         for name, private in self._private.items():
-            copies, before = private.copies, self._before[name]
+            copies, slots = private.copies, np.arange(len(private.held), dtype=np.int32)
             curvature = self._hot.curvature[name].times(exposure)
             with np.errstate(all="ignore"):  # The kernel reports divergence.
-                copies -= before
-            damping = curvature.damping(self._hot.threads)
-            private.table.add(private.held, copies, self._slots, self._hot.visits[name], damping)
-            before[:] = copies
+                copies -= self._before[name]
+            visits = self._hot.visits[name][slots]
+            private.table.add(private.held, copies, slots, visits, curvature.damping(overlap))

@@ -52,6 +52,7 @@ class Threads:
         """The run has about so many `stretches`, of so many `tokens` each."""
         self._plan, self._examples, self._hot = plan, examples, None
         self._done = 0  # Tokens of the run that threads have taken.
+        self._merged = 0  # Those whose changes the shared rows hold.
         self._chunk = plan.chunk_tokens(examples.reach)
         # Private rows merge between chunks. A run too short for enough of those does without, and
         # so does one for which finding the hot rows would take as long as training.
@@ -63,7 +64,7 @@ class Threads:
         chunks = -(-tokens // self._chunk)
         self._threads = max(1, min(threads, chunks))
         if self._threads > 1 and has_hot_rows:
-            self._hot = HotRows(plan, self._threads, self._chunk)
+            self._hot = HotRows(plan, self._chunk)
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         parts = (Stretch.of(self._examples, run, *part) for part in run.steady_parts())
@@ -83,12 +84,16 @@ class Threads:
             return part if part.tokens else None
 
         def work(_: int, stopped: threading.Event) -> Tally:
-            tally, copies = Tally(), HotCopies(hot, tables) if hot else None
+            tally = Tally()
             while not stopped.is_set() and (part := next_part()):
+                merged, copies = self._merged, HotCopies(hot, tables, part.tokens) if hot else None
                 tally = tally.plus(self._plan.train(copies.tables if copies else tables, part))
                 if hot and copies:
                     hot.measure(copies.tables, self._done)
-                    copies.merge(part.exposure)
+                    # A thread can sleep for any time, so count what the others did meanwhile.
+                    with taking:
+                        self._merged += part.tokens
+                        copies.merge(part.exposure, round((self._merged - merged) / part.tokens))
                 report(part.tokens)
             return tally
 

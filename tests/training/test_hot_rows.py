@@ -24,9 +24,9 @@ def start(monkeypatch):
     sampling = Sampling(random.permutation(10**6 // np.arange(1, WORDS + 1)), 0, 0.75)
     plan = Plan(sampling, [WordInput(True)], [NegativeSampling(SgdSettings(SIZE), sampling)], 20)
     tables = {name: Table(np.float32(random.normal(size=(WORDS, SIZE)))) for name in plan.visits}
-    hot = HotRows(plan, THREADS, CHUNK)
+    hot = HotRows(plan, CHUNK)
     hot.measure(tables, CHUNK)
-    return plan, tables, [HotCopies(hot, tables) for _ in range(THREADS)]
+    return plan, tables, [HotCopies(hot, tables, CHUNK) for _ in range(THREADS)]
 
 
 def test_the_most_visited_rows_are_private(start):
@@ -39,15 +39,14 @@ def test_the_most_visited_rows_are_private(start):
 def test_at_a_low_rate_every_change_reaches_the_table_once(start):
     _, tables, threads = start
     expected = {name: table.matrix.copy() for name, table in tables.items()}
-    for number, thread in enumerate(threads * 4):
+    for number, thread in enumerate(threads):
         for name, private in thread.tables.items():
             changes = np.random.default_rng(number).normal(size=(len(private.held), SIZE))
             private.copies[:, :SIZE] += changes
             expected[name][private.held] += changes
-        thread.merge(1e-9)
+        thread.merge(1e-9, THREADS)
         for name, table in tables.items():
             np.testing.assert_allclose(table.matrix, expected[name], atol=1e-4)
-            np.testing.assert_array_equal(thread.tables[name].read(np.arange(WORDS)), table.matrix)
 
 
 def test_threads_that_all_correct_a_row_fully_do_not_overshoot(start):
@@ -56,14 +55,24 @@ def test_threads_that_all_correct_a_row_fully_do_not_overshoot(start):
     expected = tables["vectors"].matrix[held] + 1
     for thread in threads:
         thread.tables["vectors"].copies[:, :SIZE] += 1
-        thread.merge(1e9)
+        thread.merge(1e9, THREADS)
+    np.testing.assert_allclose(tables["vectors"].matrix[held], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("overlap", [1, 1000])
+def test_a_change_counts_by_how_many_chunks_trained_meanwhile(start, overlap):
+    _, tables, (thread, *_) = start
+    held = thread.tables["vectors"].held
+    expected = tables["vectors"].matrix[held] + 1 / overlap
+    thread.tables["vectors"].copies[:, :SIZE] += 1
+    thread.merge(1e9, overlap)
     np.testing.assert_allclose(tables["vectors"].matrix[held], expected, atol=1e-4)
 
 
 def test_a_thread_that_trained_nothing_changes_nothing(start):
     _, tables, (idle, *_) = start
     tables["vectors"].matrix[:] = 3
-    idle.merge(1.0)
+    idle.merge(1.0, THREADS)
     assert (tables["vectors"].matrix == 3).all()
 
 
