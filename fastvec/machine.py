@@ -3,11 +3,13 @@
 import contextlib
 import operator
 import threading
+import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -94,6 +96,86 @@ def blas_threads(count: int) -> contextlib.AbstractContextManager[Any]:
         A context in which the limit holds.
     """
     return _blas().limit(limits=count, user_api="blas")
+
+
+class Crew:
+    """The calling thread and `size - 1` others, which sleep between jobs and end with the crew.
+
+    A job costs a few microseconds a thread, where an executor's futures cost several times that.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size, self._threads = size, list[threading.Thread]()
+        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._dismiss = weakref.finalize(self, _dismiss, self._tasks, self._threads)
+
+    def run(self, work: Callable[[int], object], stop: Callable[[], object] = bool) -> None:
+        """Call `work` with each number below `size`. After an error, `stop` must end them soon.
+
+        The calling thread takes number 0, so Ctrl-C and signal handlers run when that is in Python.
+        An error ends the crew.
+        """
+        ended: SimpleQueue[BaseException | None] = SimpleQueue()
+
+        def task(number: int) -> None:
+            try:
+                work(number)
+                ended.put(None)
+            except BaseException as error:
+                stop()
+                ended.put(error)
+
+        try:
+            # All start first, since a new thread is slow to report in while the cores are busy.
+            while len(self._threads) < self.size - 1:
+                thread = threading.Thread(None, _serve, "fastvec", [self._tasks], daemon=True)
+                thread.start()
+                self._threads.append(thread)
+            for number in range(1, self.size):
+                self._tasks.put(partial(task, number))
+            work(0)
+            for _ in range(1, self.size):
+                if error := ended.get():
+                    raise error
+        except BaseException:
+            stop()
+            self._dismiss()
+            for thread in self._threads:
+                thread.join()
+            raise
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """The function's result for each item. Each thread takes the next item when it is free."""
+        waiting, results = deque(enumerate(items)), dict[int, Result]()
+
+        def work(_: int) -> None:
+            while True:
+                try:
+                    number, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[number] = function(item)
+
+        self.run(work, waiting.clear)
+        return [results[number] for number in range(len(items))]
+
+
+def _serve(tasks: SimpleQueue[Callable[[], None] | None]) -> None:
+    while task := tasks.get():
+        task()
+        del task  # It would keep the crew's owner alive.
+
+
+def _dismiss(
+    tasks: SimpleQueue[Callable[[], None] | None], threads: list[threading.Thread]
+) -> None:
+    for _ in range(len(threads) + 1):  # Ctrl-C can come between a thread's start and its listing.
+        tasks.put(None)
+
+
+def for_each(function: Callable[[Item], object], items: Sequence[Item], workers: int) -> None:
+    """Call a function with each item, on up to so many threads."""
+    Crew(max(1, min(workers, len(items)))).map(function, items)
 
 
 def thread_map(

@@ -4,18 +4,27 @@ import itertools
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
-from fastvec.kernels.draws import Text
+from fastvec import Corpus
 from fastvec.kernels.layout import Layout, aligned_zeros, whole_lines
-from fastvec.kernels.objectives import Noise, Paths
-from fastvec.kernels.sgd import GROUP_TILES, Options, sgd_kernel
-from fastvec.kernels.tile import EXAMPLES, TOP_LEVELS, new_records
+from fastvec.kernels.objectives import TOP_LEVELS
+from fastvec.kernels.structs import Room
+from fastvec.kernels.tile import QUAD, Pace
+from fastvec.kernels.worker import Job, train_chunks
 from fastvec.reference import doc2vec, draws, fasttext, objectives, tile, tile_objectives, word2vec
 from fastvec.reference.huffman import huffman_paths
+from fastvec.settings import Doc2VecSettings
+from fastvec.training.curvature import new_damping
 from fastvec.training.inputs import DocumentInput, SubwordInput, WordInput
-from fastvec.training.tables import FROZEN, UNLOCKED, PrivateRows, Table
+from fastvec.training.lanes import PrivateTable
+from fastvec.training.objectives import Form, HierarchicalSoftmax, NegativeSampling
+from fastvec.training.plan import Plan, collect
+from fastvec.training.sampling import Sampling
+from fastvec.training.tables import FROZEN, UNLOCKED, Table
+from fastvec.training.tree import Tree
 
 GUARD = 7.5
 CONCATENATED_WINDOW, CONCATENATED_TAGS = 2, 2
@@ -51,25 +60,32 @@ class Case(NamedTuple):
         return PARTS * (self.input == "concatenated")
 
     @property
-    def shared(self):
-        return self.skipgram if self.objective == "tree" else self.objective == "shared"
+    def form(self):
+        if self.objective == "own" or (self.objective == "tree" and not self.skipgram):
+            return Form.OWN
+        return Form.SHARED if self.skipgram else Form.QUADS
+
+    def layouts(self):
+        """A context in which kernels compile for this case's registers."""
+        registers = 16 if self.lanes == 8 else 32
+        return mock.patch.object(Layout, "of", lambda size: Layout(size, self.lanes, registers))
 
 
-# Each kernel takes seconds to compile, so all tests share these. Between them they run every phase
-# on 8 and on 16 lanes, in one strip and in several, with rows that end inside a register.
+# Between them, these run every phase with the registers of AVX-512, AVX2 and NEON, in one strip and
+# in several, with rows that end inside a register.
 TRAINING = [
     Case("skipgram", "shared", 67, 16),
     Case("skipgram", "own", 1, 8),
-    Case("skipgram", "tree", 19, 8),
+    Case("skipgram", "tree", 19, 4),
     Case("cbow", "shared", 8, 8),
-    Case("cbow", "tree", 333, 16),
+    Case("cbow", "tree", 477, 16),
     Case("skipgram_subwords", "shared", 5, 16),
-    Case("cbow_subwords", "own", 59, 8),
-    Case("dm", "shared", 16, 16),
-    Case("dbow", "tree", 3, 8),
+    Case("cbow_subwords", "own", 109, 8),
+    Case("dm", "shared", 118, 4),
+    Case("dbow", "tree", 3, 4),
     Case("concatenated", "shared", 57, 8),
 ]
-INFERENCE = [Case("dbow", "shared", 11, 8, False), Case("dm", "tree", 7, 16, False)]
+INFERENCE = [Case("dbow", "shared", 11, 16, False), Case("dm", "tree", 7, 8, False)]
 
 
 @dataclass(frozen=True)
@@ -81,14 +97,14 @@ class Problem:
     inputs: np.ndarray  # The words' rows, and then the members'.
     locks: np.ndarray
     outputs: np.ndarray
-    noise: np.ndarray
     window: int = 2
-    reaches: np.ndarray | None = None  # They go round. By default all are `window`.
-    rates: tuple[float, float] = (0.02, 0.01)
-    margins: tuple[int, int] = (0, 0)  # Places at either end that are only contexts.
-    sloped: bool = False
+    shrinks: bool = False
+    rate: float = 0.015
+    margins: tuple[int, int] = (0, 0)  # Tokens at either end that are only contexts.
     dense_reach: int = 2**31
     key: int = 0
+    examples: int = 8
+    group: int = 64
     most_targets: int = 16
     average: bool = True
     largest_change: float = 1e3
@@ -111,7 +127,6 @@ class Problem:
             "inputs": np.float32(random.normal(0, hidden**-0.5, (words + extra, case.size))),
             "locks": random.choice(np.float32([0, 0.5, 1, 1]), words + extra),
             "outputs": np.float32(random.normal(0, hidden**-0.5, (words, hidden))),
-            "noise": random.integers(words, size=200, dtype=np.int32),
         }
         return cls(case, **drawn | given)
 
@@ -135,40 +150,62 @@ class Problem:
         ]
 
     @property
-    def text(self):
-        lengths = np.int32([len(each) for each in self.sentences])
-        documents, words = np.flatnonzero(lengths), np.int32(np.concatenate(self.sentences))
-        numbers = np.repeat(np.arange(len(documents)), lengths[documents])
-        first = min(self.margins[0], len(words) - 1)
-        last = max(first + 1, len(words) - self.margins[1])
-        tiles = np.int32([*range(first, last, EXAMPLES), last])
-        return Text(
-            words,
-            np.int32([*numbers, *[numbers[-1]] * (EXAMPLES - 1)]),  # The spare ones must not count.
-            np.int32([0, *np.cumsum(lengths[documents])]),
-            np.int64(documents),
-            tiles,
-            np.int32(
-                np.resize(self.window if self.reaches is None else self.reaches, len(tiles) - 1)
-            ),
-            np.linspace(*self.rates, len(tiles) - 1, dtype=np.float32),
+    def chunk(self):
+        """The tokens that are centres."""
+        tokens = sum(map(len, self.sentences))
+        begin = min(self.margins[0], tokens - 1)
+        return begin, max(begin + 1, tokens - self.margins[1])
+
+    @property
+    def pace(self):
+        form = self.case.form
+        return Pace(
+            examples=QUAD if form is Form.SHARED else self.examples,
+            most_targets=self.most_targets,
+            group=self.group * self.case.subwords,
+            noise={Form.SHARED: self.shared, Form.QUADS: self.shared | 1}.get(form, self.negatives),
+            slide=self.fresh,
+            largest_change=self.largest_change,
         )
 
-    @property
-    def own_noise(self):
-        """The most noise words that a piece can take, if none is shared."""
-        return self.negatives * EXAMPLES * (self.most_targets if self.case.skipgram else 1)
-
-    @property
-    def input(self):
+    def plan(self, sample=0):
+        """The plan of a real run, with its own pace, and its examples."""
         case, (starts, ids) = self.case, flat(self.members)
-        extra = len(self.inputs) - self.words
+        is_tree, extra = case.objective == "tree", len(self.inputs) - self.words
+        settings = Doc2VecSettings(
+            vector_size=case.size,
+            window=self.window,
+            shrink_windows=self.shrinks,
+            hs=is_tree,
+            negative=0 if is_tree else self.negatives,
+            share_negatives=case.objective != "own",
+            cbow_mean=self.average,
+            compute_loss=True,
+            dm=case.input != "dbow",
+            dm_concat=bool(case.parts),
+            dm_tag_count=CONCATENATED_TAGS,
+        )
+        sampling = Sampling(self.counts, sample, 0.75)
         if case.subwords:
-            return SubwordInput(case.skipgram, starts, ids, extra)
-        if case.tags:
-            contexts, shares = case.input != "dbow", np.ones(extra) / extra
-            return DocumentInput(starts, ids, shares, contexts, case.parts, self.null_word)
-        return WordInput(case.skipgram)
+            input = SubwordInput(case.skipgram, starts, ids, extra, sampling.centres)
+        elif case.tags:
+            given = np.ones(extra) / extra, case.input != "dbow", case.parts, self.null_word
+            input = DocumentInput(starts, ids, *given, sampling.overlap)
+        else:
+            input = WordInput(case.skipgram, sampling.overlap)
+        if is_tree:
+            objective = HierarchicalSoftmax(Tree.huffman(self.counts))
+        else:
+            objective = NegativeSampling(settings, sampling)
+        length = np.mean(list(map(len, self.sentences)))
+        plan = Plan(settings, sampling, [input], [objective], length, self.rate)
+        corpus = corpus_of(self.sentences, self.words)
+        return plan, plan.examples(corpus, np.arange(self.words))
+
+
+def corpus_of(sentences, words):
+    starts, ids = flat(sentences)
+    return Corpus(list(range(words)), None, ids, starts)
 
 
 class Trained(NamedTuple):
@@ -206,63 +243,74 @@ class Guarded:
         return self.matrix.copy()
 
 
+def named(tables):
+    """The words', the members' and the outputs' tables, under every name that they can have."""
+    words, members, outputs = tables
+    return {"vectors": words, "ngrams": members, "documents": members} | {
+        "syn1": outputs,
+        "syn1neg": outputs,
+    }
+
+
+def train_chunk(worker, begin, end, key, rate):
+    job = worker.job
+    job.cursor[0], job.end, job.key, job.batch = begin, end, key, 1
+    job.rate = job.floor = rate
+    assert not train_chunks(worker, end)
+    return collect([worker])
+
+
 def by_kernel(problem, spacing="unpadded", private=False, with_loss=True):
-    """The one place where tests build the kernel's arguments."""
-    case, text, input, words = problem.case, problem.text, problem.input, problem.words
+    """One chunk through a real worker, at the problem's pace."""
+    case, words, (begin, end) = problem.case, problem.words, problem.chunk
     matrices = *np.split(problem.inputs, [words]), problem.outputs
     guarded = [Guarded(matrix, spacing) for matrix in matrices]
     locks = *np.split(problem.locks, [words]), UNLOCKED if case.learns else FROZEN
     tables = [Table(each.matrix, own) for each, own in zip(guarded, locks, strict=True)]
-    if private:  # Every other row of the first half, and the last of those first.
-        spans = [len(matrix) // 2 + 1 for matrix in matrices]
-        tables = [PrivateRows(table, span, span) for table, span in zip(tables, spans, strict=True)]
-        for table, span in zip(tables, spans, strict=True):
-            table.borrow(np.arange(span - 1, -1, -2, dtype=np.int32))
+    lent = [PrivateTable(each, new_damping(UNLOCKED, each.size), 3) for each in tables]
+    rows = [each.rows for each in lent] if private else [table.rows() for table in tables]
 
-    targets, rows = problem.most_targets if case.skipgram else EXAMPLES, tables[2].rows
-    if case.objective == "tree":
-        paths = huffman_paths(problem.counts)
-        objective, most = Paths(rows, *flat(paths)), targets * max(map(len, paths))
-    else:
-        sizes = (problem.shared, problem.fresh) if case.shared else [problem.own_noise] * 2
-        objective = Noise(rows, problem.noise, problem.negatives, *sizes)
-        most = sizes[0] + EXAMPLES * targets
-    options = Options(
-        window=problem.window,
-        sloped=problem.sloped,
-        dense_reach=problem.dense_reach,
-        most_targets=targets,
-        average=problem.average,
-        null_word=problem.null_word,
-        largest_change=problem.largest_change,
-        with_loss=with_loss,
-        key=np.uint64(problem.key),
-    )
-    variant = input.variant._replace(
-        hierarchical=case.objective == "tree", shared=case.shared, learns=case.learns
-    )
-    reach = min(problem.window, max(map(len, problem.sentences)))
-    named = {"vectors": tables[0], "ngrams": tables[1], "documents": tables[1]}
-    tiles, work = new_records(problem.outputs.shape[1], input.most_rows(reach), most)
-    is_sound = sgd_kernel(Layout(case.size, case.lanes), variant)(
-        text, *input.arguments(named, text, reach), objective, options, tiles, work
-    )
+    plan, examples = problem.plan()
+    (pacing,) = plan.pacings
+    pacing.form, pacing.paces = case.form, [problem.pace]
+    pacing.objective.dense_reach = problem.dense_reach
+    with case.layouts():
+        job = Job(cursor=Room(1), chunk=end - begin)
+        worker = plan.new_worker(examples, job, named(rows), case.learns)
+    worker.methods[0].work.with_loss = with_loss
+    tally = train_chunk(worker, begin, end, problem.key, problem.rate)
 
     found = [each.checked() for each in guarded]
-    for table, matrix, before in zip(tables, found, matrices, strict=True) if private else ():
-        np.testing.assert_array_equal(matrix[table.held], before[table.held])
-        assert not table.copies[:, table.size :].any()
-        matrix[table.held] = table.read(table.held)
-    trained = Trained(np.vstack(found[:2]), found[2], work["loss"].sum(), work["predictions"].sum())
-    if not is_sound:
+    for table, matrix, before in zip(lent, found, matrices, strict=True) if private else ():
+        np.testing.assert_array_equal(matrix, before)
+        assert not table.copies.private[:, matrix.shape[1] :].any()
+        matrix[:] = table.read(np.arange(len(matrix)))
+    trained = Trained(np.vstack(found[:2]), found[2], tally.loss, tally.predictions)
+    if job.has_diverged:
         raise Diverged(trained)
     return trained
 
 
-def by_twin(problem, coins=None):
-    case, text, paths = problem.case, problem.text, huffman_paths(problem.counts)
+def bits(key, position):
+    return int(draws.random_bits(key, np.array([position], np.int64))[0])
+
+
+def by_twin(problem, reaches=None, noise=None, coins=None):
+    """By default on the kernel's draws. Those that are given go round."""
+    case, paths, pace = problem.case, huffman_paths(problem.counts), problem.pace
+    (plan, examples), (begin, end) = problem.plan(), problem.chunk
+    drawn, key = examples.windows(begin, end, problem.key), bits(bits(problem.key, begin), 0)
+    tiles = np.append(drawn.centres[:: pace.examples], drawn.centres[-1] + 1)
+    if reaches is None:
+        reaches = draws.window_sizes(key, len(tiles) - 1, *plan.settings.reaches)
+    if noise is None:
+        noise = draws.draw_noise(
+            plan.sampling.alias, bits(key, -1), 50_000, case.form is not Form.OWN
+        )
     if coins is None:
-        coins = np.int64(draws.random_bits(problem.key, text.tiles) >> np.uint64(63))
+        coins = np.int64(draws.random_bits(key, tiles) >> np.uint64(63))
+    rates = np.full(len(tiles) - 1, np.float32(problem.rate))
+    text = draws.Text(*drawn[:4], tiles, np.resize(reaches, len(rates)), rates)
     method = tile.Method(
         window=problem.window,
         skipgram=case.skipgram,
@@ -271,35 +319,38 @@ def by_twin(problem, coins=None):
         average=problem.average,
         null_word=problem.null_word if case.parts else None,
         bags=problem.member_rows if case.subwords else None,
-        group_tiles=GROUP_TILES,
-        sloped=problem.sloped,
+        group_tiles=problem.group // pace.examples,
+        pairwise=case.skipgram and case.form is Form.OWN,
+        sloped=problem.shrinks,
         dense_reach=problem.dense_reach,
-        coins=np.resize(coins, len(text.tiles)),
+        coins=np.resize(coins, len(tiles)),
         most_targets=problem.most_targets,
         largest_change=problem.largest_change,
         learns=case.learns,
     )
-    noise = problem.noise, problem.negatives
-    objective = {
-        "shared": tile_objectives.SharedNoise(*noise, problem.shared, problem.fresh),
-        "own": tile_objectives.OwnNoise(*noise, problem.own_noise),
-        "tree": tile_objectives.SharedPaths(paths, TOP_LEVELS)
-        if case.shared
-        else tile_objectives.OwnPaths(paths),
-    }[case.objective]
+    noise = np.asarray(noise), problem.negatives
+    if case.objective == "tree":
+        shared = tile_objectives.SharedPaths(paths, TOP_LEVELS)
+        objective = shared if case.skipgram else tile_objectives.OwnPaths(paths)
+    else:
+        objective = {
+            Form.SHARED: tile_objectives.SharedNoise(*noise, pace.noise, pace.slide),
+            Form.QUADS: tile_objectives.QuadNoise(*noise, pace.noise),
+            Form.OWN: tile_objectives.OwnNoise(*noise),
+        }[case.form]
     inputs, outputs = problem.inputs.astype(float), problem.outputs.astype(float)
     totals = tile.train_text(inputs, problem.locks, outputs, text, method, objective)
     return Trained(inputs, outputs, *totals)
 
 
-def by_textbook(problem, reach, rate, noise=None):
+def by_textbook(problem, reach, rate, noise):
     """One example at a time, all with this window size. Locks scale each row's whole change."""
     case, members, loss, predictions = problem.case, problem.member_rows, 0, 0
     inputs, outputs = problem.inputs.astype(float), problem.outputs.astype(float)
     if case.objective == "tree":
         objective = partial(objectives.hierarchical_softmax, outputs, huffman_paths(problem.counts))
     else:
-        words = itertools.cycle(problem.noise.tolist() if noise is None else noise)
+        words = itertools.cycle(noise)
         objective = partial(objectives.negative_sampling, outputs, words, problem.negatives)
 
     def train(document, sentence, place):

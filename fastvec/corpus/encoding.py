@@ -17,7 +17,7 @@ from fastvec.corpus.words import ProseWords, Words
 from fastvec.machine import thread_map
 from fastvec.text import TOKENIZERS
 
-_MOST_READERS = 16  # Each holds a few blocks, and merging their words keeps up with no more.
+_MOST_READERS = 8  # Each holds a few blocks, and merging their words keeps up with no more.
 _READERS_WORDS = 1 << 21  # Past this many among them, readers start afresh, to bound their memory.
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastvec.corpus.vocabulary import OTHER_WORDS
+from fastvec.kernels.tokenizer import Renumbering, renumber
 from fastvec.storage.spool import Spool
 
 BATCH_TOKENS = 1 << 18
@@ -36,7 +37,7 @@ class Part(NamedTuple):
 
     reader: Reader
     new_words: Any  # Those that the reader first met here: a list, or UTF-8 with spaces.
-    ids: np.ndarray  # By the reader's numbering.
+    ids: np.ndarray  # int32, by the reader's numbering. `join` overwrites them.
     ends: np.ndarray  # The number of tokens before each sentence end.
 
 
@@ -68,14 +69,18 @@ def join(
     parts: Iterable[Part], number: Callable[[Any], np.ndarray], keys: Callable[[], list[Any]]
 ) -> Encoded:
     """Join parts in order. `number` gives new words their ids, and `keys` lists them at the end."""
+    counts = np.zeros(0, np.int64)
     with Spool(np.int32) as ids, Spool(np.int64) as offsets:
         offsets.append([0])
         for reader, new_words, part_ids, ends in parts:
             offsets.append(ends.astype(np.int64) + len(ids))
-            reader.numbers = np.concatenate([reader.numbers, number(new_words)])
-            ids.append(reader.numbers.take(part_ids))
-        all_keys, all_ids = keys(), ids.array()
-        return Encoded(all_keys, count_ids(all_ids, len(all_keys)), all_ids, offsets.array())
+            reader.numbers = np.concatenate([reader.numbers, new := number(new_words)])
+            if (words := int(new.max(initial=-1)) + 1) > len(counts):
+                counts = np.concatenate([counts, np.zeros(words, np.int64)])
+            renumber(Renumbering(ids=part_ids, numbers=reader.numbers, counts=counts))
+            ids.append(part_ids)
+        all_keys = keys()
+        return Encoded(all_keys, counts[: len(all_keys)], ids.array(), offsets.array())
 
 
 def join_known(parts: Iterable[Part], known: Container[Any]) -> Encoded:

@@ -2,57 +2,63 @@
 
 import numpy as np
 
-from fastvec.kernels.tokenizer import PADDING, WordTable, find_tokens, scan
+from fastvec.kernels.structs import Room
+from fastvec.kernels.tokenizer import BATCH, KINDS, PADDING, Tokens, WordTable, find_tokens, scan
 from fastvec.text import separate_words
 
-_FIRST_WORDS = 1 << 14
+_FEWEST_WORDS, _MOST_FIRST_WORDS = 1 << 8, 1 << 16
 
 
 def _empty_table(words: int, letters: int) -> WordTable:
-    slots = np.zeros((2 << (words - 1).bit_length(), 2), np.uint64)
-    return WordTable(slots, np.empty(letters, np.uint8), np.zeros(words + 1, np.int64))
+    slots = Room(4 << (words - 1).bit_length())
+    return WordTable(slots=slots, spellings=np.empty(letters, np.uint8), starts=Room(words + 1))
 
 
 class Words:
     """The distinct tokens of some bytes, numbered as first seen."""
 
     def __init__(self) -> None:
-        self._table = _empty_table(_FIRST_WORDS, 16 * _FIRST_WORDS)
-        self._size = 0
+        self._table = _empty_table(_FEWEST_WORDS, 16 * _FEWEST_WORDS)
+        self._text, self._places = np.empty(0, np.uint8), np.empty((2, 0), np.int32)
 
     def __len__(self) -> int:
-        return self._size
+        return self._table.size
 
     @property
     def load(self) -> int:
         """The memory that the words take, in words of ordinary length."""
-        return max(self._size, int(self._table.starts[self._size]) // 16)
+        return max(len(self), int(self._table.starts[len(self)]) // 16)
 
     def spellings(self, first: int = 0) -> bytes:
         """Every word from number `first` on, followed by a space."""
         starts = self._table.starts
-        return self._table.spellings[starts[first] : starts[self._size]].tobytes()
+        return self._table.spellings[starts[first] : starts[len(self)]].tobytes()
 
     def add_text(self, text: bytes) -> tuple[np.ndarray, np.ndarray]:
         """Each token's id, and the number of tokens before each line break."""
-        padded = np.frombuffer(text + PADDING, np.uint8)
-        if len(padded) >= 2**31:
+        if (size := len(text) + len(PADDING)) >= 2**31:
             raise ValueError("a token, a text or a vocabulary cannot be longer than 2 GB")
-        bounds, line_ends = np.empty(len(padded), np.int32), np.empty(len(padded), np.int32)
-        tokens, lines = find_tokens(padded, bounds, line_ends)
-        ids, done = np.empty(tokens, np.int32), 0
-        while True:
-            more, self._size = scan(padded, bounds[2 * done :], self._table, self._size, ids[done:])
-            if (done := done + more) == tokens:
-                return ids, line_ends[:lines].copy()
-            self._grow()
-
-    def _grow(self) -> None:
-        spellings, words = self.spellings(), len(self._table.starts) - 1
-        self._table = _empty_table(
-            4 * words if self._size == words else words, 4 * len(self._table.spellings)
+        if size > len(self._text):  # They are kept, since new memory is slow to touch.
+            self._text = np.empty(size + size // 8, np.uint8)
+            self._places = np.empty((2, len(self._text)), np.int32)
+        padded, (bounds, line_ends) = self._text[:size], self._places
+        padded.data[: len(text)], padded.data[len(text) :] = text, PADDING
+        tokens = Tokens(
+            text=padded, kinds=KINDS, bounds=bounds, line_ends=line_ends, hashes=Room(3 * BATCH)
         )
-        self._size = 0
+        find_tokens(tokens)
+        tokens.ids = np.empty(tokens.count, np.int32)
+        while True:
+            scan(tokens, self._table)
+            if tokens.done == tokens.count:
+                return tokens.ids, line_ends[: tokens.lines].copy()
+            self._grow(min(tokens.count, _MOST_FIRST_WORDS))
+
+    def _grow(self, least: int) -> None:
+        spellings, words = self.spellings(), len(self._table.starts) - 1
+        words = max(least, 4 * words if len(self) == words else words)
+        self._table = _empty_table(words, max(16 * least, 4 * len(self._table.spellings)))
+        self._text = self._text[:0]  # The text that was being added still needs its buffers.
         Words.add_text(self, spellings)
 
 

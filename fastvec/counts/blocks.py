@@ -1,7 +1,7 @@
 """CSR matrices as blocks of rows: the pieces that threads work on."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,11 @@ def trimmed(
 
 
 def stack(
-    blocks: Iterable[sparse.csr_array], shape: tuple[int, int], most_cells: int, dtype: type
+    blocks: Iterable[sparse.csr_array],
+    shape: tuple[int, int],
+    most_cells: int,
+    dtype: type,
+    workers: int,
 ) -> sparse.csr_array:
     """Join blocks from top to bottom as they come. Room that no cell fills is never touched.
 
@@ -60,6 +64,7 @@ def stack(
         shape: That of the whole.
         most_cells: An upper bound on its stored cells.
         dtype: That of its values.
+        workers: The number of threads that copy them.
 
     Returns:
         The whole matrix.
@@ -67,12 +72,21 @@ def stack(
     indptr = np.zeros(shape[0] + 1, np.int32 if most_cells < 2**31 else np.int64)
     columns = np.empty(most_cells, indptr.dtype)
     values: np.ndarray = np.empty(most_cells, dtype)
-    row = 0
-    for block in blocks:
-        cells = slice(indptr[row], indptr[row] + block.nnz)
+
+    def with_places() -> Iterator[tuple[sparse.csr_array, slice]]:
+        row = 0
+        for block in blocks:
+            cells = slice(indptr[row], indptr[row] + block.nnz)
+            indptr[row : row + len(block.indptr)] = block.indptr.astype(np.int64) + cells.start
+            row += block.shape[0]
+            yield block, cells
+
+    def copy(placed: tuple[sparse.csr_array, slice]) -> None:
+        block, cells = placed
         columns[cells], values[cells] = block.indices, block.data
-        indptr[row : row + len(block.indptr)] = block.indptr.astype(np.int64) + cells.start
-        row += block.shape[0]
+
+    for _ in thread_map(copy, with_places(), workers):
+        pass
     return trimmed(indptr, columns, values, shape[1])
 
 
@@ -129,4 +143,4 @@ def sparsify(matrix: np.ndarray, workers: int) -> sparse.csr_array:
     filled = int(np.count_nonzero(matrix))
     require_memory(matrix.nbytes + filled * BYTES_PER_CELL, "this matrix", "use fewer words")
     blocks = thread_map(gather, range(0, height, step), workers)
-    return stack(blocks, (height, width), filled, np.float64)
+    return stack(blocks, (height, width), filled, np.float64, workers)

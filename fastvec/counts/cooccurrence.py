@@ -180,7 +180,7 @@ class _Counter:
 
     def finish(self, segment: Segment) -> sparse.csr_array:
         most = self._cells() + self._most_cells(segment, slice(0, self._size))
-        return stack(self._count(segment), (self._size, self._size), most, np.int64)
+        return stack(self._count(segment), (self._size, self._size), most, np.int64, self._workers)
 
     def _cells(self) -> int:
         return sum(block.nnz for block in self._blocks.values())

@@ -1,5 +1,7 @@
 """Block Lanczos on AᵀA: the right singular vectors of the largest singular values."""
 
+from functools import partial
+
 import numpy as np
 from scipy import linalg
 
@@ -115,12 +117,15 @@ class _Krylov:
             accumulate(basis, run, -overlap, image[run])
             return gram(image[run])
 
+        def scale(factors: np.ndarray, run: slice) -> None:
+            block[run] = 0
+            accumulate(image[None], run, factors, block[run])
+
         while True:
             squares, rotation = np.linalg.eigh(self._backward.each(subtract))
             floor = max(1e-13 * squares[-1], 1e-40)
             faint, lengths = squares < floor, np.sqrt(squares.clip(floor))
-            block[:] = 0
-            accumulate(image[None], slice(0, None), rotation / lengths, block)
+            self._backward.each(partial(scale, rotation / lengths))
             coupling = (rotation * lengths).T @ coupling
             if faint.any():  # Later passes scale these up, or the noise if they are empty.
                 noise = self._random.standard_normal((len(block), faint.sum()))

@@ -1,6 +1,6 @@
 """Matrix products on threads, in pieces that do not depend on how many threads there are."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from fastvec.counts.blocks import spans
 from fastvec.kernels.layout import aligned_zeros
 from fastvec.kernels.panels import PANEL, add_combination, add_overlaps, multiply_rows, scatter_rows
 
-Map = Callable[[Callable[[slice], Any], Iterable[slice]], Iterator[Any]]
+Map = Callable[[Callable[[slice], Any], Sequence[slice]], list[Any]]
 
 _PIECE_CELLS = 1 << 19
 _CELLS_PER_ROW = 128  # The dense work that comes with a row, in cells.
@@ -21,7 +21,7 @@ class Operator:
 
     Args:
         matrix: A CSR matrix or an array of floats.
-        map: Calls a function with each run, and yields the results in order.
+        map: Calls a function with each run, and returns the results in order.
     """
 
     def __init__(self, matrix: Any, map: Map) -> None:

@@ -1,7 +1,6 @@
 """The truncated singular value decomposition."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from fastvec.counts.blocks import as_matrix, sparsify
 from fastvec.counts.lanczos import leading_vectors
 from fastvec.counts.products import Map, Operator, gram
 from fastvec.kernels.panels import PANEL
-from fastvec.machine import require_memory, worker_count
+from fastvec.machine import Crew, require_memory, worker_count
 
 Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -47,13 +46,12 @@ def truncated_svd(matrix: Any, k: int, *, seed: int = 1, workers: int | None = N
     if not np.isfinite(largest):
         raise ValueError(f"the matrix must be finite, but it holds {largest}")
     # BLAS's own threads would change the rounding, and spin while ours need the cores.
-    # The steps take a millisecond or so, too little to start threads anew for each.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers, "fastvec") as pool:
+    with threadpool_limits(1, "blas"):
         factors = None
         if math.prod(matrix.shape) > _SMALL_CELLS and min(matrix.shape) > 4 * (k + PANEL):
             if not sparse.issparse(matrix) and np.count_nonzero(matrix) < matrix.size / 10:
                 matrix = sparsify(matrix, workers)
-            factors = _iterate(matrix, largest or 1.0, k, seed, pool.map if workers > 1 else map)
+            factors = _iterate(matrix, largest or 1.0, k, seed, Crew(workers).map)
         u, s, vt = factors or _exact(matrix, k)
     u, s, vt = (np.require(factor, dtype, ["C", "O"]) for factor in (u, s, vt))
     signs = np.where(u.max(axis=0) < -u.min(axis=0), -1, 1).astype(dtype)

@@ -7,6 +7,8 @@ and once Numba has inlined that code, an offset of 0 is a null pointer and the c
 import operator
 from typing import Any, TypeAlias
 
+import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -34,37 +36,128 @@ def _sum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(args[0], [context.cast(builder, args[1], signature.args[1], types.intp)])
 
 
+@type_callable(operator.sub)
+def _type_distance(_: Any) -> Any:
+    return lambda at, other: types.intp if at == other == ADDRESS else None
+
+
+@lower_builtin(operator.sub, _AddressType, _AddressType)
+def _distance(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.sub(*(builder.ptrtoint(each, cgutils.intp_t) for each in args))
+
+
+class Span(types.Type):
+    """An array in a `Struct`: a vector of `item`, or without one a matrix of float32.
+
+    An index is never negative, and so costs less than one of Numba's own arrays.
+    """
+
+    def __init__(self, item: Any) -> None:
+        self.item = item
+        is_number = isinstance(item, types.Number)
+        self.numpy_type = np.dtype(item.name if is_number else np.intp if item else np.float32)
+        self.item_bytes = self.numpy_type.itemsize if item else 0
+        super().__init__(f"Span({item})")
+
+
+@register_model(Span)
+class _SpanModel(models.StructModel):
+    def __init__(self, manager: Any, kind: Span) -> None:
+        members = [("first", ADDRESS), ("length", types.intp), ("step", types.intp)]
+        super().__init__(manager, kind, members)
+
+
+def _emit_address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    # Loops over rows are short. Unrolling them, which this attribute stops in the calling
+    # function, adds only mispredicted branches and compile time.
+    builder.function.attributes.add("optsize")
+    if isinstance(kind, Span):
+        first, length, step = cgutils.unpack_tuple(builder, array, 3)
+        item_bytes = kind.item_bytes
+    else:
+        parts = context.make_array(kind)(context, builder, array)
+        first = builder.bitcast(parts.data, cgutils.voidptr_t)
+        length, step = (builder.extract_value(each, 0) for each in (parts.shape, parts.strides))
+        item_bytes = kind.dtype.bitwidth // 8 if (kind.ndim, kind.layout) == (1, "C") else 0
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, length)
+    return builder.gep(first, [builder.mul(index, step.type(item_bytes) if item_bytes else step)])
+
+
 @intrinsic
 def address(_: Any, array: Any, index: Any) -> Any:
     """Where `array[index]` starts: an element of a vector, or a row of a C-ordered matrix.
 
     This is where `NUMBA_BOUNDSCHECK=1` checks the index.
     """
+    return ADDRESS(array, types.intp), lambda context, builder, _, args: _emit_address(
+        context, builder, array, *args
+    )
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # Loops over rows are short. Unrolling them, which this attribute stops in the calling
-        # function, adds only mispredicted branches and compile time.
-        builder.function.attributes.add("optsize")
-        parts = context.make_array(array)(context, builder, args[0])
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, args[1], builder.extract_value(parts.shape, 0))
-        step = builder.extract_value(parts.strides, 0)
-        if array.ndim == 1 and array.layout == "C":
-            step = step.type(array.dtype.bitwidth // 8)
-        first = builder.bitcast(parts.data, cgutils.voidptr_t)
-        return builder.gep(first, [builder.mul(args[1], step)])
 
-    return ADDRESS(array, types.intp), emit
+def _item_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    span, index = signature.args[0], context.cast(builder, args[1], signature.args[1], types.intp)
+    at = _emit_address(context, builder, span, args[0], index)
+    return builder.bitcast(at, context.get_value_type(span.item).as_pointer())
+
+
+@type_callable(operator.getitem)
+def _type_item(_: Any) -> Any:
+    return lambda span, index: span.item if isinstance(span, Span) else None
+
+
+@lower_builtin(operator.getitem, Span, types.Integer)
+def _get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_item_pointer(context, builder, signature, args))
+
+
+@type_callable(operator.setitem)
+def _type_assignment(_: Any) -> Any:
+    return lambda span, index, value: types.none if isinstance(span, Span) else None
+
+
+@lower_builtin(operator.setitem, Span, types.Integer, types.Any)
+def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    value = context.cast(builder, args[2], signature.args[2], signature.args[0].item)
+    builder.store(value, _item_pointer(context, builder, signature, args))
+
+
+@type_callable(len)
+def _type_length(_: Any) -> Any:
+    return lambda span: types.intp if isinstance(span, Span) else None
+
+
+lower_builtin(len, Span)(lambda _, builder, __, args: builder.extract_value(args[0], 1))
 
 
 @intrinsic
-def load_address(_: Any, at: Any) -> Any:
-    """The address that is stored at `at`, in an array of `np.intp`."""
+def load_bytes(_: Any, text: Any, begin: Any, end: Any) -> Any:
+    """`text[begin:end]`, or its first eight bytes, as a number. All eight must be there to read."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(builder.bitcast(args[0], cgutils.voidptr_t.as_pointer()))
+        span, first, stop = args
+        word, size = ir.IntType(64), builder.sub(stop, first)
+        _emit_address(context, builder, text, span, builder.add(first, word(7)))  # Its check.
+        at = builder.bitcast(_emit_address(context, builder, text, span, first), word.as_pointer())
+        size = builder.select(builder.icmp_signed("<", size, word(0)), word(0), size)
+        some = builder.not_(
+            builder.shl(word(-1), builder.and_(builder.mul(size, word(8)), word(63)))
+        )
+        mask = builder.select(builder.icmp_signed("<", size, word(8)), some, word(-1))
+        return builder.and_(builder.load(at, align=1), mask)
 
-    return ADDRESS(ADDRESS), emit
+    return types.uint64(text, types.int64, types.int64), emit
+
+
+@intrinsic
+def fetch_and_add(_: Any, at: Any, number: Any) -> Any:
+    """Add to the int64 at an address, in one step that no thread can part. Returns what it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.bitcast(args[0], args[1].type.as_pointer())
+        return builder.atomic_rmw("add", pointer, args[1], "acq_rel")
+
+    return types.int64(ADDRESS, types.int64), emit
 
 
 def _tuple_loader(result: Any) -> Any:
@@ -74,19 +167,11 @@ def _tuple_loader(result: Any) -> Any:
     return intrinsic(lambda _, at: (result(ADDRESS), emit))
 
 
-load_addresses = _tuple_loader(types.UniTuple(ADDRESS, 8))
-"""The eight addresses that are stored from an address on."""
+load_addresses = _tuple_loader(types.UniTuple(ADDRESS, 6))
+"""The six addresses that are stored from an address on."""
 
 load_quad = _tuple_loader(types.UniTuple(types.float32, 4))
 """The four floats that are stored from an address on."""
-
-
-@intrinsic
-def store_address(_: Any, at: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[1], builder.bitcast(args[0], cgutils.voidptr_t.as_pointer()))
-
-    return types.void(ADDRESS, ADDRESS), emit
 
 
 @intrinsic
@@ -100,3 +185,16 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
     kind = ADDRESS if if_true == ADDRESS else types.intp
     return kind(types.boolean, kind, kind), emit
+
+
+@intrinsic
+def unlikely(_: Any, condition: Any) -> Any:
+    """The condition, with a hint to compile the branch that it guards out of the usual path."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = args[0].type
+        kind = ir.FunctionType(flag, [flag, flag])
+        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+        return builder.call(expect, [args[0], flag(0)])
+
+    return types.boolean(types.boolean), emit

@@ -13,14 +13,27 @@ from fastvec.kernels.simd import OCTET, Floats, emit_fma, emit_load, emit_shuffl
 _UNROLLED_REGISTERS = 20
 
 
-@intrinsic(prefer_literal=True)
-def dot_table(_: Any, xs: Any, ys: Any, lanes: Any, size: Any) -> Any:
-    """An octet: each row of the tuple `ys` in turn, with each of `xs`. A row has `size` floats."""
-    if not (isinstance(lanes, types.IntegerLiteral) and isinstance(size, types.IntegerLiteral)):
-        return None
-    strip = Floats(lanes.literal_value, lanes.literal_value * _UNROLLED_REGISTERS)
-    pairs = [(x, len(xs) + y) for y in range(len(ys)) for x in range(len(xs))]
-    strips, rest = divmod(size.literal_value, strip.size)
+@intrinsic
+def dot_table(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
+    """An octet: each row of the tuple `ys` in turn with each of `xs`, and then zeros.
+
+    `rows_of` is their `Layout`.
+    """
+    return _dots(
+        xs, ys, rows_of, [(x, len(xs) + y) for y in range(len(ys)) for x in range(len(xs))]
+    )
+
+
+@intrinsic
+def dot_own(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
+    """An octet: each of four `xs` with its own row of `ys`, and then each with the fifth."""
+    return _dots(xs, ys, rows_of, [(x % 4, len(xs) + min(x, 4)) for x in range(8)])
+
+
+def _dots(xs: Any, ys: Any, rows_of: Any, pairs: list[tuple[int, int]]) -> Any:
+    size, lanes, _ = rows_of.layout
+    strip = Floats(lanes, lanes * _UNROLLED_REGISTERS)
+    strips, rest = divmod(size, strip.size)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rows = [*cgutils.unpack_tuple(builder, args[0]), *cgutils.unpack_tuple(builder, args[1])]
@@ -31,7 +44,7 @@ def dot_table(_: Any, xs: Any, ys: Any, lanes: Any, size: Any) -> Any:
             starts = [builder.gep(row, [builder.mul(number, intp(4 * strip.size))]) for row in rows]
             for k in range(kind.registers):
                 loaded: dict[int, Any] = {}
-                for total, pair in zip(sums, pairs, strict=True):
+                for total, pair in zip(sums, pairs, strict=False):
                     for row in pair:
                         if row not in loaded:
                             loaded[row] = emit_load(builder, starts[row], kind, k)
@@ -44,7 +57,7 @@ def dot_table(_: Any, xs: Any, ys: Any, lanes: Any, size: Any) -> Any:
         add_products(intp(strips), Floats(strip.lanes, rest))
         return cgutils.pack_array(builder, [_totals(builder, list(map(builder.load, sums)))])
 
-    return Floats(OCTET, OCTET)(xs, ys, lanes, size), emit
+    return Floats(OCTET, OCTET)(xs, ys, rows_of), emit
 
 
 def _totals(builder: Any, registers: list[Any]) -> Any:
@@ -63,6 +76,8 @@ def _totals(builder: Any, registers: list[Any]) -> Any:
     for masks in singles, doubles:
         pairs = zip(registers[::2], registers[1::2], strict=True)
         registers = [fold(x, y, map(in_each_quad, masks)) for x, y in pairs]
+    if lanes == 4:
+        return emit_shuffle(builder, registers[0], registers[1], range(OCTET))
     quads = [[*range(at, at + 4), *range(lanes + at, lanes + at + 4)] for at in range(0, lanes, 4)]
     if lanes == OCTET:
         return fold(registers[0], registers[1], quads)

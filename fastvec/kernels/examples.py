@@ -1,208 +1,202 @@
-"""Examples: which input rows make up each hidden vector of a tile, and which words it predicts."""
+"""Examples: which input rows make up each hidden vector of a tile, and which words it predicts.
 
-from typing import Any, NamedTuple
+Each routine here lists the inputs and targets of one kind of example.
+"""
+
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from fastvec.kernels.addresses import address, choose, store_address
-from fastvec.kernels.draws import Text, random_bits
-from fastvec.kernels.jit import inline
-from fastvec.kernels.simd import (
-    absolute,
-    add_to_doubles,
-    lane_numbers,
-    load,
-    matches,
-    maximum,
-    minimum,
-    store,
-    zeros,
-)
-from fastvec.kernels.tile import EXAMPLES, Rows, Tile, Work, row_address, row_lock
+from fastvec.kernels.addresses import Address, address
+from fastvec.kernels.draws import Text, below, random_bits
+from fastvec.kernels.jit import inline, routine
+from fastvec.kernels.rows import Rows, row_address, row_lock
+from fastvec.kernels.simd import OCTET, lane_numbers, load, matches, maximum, minimum, store, zeros
+from fastvec.kernels.structs import Float32s, Int32s, Int64s, Struct
+from fastvec.kernels.tile import MOST_EXAMPLES, QUAD, Tile, Work, add_all_cold, add_cold, zero_row
 
 
-class Words(NamedTuple):
-    """The word at place p of a text is row `ids[p]`."""
+class Inputs(Struct):
+    text: Text
+    work: Work
+    seen: int  # The places before this one were inputs of an earlier tile.
 
-    rows: Rows
-    ids: np.ndarray
-    sizes: np.ndarray  # float32: a row's weight in a mean. Later rows share the last.
+    words: Rows
+    ids: Int32s  # The word at place p of the text is row `ids[p]`.
+    sizes: Float32s  # A row's weight in a sum. Later rows share the last.
+    totals: Float32s  # Room for the running sum of a tile's sizes.
+    average: bool  # Whether a hidden vector is the mean of its inputs, or else their sum.
 
+    tags: Rows
+    tag_starts: Int64s  # Document d has the rows `tag_ids[tag_starts[d] : tag_starts[d + 1]]`.
+    tag_ids: Int32s
+    null_word: int  # With this `window`, it fills a concatenation past its document's ends.
 
-class Tags(NamedTuple):
-    """Document d has the rows `ids[starts[d] : starts[d + 1]]`."""
+    window: int
 
-    rows: Rows
-    starts: np.ndarray
-    ids: np.ndarray
-
-
-class Centres(NamedTuple):
-    """The places of a tile's examples, and their window size."""
-
-    first: Any
-    stop: Any
-    reach: Any
-
-
-@inline
-def start_tile(tile: Tile, text: Text, number: int) -> Centres:
-    at = np.uint64(number)
-    tile.rate, tile.input_count = text.rates[at], 0
-    first, stop = np.int64(text.tiles[at]), np.int64(text.tiles[at + np.uint64(1)])
-    return Centres(first, stop, np.int64(text.reaches[at]))
+    # A tile of skip-gram reaches so many places to its left and right together.
+    both_reaches: int
+    weights: Float32s  # A quad for each place, from `text.margin` before the tile's first centre.
+    dense_reach: int  # Further from the tile, it takes only every other place.
 
 
 @inline
 def window_span(text: Text, first: int, stop: int, left: int, right: int) -> tuple[int, int]:
     """The places within reach of the centres `first:stop`, in their sentences."""
-    earliest = text.bounds[np.uint64(text.sentences[np.uint64(first)])]
-    latest = text.bounds[np.uint64(text.sentences[np.uint64(stop - 1)] + 1)]
+    earliest, latest = text.bounds[text.sentences[first]], text.bounds[text.sentences[stop - 1] + 1]
     return maximum(first - left, earliest), minimum(stop + right, latest)
 
 
 @inline
-def _in_sentence(text: Text, at: Centres, sentence: int) -> Any:
-    """For each example: 1 if its centre is in this sentence, and otherwise 0."""
-    quad = zeros(EXAMPLES, EXAMPLES)
-    is_used = maximum(np.int32(at.stop - at.first) - lane_numbers(quad), 0)
-    return minimum(matches(address(text.sentences, at.first), sentence, quad), is_used)
+def _add_input(tile: Tile, rows: Rows, row: int, is_cold: bool) -> None:
+    at, source = tile.input_count, row_address(rows, row)
+    tile.inputs[at], tile.locks[at], tile.input_count = source, row_lock(rows, row), at + 1
+    add_cold(tile, source, is_cold)
 
 
 @inline
-def _context_weights(text: Text, at: Centres, place: int, far: int, slope: float) -> Any:
-    """For a centre at distance d > 0 in the same sentence: slope * (far - d), within 0 and 1."""
-    distance = absolute(lane_numbers(zeros(EXAMPLES, EXAMPLES)) + (at.first - place))
-    weights = minimum(maximum((far - distance) * slope, 0), distance)
-    return minimum(weights, _in_sentence(text, at, text.sentences[np.uint64(place)]))
+def _add_nothing(tile: Tile, spare: Address) -> None:
+    tile.inputs[tile.input_count], tile.locks[tile.input_count] = spare, 0
+    tile.input_count += 1
 
 
-@inline
-def _add_input(tile: Tile, rows: Rows, row: int, weights: Any, size: float) -> Any:
-    at, source, lock = tile.input_count, row_address(rows, row), row_lock(rows, row)
-    store_address(address(tile.inputs, at), source)
-    store_address(address(tile.moved, at), choose(lock != 0, source, address(tile.spare, 0)))
-    store(address(tile.forward, at), weights * size)
-    store(address(tile.backward, at), weights * lock)
-    tile.input_count = at + 1
-    return weights * size
+@routine
+def list_skipgram(inputs: Inputs, tile: Tile) -> None:
+    """Each of four centre words predicts its contexts, or one piece of them.
 
-
-@inline
-def add_centre_inputs(tile: Tile, words: Words, at: Centres) -> None:
-    """Skip-gram: each hidden vector is its centre word's row."""
-    lanes = lane_numbers(zeros(EXAMPLES, EXAMPLES))
-    for place in range(at.first, at.stop):
-        only_own = maximum(1 - absolute(lanes + (at.first - place)), 0)
-        _add_input(tile, words.rows, words.ids[np.uint64(place)], only_own, np.float32(1))
-
-
-@inline
-def add_context_inputs(tile: Tile, text: Text, words: Words, at: Centres) -> Any:
-    """CBOW: each hidden vector adds up the words within reach. Returns how many they are."""
-    counts = zeros(EXAMPLES, EXAMPLES)
-    begin, end = window_span(text, at.first, at.stop, at.reach, at.reach)
-    for place in range(begin, end):
-        row = words.ids[np.uint64(place)]
-        weights = _context_weights(text, at, place, at.reach + 1, np.float32(1))
-        size = words.sizes[np.uint64(minimum(row, len(words.sizes) - 1))]
-        counts = counts + _add_input(tile, words.rows, row, weights, size)
-    return counts
-
-
-@inline
-def add_tag_inputs(
-    tile: Tile, text: Text, tags: Tags, at: Centres, piece: int, together: bool
-) -> tuple[Any, int]:
-    """Doc2Vec: each hidden vector adds its document's tags, all `together` or one in each piece.
-
-    Returns how many it added, and the number of pieces.
+    `training.inputs.skipgram_weights` explains which places a tile takes, and their weights.
     """
-    counts, pieces = zeros(EXAMPLES, EXAMPLES), 1
-    for sentence in range(text.sentences[at.first], text.sentences[at.stop - 1] + 1):
-        weights, document = _in_sentence(text, at, sentence), text.documents[sentence]
-        begin, end = tags.starts[document], tags.starts[document + 1]
-        if not together:
-            pieces, begin, end = (
-                maximum(pieces, end - begin),
-                begin + piece,
-                minimum(end, begin + piece + 1),
-            )
-        for k in range(begin, end):
-            counts = counts + _add_input(tile, tags.rows, tags.ids[k], weights, np.float32(1))
-    return counts, pieces
+    text, first, stop = inputs.text, tile.first, tile.first + tile.count
+    for place in range(first, stop):
+        _add_input(tile, inputs.words, inputs.ids[place], tile.piece == 0)
+    begin, end = window_span(
+        text, first, stop, tile.reach, inputs.both_reaches - tile.reach + QUAD - tile.count
+    )
+    size, most = end - begin, inputs.work.most_targets
+    if size > most:
+        tile.pieces = 1 + (size - 1) // most
+        end = begin + size * (tile.piece + 1) // tile.pieces
+        begin += size * tile.piece // tile.pieces
+    lanes = lane_numbers(zeros(QUAD, QUAD))
+    is_example = maximum(tile.count - lanes, 0)
+    sparse_before, sparse_from = first - inputs.dense_reach, first + QUAD + inputs.dense_reach
+    count, coin = 0, below(random_bits(text.key, first), 2)
+    for place in range(begin, end):
+        weights = load(address(inputs.weights, QUAD * (place - first + text.margin)), lanes)
+        in_sentence = matches(address(text.sentences, first), text.sentences[place], lanes)
+        store(
+            address(tile.target_weights, QUAD * count), weights * minimum(in_sentence, is_example)
+        )
+        tile.targets[count] = text.words[place]
+        count += 1 - (((place < sparse_before) | (place >= sparse_from)) & (place + coin))
+    tile.target_count = count
+
+
+@routine
+def list_skipgram_pairs(inputs: Inputs, tile: Tile) -> None:
+    """Skip-gram's classic form: in each piece, a centre word predicts one of its contexts."""
+    text, reach = inputs.text, minimum(tile.reach, inputs.text.margin)
+    distance = tile.piece - reach + (tile.piece >= reach)
+    for i in range(tile.count):
+        centre = tile.first + i
+        sentence, place = text.sentences[centre], centre + distance
+        is_inside = text.bounds[sentence] <= place < text.bounds[sentence + 1]
+        _add_input(tile, inputs.words, inputs.ids[centre], tile.piece == 0)
+        tile.targets[i] = text.words[place if is_inside else centre]
+        tile.target_weights[i] = is_inside
+    tile.target_count, tile.pieces = tile.count, 2 * reach
 
 
 @inline
-def divide_inputs(tile: Tile, counts: Any, average: bool) -> None:
-    """As in gensim, each row gets the step of a mean whole, and that of a sum divided."""
-    weights = address(tile.forward, 0) if average else address(tile.backward, 0)
-    shares = 1 / maximum(counts, 1)
-    for offset in range(0, 4 * EXAMPLES * tile.input_count, 4 * EXAMPLES):
-        store(weights + offset, load(weights + offset, shares) * shares)
+def _add_window_tags(inputs: Inputs, tile: Tile) -> None:
+    """List the tags of each of the tile's documents once, as contexts of all of its examples."""
+    text, first, centre = inputs.text, tile.first, tile.centre
+    for sentence in range(text.sentences[first], text.sentences[first + tile.count - 1] + 1):
+        document, begin = text.documents[sentence], tile.input_count
+        low = maximum(text.bounds[sentence] - first, 0)
+        high = minimum(text.bounds[sentence + 1] - first, tile.count)
+        for k in range(inputs.tag_starts[document], inputs.tag_starts[document + 1]):
+            r = tile.input_count
+            tile.lows[r], tile.highs[r], tile.sizes[r] = centre + low, centre + high, 1
+            _add_input(tile, inputs.tags, inputs.tag_ids[k], text.bounds[sentence] >= first)
+        for i in range(low, high):
+            tile.tag_lows[i], tile.tag_highs[i] = begin, tile.input_count
 
 
-@inline
-def add_concatenated_inputs(
-    tile: Tile, text: Text, words: Words, tags: Tags, at: Centres, options: Any
-) -> Any:
+@cache
+def windows_lister(has_tags: bool, has_sizes: bool) -> Any:
+    """CBOW, or with tags PV-DM: the words within reach predict their centre."""
+
+    def list_windows(inputs: Inputs, tile: Tile) -> None:
+        text, first, count, reach = inputs.text, tile.first, tile.count, tile.reach
+        begin, end = window_span(text, first, first + count, reach, reach)
+        totals, centre, rows = inputs.totals, first - begin, inputs.words
+        for r in range(end - begin):
+            row, sentence = inputs.ids[begin + r], text.sentences[begin + r]
+            tile.inputs[r], tile.locks[r] = row_address(rows, row), row_lock(rows, row)
+            tile.lows[r] = maximum(r - reach, text.bounds[sentence] - begin)
+            tile.highs[r] = minimum(r + reach + 1, text.bounds[sentence + 1] - begin)
+            tile.sizes[r] = inputs.sizes[row] if has_sizes else np.float32(1)
+            if has_sizes:
+                totals[r + 1] = totals[r] + tile.sizes[r]
+        seen = begin if tile.is_first else minimum(maximum(inputs.seen, begin), end)
+        add_all_cold(tile, address(tile.inputs, seen - begin), end - seen)
+        tile.centre, tile.input_count, inputs.seen = centre, end - begin, end
+        if has_tags:
+            _add_window_tags(inputs, tile)
+        for i in range(count):
+            low, high = tile.lows[centre + i], tile.highs[centre + i]
+            size = np.float32(high - low - 1)
+            if has_sizes:
+                size = totals[high] - totals[low] - tile.sizes[centre + i]
+            if has_tags:
+                size += np.float32(tile.tag_highs[i] - tile.tag_lows[i])
+            tile.targets[i], tile.target_weights[i] = text.words[first + i], size
+        # As in gensim, each row gets the step of a mean whole, and that of a sum divided.
+        sizes = load(address(tile.target_weights, 0), zeros(OCTET, MOST_EXAMPLES))
+        present = minimum(sizes, 1)
+        store(address(tile.target_weights, 0), present)
+        store(address(tile.backward if inputs.average else tile.forward, 0), present)
+        shares = present / maximum(sizes, 1)
+        store(address(tile.forward if inputs.average else tile.backward, 0), shares)
+        tile.target_count = count
+
+    return routine(list_windows)
+
+
+@routine
+def list_tags(inputs: Inputs, tile: Tile) -> None:
+    """PV-DBOW: in each piece, one of a document's tags predicts its words."""
+    text = inputs.text
+    for i in range(tile.count):
+        sentence = text.sentences[tile.first + i]
+        document = text.documents[sentence]
+        begin, end = inputs.tag_starts[document], inputs.tag_starts[document + 1]
+        has_tag, is_start = begin + tile.piece < end, text.bounds[sentence] == tile.first + i
+        if has_tag:
+            _add_input(tile, inputs.tags, inputs.tag_ids[begin + tile.piece], is_start)
+        else:
+            _add_nothing(tile, zero_row(inputs.work))
+        tile.targets[i], tile.target_weights[i] = text.words[tile.first + i], has_tag
+        tile.pieces = maximum(tile.pieces, end - begin)
+    tile.target_count = tile.count
+
+
+@routine
+def list_concatenated(inputs: Inputs, tile: Tile) -> None:
     """Each example's tags and then its window, with the null word past its document's ends."""
-    one = zeros(EXAMPLES, EXAMPLES) + 1
-    for centre in range(at.first, at.stop):
+    text, window = inputs.text, inputs.window
+    for i in range(tile.count):
+        centre = tile.first + i
         sentence = text.sentences[centre]
         document = text.documents[sentence]
-        for k in range(tags.starts[document], tags.starts[document + 1]):
-            _add_input(tile, tags.rows, tags.ids[k], one, np.float32(1))
-        for k in range(2 * options.window):
-            place = centre - options.window + k + (k >= options.window)
+        for k in range(inputs.tag_starts[document], inputs.tag_starts[document + 1]):
+            _add_input(tile, inputs.tags, inputs.tag_ids[k], False)
+        for k in range(2 * window):
+            place = centre - window + k + (k >= window)
             is_inside = text.bounds[sentence] <= place < text.bounds[sentence + 1]
-            row = words.ids[place] if is_inside else np.int32(options.null_word)
-            _add_input(tile, words.rows, row, one, np.float32(1))
-    return one
-
-
-@inline
-def set_centre_targets(work: Work, text: Text, at: Centres, counts: Any) -> None:
-    """Each example that has an input, by `counts`, predicts its centre word."""
-    work.target_count = at.stop - at.first
-    for k in range(at.stop - at.first):
-        only_own = 1 - absolute(lane_numbers(counts) - k)
-        work.targets[np.uint64(k)] = text.words[np.uint64(at.first + k)]
-        store(address(work.target_weights, k), maximum(minimum(only_own, counts), 0))
-
-
-@inline
-def set_context_targets(work: Work, text: Text, at: Centres, piece: int, options: Any) -> Any:
-    """Skip-gram: each example predicts its contexts, or one piece of them. Returns the pieces.
-
-    A window drawn from 1 to w holds distance d with the chance (far - d) / w, for far = w + 1.
-    With `sloped`, that chance is the weight. The tile reaches r places to the left and far - r to
-    the right, always as many in all. A place at distance e from the tile is so within reach only
-    with the chance (far - e) / w, and its weights are divided by that.
-    """
-    far = (options.window if options.sloped else at.reach) + 1
-    right = far - at.reach if options.sloped else at.reach
-    begin, end = window_span(text, at.first, at.stop, at.reach, right)
-    size, pieces = np.uint64(end - begin), np.uint64(1)
-    if end - begin > options.most_targets:
-        pieces += (size - pieces) // np.uint64(options.most_targets)
-        end = begin + np.int64(size * np.uint64(piece + 1) // pieces)
-        begin += np.int64(size * np.uint64(piece) // pieces)
-    count, coin = 0, np.int64(random_bits(options.key, at.first) >> np.uint64(63))
-    for place in range(begin, end):
-        outside = maximum(maximum(at.first - place, place - at.stop + 1), 0)
-        slope = np.float32(1) / np.float32(far - maximum(outside, 1) if options.sloped else 1)
-        is_thinned = np.int32(outside > options.dense_reach)
-        weights = _context_weights(text, at, place, far, slope) * (1 + is_thinned)
-        work.targets[np.uint64(count)] = text.words[np.uint64(place)]
-        store(address(work.target_weights, count), weights)
-        count += 1 - (is_thinned & (place + coin))
-    work.target_count = count
-    return np.int64(pieces)
-
-
-@inline
-def count_predictions(work: Work) -> None:
-    for k in range(work.target_count):
-        weights = load(address(work.target_weights, k), zeros(EXAMPLES, EXAMPLES))
-        add_to_doubles(address(work.predictions, 0), weights)
+            row = inputs.ids[place] if is_inside else np.int32(inputs.null_word)
+            _add_input(tile, inputs.words, row, k == 2 * window - 1)
+        tile.targets[i], tile.target_weights[i] = text.words[centre], 1
+    tile.target_count = tile.count

@@ -1,11 +1,15 @@
-"""Elementary functions of `Floats`, lane by lane."""
+"""Elementary functions that run in vector lanes. All but one take `Floats`."""
 
 import math
 from typing import Any
 
+import numpy as np
+
 from fastvec.kernels.jit import inline
 from fastvec.kernels.simd import exponent, fma, mantissa, rough_inverse_root, shift_into_exponent
 
+_ROOT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
+_TWO_OVER_LN2 = 2 / math.log(2)
 _LOG2_E = 1 / math.log(2)
 # Adding this rounds to a whole number, and leaves that plus the exponent's bias in the low bits.
 _ROUNDER = 1.5 * 2**23 + 127
@@ -36,3 +40,15 @@ def inverse_root(x: Any) -> Any:
     guess = rough_inverse_root(x)
     # Newton's 1.5 and 0.5 always fall short. These spread the error on both sides.
     return guess * fma(x * guess * guess, -0.50044, 1.50132)
+
+
+@inline
+def log2(x: float) -> float:
+    """Of one float64, to ten digits. A loop over it runs in vector lanes, unlike one over C's."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # From √½ to √2.
+    z = (mantissa - 1) / (mantissa + 1)
+    q = z * z
+    atanh = z * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9 + q * (1 / 11))))))
+    return np.int32(exponent) + _TWO_OVER_LN2 * atanh

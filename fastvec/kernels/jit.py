@@ -12,50 +12,89 @@ from pathlib import Path
 from typing import Any
 
 from numba import __version__ as numba_version
-from numba import config, njit
+from numba import config, njit, types
 from numba.core.caching import FunctionCache
+from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+from fastvec.kernels.compiler import LeanCompiler
 
 # `_nrt=False` drops reference counting, so kernels cannot allocate: callers pass the buffers.
 # No blanket `fastmath`: it would remove checks for NaN.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_NOT_FOR_PYTHON = {"no_cpython_wrapper": True}
 
 _SOURCES = {path: path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))}
 _IMPORT = re.compile(rb"^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*\))?", re.MULTILINE)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls, and cache its machine code.
+def kernel(function: Callable[..., Any], **options: bool) -> Any:
+    """Compile a function that Python calls, without the GIL, and cache its machine code.
 
-    Args:
-        function: Its code, which may be a closure over plain numbers.
-
-    Returns:
-        A Numba dispatcher that releases the GIL.
+    It may be a closure over plain values.
     """
     # Numba's cache watches one file only. The name keys it on its imports and on this variant.
     variant = [cell.cell_contents for cell in function.__closure__ or ()]
     sources = _with_imports(Path(function.__code__.co_filename))
-    digest = hashlib.sha256(sources + repr((variant, config.BOUNDSCHECK)).encode())
+    digest = hashlib.sha256(
+        sources + repr((variant, config.BOUNDSCHECK, __import__("os").environ.get("SIDE"))).encode()
+    )
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-    compiled = njit(**_OPTIONS)(function)
+    compiled = njit(pipeline_class=LeanCompiler, **_OPTIONS, **options)(function)
     compiled.compile = _without_collecting(compiled.compile)
     with contextlib.suppress(RuntimeError, OSError):  # No writable folder: compile in each process.
         compiled._cache = _OptionalCache(function)
     return compiled
 
 
+def routine(function: Callable[..., Any]) -> Any:
+    """Like `kernel`, for a function that kernels call through a field of a `Struct`."""
+    return kernel(function, **_NOT_FOR_PYTHON)
+
+
+def entry_point(routine: Any, signature: Any) -> int:
+    """The address of a routine's machine code for a Numba signature."""
+    routine.compile(signature)
+    compiled = routine.overloads[signature.args]
+    with global_compiler_lock:
+        return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call, into its callers.
+    """Let kernels call a function, which is compiled into each of them.
 
-    Args:
-        function: Its code.
-
-    Returns:
-        A Numba dispatcher that Python cannot call.
+    `njit` would first optimize it and make machine code for it alone, which nothing ever runs.
     """
-    return njit(forceinline=True, no_cpython_wrapper=True, no_rewrites=True, **_OPTIONS)(function)
+
+    @cache
+    def compiled(*arguments: Any) -> Any:
+        flags, context = Flags(), cpu_target.target_context
+        cpu_target.options.parse_as_flags(flags, _OPTIONS | _NOT_FOR_PYTHON)
+        flags.forceinline = flags.no_compile = True
+        typing = cpu_target.typing_context
+        return compile_extra(
+            typing, context, function, arguments, None, flags, {}, None, LeanCompiler
+        )
+
+    class Template(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, arguments: Any, _: Any) -> Any:
+            return compiled(*arguments).signature
+
+    infer_global(function, types.Function(Template))
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        callee = compiled(*signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, signature, values)
+
+    return function
 
 
 def _without_collecting(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -97,7 +136,8 @@ class _OptionalCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba's own method first imports all that it needs to compile, for a quarter second.
+            return self._load_overload(signature, context)
         except Exception:  # A damaged pickle can raise anything.
             with contextlib.suppress(OSError):
                 self.flush()  # A damaged index would stop every later save.

@@ -1,66 +1,77 @@
 """How a matrix's rows lie in memory and in vector registers."""
 
+import platform
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import config
+from numba import config, types
 from numba.core.codegen import get_host_cpu_features
+from numba.core.imputils import lower_constant
+from numba.extending import models, register_model, typeof_impl
 
 LINE_BYTES = 64
 LINE_FLOATS = 16
+_SPARE_REGISTERS = 3
 
 
 @cache
-def native_lanes() -> int:
-    """Floats per vector register on the CPU that Numba compiles for."""
+def native_registers() -> tuple[int, int]:
+    """The floats in a vector register, and the registers, of the CPU that Numba compiles for."""
+    if platform.machine().lower() in ("aarch64", "arm64"):
+        return 4, 32  # NEON.
     features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    return 16 if "+avx512f" in features.split(",") else 8
+    if "+avx512f" in features.split(","):
+        return 16, 32
+    return 8 if "+avx" in features else 4, 16
 
 
 class Strips(NamedTuple):
-    """A row as strips of `size` floats, and then, from byte `last_at` on, one of `last` floats."""
+    """A row as `count` strips of `size` floats, and then one of `last` floats."""
 
+    count: int  # type: ignore[assignment]
     size: int
     last: int
-    last_at: int
 
 
 class Layout(NamedTuple):
-    """Rows of `size` floats, on a CPU with 32 registers of 16 `lanes`, or 16 registers of 8."""
+    """Rows of `size` floats, on a CPU with so many `registers` of so many `lanes`.
+
+    In a kernel it is a constant, which tells the functions that take it how to compile.
+    """
 
     size: int
     lanes: int
+    registers: int
 
     @classmethod
     def of(cls, size: int) -> "Layout":
-        return cls(size, native_lanes())
+        return cls(size, *native_registers())
 
-    @property
-    def narrow(self) -> Strips:
-        """Strips of which eight fit in the registers."""
-        return self._strips(2, 3) if self.lanes == 16 else self._strips(1, 1)
+    def strips(self, held: int) -> Strips:
+        """The fewest strips of which `held` fit in the registers, beside a few spare ones."""
+        most = max(1, (self.registers - _SPARE_REGISTERS) // held)
+        total = -(-self.size // self.lanes)
+        count = -(-total // most) - 1
+        size = -(-total // (count + 1)) * self.lanes
+        return Strips(count, size, self.size - count * size)
 
-    @property
-    def wide(self) -> Strips:
-        """Strips of which two fit in the registers."""
-        return self._strips(10, 13) if self.lanes == 16 else self._strips(6, 7)
 
-    @property
-    def fetched(self) -> int:
-        """Floats to prefetch of a row that may start inside a line. Hardware follows the rest."""
-        return min(self.size + LINE_FLOATS - 1, 512)
+class LayoutType(types.Dummy):
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        super().__init__(repr(layout))
 
-    def _strips(self, registers: int, most_in_last: int) -> Strips:
-        size = registers * self.lanes
-        before = size * max(0, -(-(self.size - most_in_last * self.lanes) // size))
-        last = self.size - before
-        return Strips(size if before else last, last, 4 * before)
+
+typeof_impl.register(Layout)(lambda layout, _: LayoutType(layout))
+register_model(LayoutType)(models.OpaqueModel)
+lower_constant(LayoutType)(lambda context, *_: context.get_dummy_value())
 
 
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     """A float32 matrix that starts on a cache line."""
-    return _aligned_bytes(4 * rows * columns).view(np.float32).reshape(rows, columns)
+    raw = np.zeros(rows * columns + LINE_FLOATS, np.float32)
+    return raw[-raw.ctypes.data % LINE_BYTES // 4 :][: rows * columns].reshape(rows, columns)
 
 
 def padded_zeros(rows: int, columns: int) -> np.ndarray:
@@ -70,23 +81,3 @@ def padded_zeros(rows: int, columns: int) -> np.ndarray:
 
 def whole_lines(floats: int) -> int:
     return -(-floats // LINE_FLOATS) * LINE_FLOATS
-
-
-def record_type(**fields: np.dtype | type | tuple) -> np.dtype:
-    """A structure whose every field starts on a cache line."""
-    formats = [np.dtype(field) for field in fields.values()]
-    sizes = [-(-each.itemsize // LINE_BYTES) * LINE_BYTES for each in formats]
-    *offsets, size = np.cumsum([0, *sizes], dtype=np.int64).tolist()
-    return np.dtype(
-        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
-    )
-
-
-def aligned_records(count: int, dtype: np.dtype) -> np.ndarray:
-    return _aligned_bytes(count * dtype.itemsize).view(dtype)
-
-
-def _aligned_bytes(count: int) -> np.ndarray:
-    raw = np.zeros(count + LINE_BYTES, np.uint8)
-    skip = -raw.ctypes.data % LINE_BYTES
-    return raw[skip : skip + count]

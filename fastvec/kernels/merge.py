@@ -1,117 +1,159 @@
-"""Private copies of rows: making them, and merging their changes into the shared table."""
+"""Private copies of rows: making them, and merging their changes into the shared table.
 
-from functools import cache
-from typing import Any, NamedTuple
+The row size is a plain number here, so that these are compiled once.
+"""
 
-import numpy as np
-
-from fastvec.kernels.addresses import address, load_address, load_addresses
-from fastvec.kernels.dots import dot_table
+from fastvec.kernels.addresses import Address, address, load_quad
 from fastvec.kernels.functions import exp
-from fastvec.kernels.jit import inline, kernel
-from fastvec.kernels.layout import LINE_FLOATS, Layout
-from fastvec.kernels.simd import OCTET, fma, load, maximum, minimum, prefetch, size_of, store, zeros
-from fastvec.kernels.strips import by_wide_strips
-from fastvec.kernels.tile import Rows
+from fastvec.kernels.jit import inline, kernel, routine
+from fastvec.kernels.layout import LINE_BYTES, LINE_FLOATS, native_registers
+from fastvec.kernels.simd import fma, lane, load, maximum, minimum, prefetch, store, zeros
+from fastvec.kernels.structs import Float32s, Int32s, Int64s, Matrix, Struct
 
-DIRECTIONS = 2 * OCTET - 1
+DIRECTIONS = LINE_FLOATS - 1
 
 NEGLIGIBLE = 0.05
 """A row of whose error all copies together remove less than this share is left undamped."""
 
-_AHEAD = 4
+ROWS_TOGETHER = 64
+"""So many neighbouring rows belong to one part, so two threads seldom write to one cache line."""
+
+_LANES = native_registers()[0]
+_AHEAD, _FETCHED = 4, 128  # Rows are fetched so far ahead, and so many floats of each.
 
 
-class Damping(NamedTuple):
-    """One copy removes 1 - exp(-visits * curvature) of a row's error along each direction."""
+class Damping(Struct):
+    """One copy removes 1 - exp(-visits * exposure * curvature) of a row's error along a direction.
 
-    directions: np.ndarray  # intp: the addresses of `DIRECTIONS` unit rows, and of a zero row.
-    curvatures: np.ndarray  # float32: along each, largest first, and then along all others.
-    copies: int
+    The exposure is the sum of the rate over the tokens that the copy has trained on.
+    """
 
-
-@kernel
-def claim_slots(rows: np.ndarray, slots: np.ndarray, held: np.ndarray, count: int) -> int:
-    """Append to `held[:count]` the `rows` that have no slot yet. Returns the new count."""
-    for row in rows:
-        if slots[np.uint64(row)] < 0:
-            slots[np.uint64(row)], held[count] = count, row
-            count += 1
-    return count
+    visits: Float32s  # For each row of the table, per token.
+    directions: Matrix  # `DIRECTIONS` unit rows and a zero row, padded with zeros,
+    columns: Matrix  # and their transpose.
+    curvatures: Float32s  # Along each direction, largest first, and then along all others.
 
 
-@kernel
-def copy_rows(table: Rows, rows: np.ndarray, copies: np.ndarray, size: int, subtract: bool) -> None:
-    """Set `copies[k]` to row `rows[k]` of the table, or subtract that row from it."""
-    line, single, whole = zeros(LINE_FLOATS, LINE_FLOATS), zeros(1, 1), 4 * (size & -LINE_FLOATS)
-    for k in range(len(rows)):
-        row, copy = address(table.shared, rows[k] * table.stride), address(copies, k)
-        coming = address(table.shared, rows[min(k + _AHEAD, len(rows) - 1)] * table.stride)
-        for offset in range(0, whole, size_of(line)):
-            prefetch(coming + (offset + 60), line, False)
-            values = load(row + offset, line)
-            store(copy + offset, load(copy + offset, line) - values if subtract else values)
-        for offset in range(whole, 4 * size, 4):
-            value = load(row + offset, single)
-            store(copy + offset, load(copy + offset, single) - value if subtract else value)
+class Copies(Struct):
+    """Row k of `private` is a copy of row `held[k]` of `shared`. Its padding is zeros.
 
+    The rows are dealt out to parts, which threads can merge side by side. Part p has the slots from
+    `p * room` on, and has filled `counts[p]` of them.
+    """
 
-@inline
-def _in_series(decay: Any, copies: int) -> Any:
-    """What the copies remove of an error one after another, over what they remove side by side."""
-    decay = maximum(decay, 1e-4)
-    return (1 - exp(0 - minimum(decay * copies, 80))) / ((1 - exp(0 - minimum(decay, 80))) * copies)
+    size: int
+    shared: Matrix
+    private: Matrix
+    held: Int32s
+    detours: Int64s  # As in `Rows`.
+    room: int
+    counts: Int64s
+    damping: Damping
 
 
 @inline
-def _add_change(
-    row: Any, copy: Any, damping: Damping, along: np.ndarray, count: int, offset: int, strip: Any
-) -> None:
-    """row += along[-1] * change + Σ along[j] * direction[j], over `count` directions."""
-    total = fma(load(copy + offset, strip), along[DIRECTIONS], load(row + offset, strip))
-    for j in range(count):
-        direction = load(load_address(address(damping.directions, j)) + offset, strip)
-        total = fma(along[np.uint64(j)], direction, total)
-    store(row + offset, total)
-    store(copy + offset, total)
+def combine(target: Address, keep: bool, source: Address, weight: float, size: int) -> None:
+    """target = keep * target + weight * source, for rows of `size` floats."""
+    line, single, whole = zeros(_LANES, LINE_FLOATS), zeros(1, 1), 4 * (size & -LINE_FLOATS)
+    for offset in range(0, whole, LINE_BYTES):
+        old = load(target + offset, line) if keep else line
+        store(target + offset, fma(weight, load(source + offset, line), old))
+    for offset in range(whole, 4 * size, 4):
+        old_one = load(target + offset, single) if keep else single
+        store(target + offset, fma(weight, load(source + offset, single), old_one))
 
 
-@cache
-def merge_kernel(layout: Layout) -> Any:
-    """Add `changes[slots[k]]` to row `rows[k]`, damped by `visits[k]`, and leave the new row there.
+@inline
+def _damp(change: Address, size: int, damping: Damping, decay: float, copies: float) -> None:
+    """Scale a change, along each direction, to its share of what the copies would do in series.
 
     Copies that start from the same row all correct the same error, so their plain sum overshoots.
-    Each change is scaled to its share of what they would have done one after another.
-    `along` is room for two octets.
     """
-    size, lanes = layout
-    fetched = layout.fetched
+    line = zeros(_LANES, LINE_FLOATS)
+    decays = maximum(load(address(damping.curvatures, 0), line) * decay, 1e-4)
+    alone, in_series = 1 - exp(0 - minimum(decays, 80)), 1 - exp(0 - minimum(decays * copies, 80))
+    shares, columns = in_series / (alone * copies), damping.columns
+    a = b = c = d = line  # Four sums hide the latency of a multiply-add.
+    for k in range(0, size, 4):
+        x0, x1, x2, x3 = load_quad(change + 4 * k)
+        a, b = (
+            fma(x0, load(address(columns, k), line), a),
+            fma(x1, load(address(columns, k + 1), line), b),
+        )
+        c, d = (
+            fma(x2, load(address(columns, k + 2), line), c),
+            fma(x3, load(address(columns, k + 3), line), d),
+        )
+    elsewhere = lane(shares, DIRECTIONS)
+    along = ((a + b) + (c + d)) * (shares - elsewhere)
+    for offset in range(0, 4 * size, LINE_BYTES):
+        a, b = load(change + offset, line) * elsewhere, line
+        for j in range(0, DIRECTIONS, 2):
+            a = fma(lane(along, j), load(address(damping.directions, j) + offset, line), a)
+            b = fma(lane(along, j + 1), load(address(damping.directions, j + 1) + offset, line), b)
+        store(change + offset, a + b)
 
-    def merge(
-        table: Rows,
-        rows: np.ndarray,
-        slots: np.ndarray,
-        changes: np.ndarray,
-        visits: np.ndarray,
-        damping: Damping,
-        along: np.ndarray,
-    ) -> None:
-        octet = zeros(OCTET, OCTET)
-        for k in range(len(rows)):
-            soon = minimum(k + _AHEAD, len(rows) - 1)
-            prefetch(address(table.shared, rows[soon] * table.stride), zeros(lanes, fetched), True)
-            prefetch(address(changes, slots[soon]), zeros(lanes, fetched), True)
-            row, change = address(table.shared, rows[k] * table.stride), address(changes, slots[k])
-            along[DIRECTIONS], count = 1, 0
-            if visits[k] * damping.curvatures[0] * damping.copies > NEGLIGIBLE:
-                curvatures = load(address(damping.curvatures, 0), zeros(OCTET, LINE_FLOATS))
-                store(address(along, 0), _in_series(curvatures * visits[k], damping.copies))
-                elsewhere, count = along[DIRECTIONS], DIRECTIONS
-                for j in range(0, DIRECTIONS, OCTET):
-                    directions = load_addresses(address(damping.directions, j))
-                    parts = dot_table((change,), directions, lanes, size)
-                    store(address(along, j), (load(address(along, j), octet) - elsewhere) * parts)
-                along[DIRECTIONS] = elsewhere
-            by_wide_strips(_add_change, (row, change, damping, along, count), size, lanes)
 
-    return kernel(merge)
+@inline
+def add_changes(copies: Copies, first: int, stop: int, exposure: float, overlap: float) -> None:
+    """Add the slots `first:stop`, which hold changes, to their rows. So many copies `overlap`."""
+    damping, size, like = copies.damping, copies.size, zeros(LINE_FLOATS, _FETCHED)
+    for slot in range(first, stop):
+        prefetch(address(copies.shared, copies.held[minimum(slot + _AHEAD, stop - 1)]), like, True)
+        row, change = copies.held[slot], address(copies.private, slot)
+        decay = damping.visits[row] * exposure
+        if decay * damping.curvatures[0] * overlap > NEGLIGIBLE:
+            _damp(change, size, damping, decay, overlap)
+        combine(address(copies.shared, row), True, change, 1, size)
+
+
+@inline
+def take_copy(copies: Copies, slot: int) -> None:
+    row, copy = address(copies.shared, copies.held[slot]), address(copies.private, slot)
+    combine(copy, False, row, 1, copies.size)
+    copies.detours[copies.held[slot]] = copy - row
+
+
+@routine
+def borrow_row(copies: Copies, row: int) -> None:
+    """Copy a row into the next slot of its part."""
+    part = row // ROWS_TOGETHER % len(copies.counts)
+    slot = part * copies.room + copies.counts[part]
+    copies.counts[part] += 1
+    copies.held[slot] = row
+    take_copy(copies, slot)
+
+
+class Replicas(Struct):
+    """The copies that several lanes have of one table, or of several, in the order of the lanes."""
+
+    copies: list[Copies]
+
+
+@kernel
+def subtract_table(replicas: Replicas) -> None:
+    """Turn each copy into its change, for a table that has not moved since it was lent."""
+    like = zeros(LINE_FLOATS, _FETCHED)
+    for number in range(len(replicas.copies)):
+        copies = replicas.copies[number]
+        for part in range(len(copies.counts)):
+            first = part * copies.room
+            stop = first + copies.counts[part]
+            for slot in range(first, stop):
+                coming = copies.held[minimum(slot + _AHEAD, stop - 1)]
+                prefetch(address(copies.shared, coming), like, False)
+                row = address(copies.shared, copies.held[slot])
+                combine(address(copies.private, slot), True, row, -1, copies.size)
+
+
+@kernel
+def merge_part(replicas: Replicas, part: int, exposure: float, lanes: float) -> None:
+    """Add one part of every replica's changes to the table, in order, and free their slots."""
+    for number in range(len(replicas.copies)):
+        copies = replicas.copies[number]
+        first = part * copies.room
+        stop = first + copies.counts[part]
+        add_changes(copies, first, stop, exposure, lanes)
+        for slot in range(first, stop):
+            copies.detours[copies.held[slot]] = 0
+        copies.counts[part] = 0

@@ -1,185 +1,310 @@
 """Objectives: which output rows stand for a tile's targets, and with which weights.
 
-Each has two forms. Shared outputs meet all four examples, and are fetched once for them. Own
-outputs meet one example, which suits rows that the examples seldom have in common.
+There are three forms. In skip-gram all four examples of a tile share all its outputs, since
+neighbours have the same targets. Otherwise each example has one target, and either a quad of them
+shares its noise words, or every output meets only one example.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastvec.kernels.addresses import Address, address, store_address
-from fastvec.kernels.jit import inline
+from fastvec.kernels.addresses import address, unlikely
+from fastvec.kernels.draws import GOLDEN, Text, noise_word, random_bits
+from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import LINE_FLOATS
-from fastvec.kernels.simd import OCTET, fma, load, maximum, minimum, prefetch, size_of, store, zeros
-from fastvec.kernels.tile import EXAMPLES, TOP_LEVELS, Rows, Tile, Work, row_address
+from fastvec.kernels.rows import Rows, row_address
+from fastvec.kernels.simd import (
+    OCTET,
+    fma,
+    is_even,
+    load,
+    matches,
+    maximum,
+    minimum,
+    prefetch,
+    repeated,
+    size_of,
+    store,
+    sum_lanes,
+    zeros,
+)
+from fastvec.kernels.structs import Addresses, Float32s, Int32s, Int64s, Struct, UInt32s
+from fastvec.kernels.tile import QUAD, Tile, Work, add_all_cold, zero_row
 
-_PATHS_AHEAD = 12
+TOP_LEVELS = 4
+"""The levels of a tree in which a tile merges the nodes that its paths share."""
+
+DRAWN_AHEAD = 24
+"""Noise words are drawn in batches, whose look-ups in the alias table then overlap."""
+
+LINK_BLOCK = 24
+"""Paths are copied so many links at a time, which nearly always is all of one."""
+
+_PATHS_AHEAD = 16
 
 
-class Noise(NamedTuple):
-    """Negative sampling: log σ(h·y[target]) + Σ log σ(-h·y[noise]), over `negatives` words."""
+class Noise(Struct):
+    """Negative sampling: log σ(h·y[target]) + Σ log σ(-h·y[noise]), over `negatives` words.
 
+    Noise word n comes from a point that has stepped n times by the golden ratio. Each word then
+    comes almost exactly as often as it should, where independent draws would give it a count that
+    varies by its square root. Only the classic form, which shares no word, draws independently.
+    """
+
+    text: Text
+    work: Work
     rows: Rows
-    words: np.ndarray  # int32, drawn ahead.
+    alias: UInt32s
+    stream: int  # Two objectives on one text get different words.
     negatives: int
-    shared: int  # So many of `words` serve a tile, at most,
-    fresh: int  # and so many of those are new to the next tile.
+
+    start: np.uint64  # The sequence's first point.
+    first: int  # The next tile's first word.
+    origin: int  # `words[k]` is word `origin + k` of the sequence, and `addresses[k]` its row.
+    drawn: int  # The words before this one are drawn.
+    words: Int32s
+    addresses: Addresses
+    marks: Int32s  # A tile's targets: quad by quad, or in skip-gram as a hash table.
 
 
-class Paths(NamedTuple):
+class Paths(Struct):
     """Hierarchical softmax: Σ log σ(±h·y[node]), over the nodes from the root to the target."""
 
+    text: Text
+    work: Work
     rows: Rows
-    starts: np.ndarray  # int64: where each word's links start.
-    links: np.ndarray  # int32: 2 * node + branch. Branch 0 has the label 1.
+    starts: Int64s  # Where each word's links start.
+    links: Int32s  # 2 * node + branch. Branch 0 has the label 1.
+    listed: Int32s  # Room for a tile's links.
+    top_nodes: Int32s  # The node with each number of `share_paths`, or -1.
+    arrivals: Float32s  # Room for that routine's sums.
 
 
 @inline
-def _next_draw(work: Work, noise: Noise) -> int:
-    """If too few words were drawn, they are used again."""
-    return work.draw if 0 <= work.draw <= len(noise.words) - noise.shared else 0
+def _begin_text(noise: Noise, tile: Tile) -> None:
+    if tile.is_first:
+        if noise.text.restarts:
+            noise.start = random_bits(noise.text.key, -noise.stream)
+            noise.first = 0
+        # Which rows are private may have changed, so the words that were drawn are drawn again.
+        noise.origin = noise.drawn = noise.first
 
 
 @inline
-def _set_shared(tile: Tile, k: int, row: Address, positive: Any, total: Any) -> None:
-    store_address(address(tile.outputs, k), row)
-    store(address(tile.positive, EXAMPLES * k), positive)
-    store(address(tile.total, EXAMPLES * k), total)
+def _take_noise(noise: Noise, first: int, count: int, is_spread: bool) -> int:
+    """Draw the words `first:first + count` of the sequence. Returns where they are in `words`.
+
+    Unless the sequence `is_spread`, its points are hashed, and so are independent.
+    """
+    stop = first + count
+    if first < noise.origin or stop + DRAWN_AHEAD + OCTET > noise.origin + len(noise.words):
+        noise.origin = noise.drawn = first
+    origin = noise.origin
+    if stop > noise.drawn:
+        for n in range(noise.drawn, stop + DRAWN_AHEAD):
+            point = noise.start + np.uint64(n) * GOLDEN
+            word = noise_word(noise.alias, point if is_spread else random_bits(point, 0))
+            noise.words[n - origin] = word
+            noise.addresses[n - origin] = row_address(noise.rows, word)
+        noise.drawn = stop + DRAWN_AHEAD
+    return first - origin
 
 
 @inline
-def _end_shared(tile: Tile, count: int) -> None:
+def _fill(pairs: Float32s, first: int, count: int, quad: Any) -> None:
+    """Write `count` equal quads from quad `first` on, and up to 15 more, which saves branches."""
+    for k in range(first, first + count, LINE_FLOATS):
+        for line in range(0, LINE_FLOATS, QUAD):
+            store(address(pairs, QUAD * (k + line)), repeated(quad))
+
+
+@inline
+def _end_shared(tile: Tile, work: Work, rows: int, quads: int) -> None:
     """Rows are scored two at a time, and pairs weighed a register at a time."""
-    line = zeros(LINE_FLOATS, LINE_FLOATS)
-    store_address(address(tile.outputs, count), address(tile.spare, 0))
-    store(address(tile.positive, EXAMPLES * count), line)
-    store(address(tile.total, EXAMPLES * count), line)
-    tile.output_count = count
+    tile.outputs[rows], line = zero_row(work), zeros(OCTET, LINE_FLOATS)
+    store(address(tile.positive, QUAD * quads), line)
+    store(address(tile.total, QUAD * quads), line)
 
 
-@inline
-def share_noise(tile: Tile, work: Work, noise: Noise, piece: int, pieces: int) -> None:
+@routine
+def share_noise(noise: Noise, tile: Tile) -> None:
     """The targets, and then a window of the noise words, which slides from tile to tile.
 
-    An example whose targets weigh n in all gives each noise word n * negatives / shared, so that
+    An example whose targets weigh n in all gives each noise word n * negatives / length, so that
     the expected gradient is that of `negatives` draws for each target. As in word2vec, a target
     is not its own noise.
     """
-    quad, targets, first = zeros(EXAMPLES, EXAMPLES), work.target_count, _next_draw(work, noise)
+    _begin_text(noise, tile)
+    quad, targets, length = zeros(QUAD, QUAD), tile.target_count, noise.work.noise
+    mark, mask = np.int32(noise.first), len(noise.marks) - 1
     # The pieces of one tile have windows side by side, which slide together.
-    work.draw = first + noise.shared
-    if piece + 1 == pieces:
-        work.draw -= pieces * (noise.shared - noise.fresh)
-    sums, share = quad, np.float32(noise.negatives) / np.float32(noise.shared)
+    first = _take_noise(noise, noise.first + tile.piece * length, length, True)
+    if tile.piece + 1 == tile.pieces:
+        noise.first += tile.pieces * noise.work.slide
+    sums, share = quad, np.float32(noise.negatives) / np.float32(length)
     for k in range(targets):
-        word, weights = work.targets[np.uint64(k)], load(address(work.target_weights, k), quad)
-        _set_shared(tile, k, row_address(noise.rows, word), weights, weights)
-        sums = sums + weights
-        work.places[np.uint64(word & len(work.places) - 1)] = first
-    for k in range(noise.shared):
-        word, weights = noise.words[np.uint64(first + k)], sums
-        if work.places[np.uint64(word & len(work.places) - 1)] == first:  # Seldom, so test first.
+        word, weights = tile.targets[k], load(address(tile.target_weights, QUAD * k), quad)
+        tile.outputs[k] = row_address(noise.rows, word)
+        store(address(tile.positive, QUAD * k), weights)
+        store(address(tile.total, QUAD * k), weights)
+        sums, noise.marks[word & mask] = sums + weights, mark
+    _fill(tile.positive, targets, length, quad)
+    _fill(tile.total, targets, length, sums * share)
+    for k in range(length):
+        word, tile.outputs[targets + k] = noise.words[first + k], noise.addresses[first + k]
+        if unlikely(noise.marks[word & mask] == mark):
             weights = quad
             for j in range(targets):
-                is_other = np.float32(work.targets[np.uint64(j)] != word)
-                weights = fma(load(address(work.target_weights, j), quad), is_other, weights)
-        _set_shared(tile, targets + k, row_address(noise.rows, word), quad, weights * share)
-    _end_shared(tile, targets + noise.shared)
+                of_target = load(address(tile.target_weights, QUAD * j), quad)
+                weights = fma(of_target, np.float32(tile.targets[j] != word), weights)
+            store(address(tile.total, QUAD * (targets + k)), weights * share)
+    tile.shared_count = count = targets + length
+    _end_shared(tile, noise.work, count, count)
 
 
 @inline
-def fetch_paths(paths: Paths, words: np.ndarray, place: int) -> None:
+def _end_own(tile: Tile, work: Work, count: int) -> None:
+    """Rows are scored several at a time."""
+    for k in range(count, count + OCTET):
+        tile.outputs[k] = zero_row(work)
+
+
+@routine
+def own_noise(noise: Noise, tile: Tile) -> None:
+    """The classic form: each example's target, and `negatives` new noise words."""
+    _begin_text(noise, tile)
+    count = 0
+    for i in range(tile.count):
+        if tile.target_weights[i]:
+            word, first = tile.targets[i], _take_noise(noise, noise.first, noise.negatives, False)
+            tile.outputs[count] = row_address(noise.rows, word)
+            tile.positive[count] = tile.total[count] = 1
+            for k in range(first, first + noise.negatives):
+                count += 1
+                tile.outputs[count], tile.positive[count] = noise.addresses[k], 0
+                tile.total[count] = noise.words[k] != word
+            count, noise.first = count + 1, noise.first + noise.negatives
+        tile.ends[i + 1] = count
+    add_all_cold(tile, address(tile.outputs, 0), count)
+    _end_own(tile, noise.work, count)
+
+
+@routine
+def quad_noise(noise: Noise, tile: Tile) -> None:
+    """For each quad of examples: their four targets, and then new noise words that they share.
+
+    The examples are dealt out to the quads in turn, so that those of one quad lie apart. Each noise
+    word weighs negatives / length, except for an example whose target it is.
+    """
+    _begin_text(noise, tile)
+    quad, quads, length = zeros(QUAD, QUAD), (tile.count + 3) >> 2, noise.work.noise
+    first = _take_noise(noise, noise.first, quads * length, True)
+    noise.first += quads * length
+    share = np.float32(noise.negatives) / np.float32(length)
+    for i in range(tile.count, QUAD * quads):
+        tile.targets[i], tile.target_weights[i] = tile.targets[0], 0
+    for q in range(quads):
+        at, pair = q * (length + QUAD), QUAD * q * (length + 1)
+        for e in range(QUAD):
+            word = noise.marks[QUAD * q + e] = tile.targets[q + e * quads]
+            tile.outputs[at + e] = row_address(noise.rows, word)
+            tile.positive[pair + e] = tile.total[pair + e] = tile.target_weights[q + e * quads]
+    for q in range(quads):
+        at, pair = q * (length + QUAD) + QUAD, QUAD * q * (length + 1)
+        weights = load(address(tile.total, pair), quad) * share
+        for k in range(length):
+            tile.outputs[at + k], word = noise.addresses[first + k], noise.words[first + k]
+            pair += QUAD
+            store(address(tile.positive, pair), quad)
+            is_target = matches(address(noise.marks, QUAD * q), word, quad)
+            store(address(tile.total, pair), weights - weights * is_target)
+        first += length
+    tile.shared_count = length
+    add_all_cold(tile, address(tile.outputs, 0), quads * (QUAD + length))
+    _end_shared(tile, noise.work, quads * (QUAD + length), quads * (1 + length))
+
+
+@inline
+def _fetch_paths(paths: Paths, tile: Tile) -> None:
     """Ask for where the paths of later words start, and for the paths of nearer ones."""
-    if not len(paths.links):  # The tree of a single word.
-        return
-    for ahead in range(place + _PATHS_AHEAD, place + _PATHS_AHEAD + EXAMPLES):
-        near, far = minimum(ahead, len(words) - 1), minimum(ahead + 2 * EXAMPLES, len(words) - 1)
-        prefetch(address(paths.starts, words[np.uint64(far)]), zeros(1, 1), False)
-        start = minimum(paths.starts[np.uint64(words[np.uint64(near)])], len(paths.links) - 1)
-        prefetch(address(paths.links, start), zeros(LINE_FLOATS, 32), False)
+    words, last = paths.text.words, paths.text.count - 1
+    ahead = tile.first + maximum(tile.count, _PATHS_AHEAD)
+    if len(paths.links):  # The tree of a single word has none.
+        for place in range(ahead, ahead + tile.count):
+            near, far = words[minimum(place, last)], words[minimum(place + _PATHS_AHEAD, last)]
+            prefetch(address(paths.starts, far), zeros(1, 1), False)
+            prefetch(address(paths.links, paths.starts[near]), zeros(LINE_FLOATS, 32), False)
 
 
 @inline
-def share_paths(tile: Tile, work: Work, paths: Paths) -> None:
+def _copy_links(paths: Paths, first: int, count: int, at: int) -> None:
+    """Copy to `paths.listed[at:]`. Up to a block past their end is overwritten too."""
+    block = zeros(OCTET, LINK_BLOCK)
+    if first + count + LINK_BLOCK > len(paths.links):
+        for k in range(count):
+            paths.listed[at + k] = paths.links[first + k]
+    else:
+        for k in range(0, count, LINK_BLOCK):
+            store(address(paths.listed, at + k), load(address(paths.links, first + k), block))
+
+
+@routine
+def share_paths(paths: Paths, tile: Tile) -> None:
     """The nodes above all targets. Near the root, a shared one comes once, with their sum.
 
     There a node has the number n of a binary heap: the root is 1, and its branches lead to 2n and
-    2n + 1. `work.arrivals[n]` adds up the weights of the paths that reach it.
+    2n + 1. Quad n of `arrivals` adds up the weights of the paths that reach it.
     """
-    quad, count = zeros(EXAMPLES, EXAMPLES), 0
-    for k in range(work.target_count):
-        word, weights = np.uint64(work.targets[k]), load(address(work.target_weights, k), quad)
-        first, stop, number = paths.starts[word], paths.starts[word + np.uint64(1)], 1
-        for at in range(first, minimum(first + TOP_LEVELS, stop)):
-            link = paths.links[np.uint64(at)]
-            work.top_nodes[np.uint64(number)], number = link >> 1, 2 * number + (link & 1)
-            arrivals = address(work.arrivals, number)
-            store(arrivals, load(arrivals, quad) + weights)
-        for at in range(first + TOP_LEVELS, stop):
-            link = paths.links[np.uint64(at)]
-            positive = weights * np.int32(1 - (link & 1))
-            _set_shared(tile, count, row_address(paths.rows, link >> 1), positive, weights)
-            count += 1
-    for number in range(1, 1 << TOP_LEVELS):
-        node, arrivals = work.top_nodes[np.uint64(number)], address(work.arrivals, 2 * number)
-        positive = load(arrivals, quad)
-        total = positive + load(arrivals + size_of(quad), quad)
-        _set_shared(tile, count, row_address(paths.rows, maximum(node, 0)), positive, total)
-        count += node >= 0
-        work.top_nodes[np.uint64(number)] = -1
-        store(arrivals, zeros(OCTET, OCTET))
-    _end_shared(tile, count)
+    _fetch_paths(paths, tile)
+    quad, count = zeros(QUAD, QUAD), 0
+    for k in range(tile.target_count):
+        word, weights = tile.targets[k], load(address(tile.target_weights, QUAD * k), quad)
+        first, stop, number = paths.starts[word], paths.starts[word + 1], 1
+        below = minimum(first + TOP_LEVELS, stop)
+        for at in range(first, below):
+            number = 2 * number + (paths.links[at] & 1)
+        arrivals = address(paths.arrivals, QUAD * number)
+        store(arrivals, load(arrivals, quad) + weights)
+        _copy_links(paths, below, stop - below, count)
+        _fill(tile.total, count, stop - below, weights)
+        count += stop - below
+    for k in range(count):
+        link = paths.listed[k]
+        tile.outputs[k], total = row_address(paths.rows, link >> 1), address(tile.total, QUAD * k)
+        store(address(tile.positive, QUAD * k), load(total, quad) * np.int32(~link & 1))
+    for number in range((1 << TOP_LEVELS) - 1, 0, -1):
+        node, branches = paths.top_nodes[number], address(paths.arrivals, QUAD * 2 * number)
+        if node >= 0:
+            positive = load(branches, quad)
+            total = positive + load(branches + size_of(quad), quad)
+            store(branches, zeros(OCTET, OCTET))
+            store(address(paths.arrivals, QUAD * number), total)
+            tile.outputs[count] = row_address(paths.rows, node)
+            store(address(tile.positive, QUAD * count), positive)
+            store(address(tile.total, QUAD * count), total)
+            count += sum_lanes(total) > 0
+    tile.shared_count = count
+    _end_shared(tile, paths.work, count, count)
 
 
-@inline
-def _set_own(tile: Tile, k: int, row: Address, positive: float, total: float) -> None:
-    store_address(address(tile.outputs, k), row)
-    tile.positive[np.uint64(k)], tile.total[np.uint64(k)] = positive, total
-
-
-@inline
-def _end_own(tile: Tile, count: int) -> None:
-    """Pairs are scored an octet at a time, and weighed a register at a time."""
-    line, spare = zeros(LINE_FLOATS, LINE_FLOATS), address(tile.spare, 0)
-    for k in range(count, count + OCTET - 1):
-        store_address(address(tile.outputs, k), spare)
-    store(address(tile.positive, count), line)
-    store(address(tile.total, count), line)
-    tile.output_count = count
-
-
-@inline
-def own_noise(tile: Tile, work: Work, noise: Noise) -> None:
-    """The classic form: new noise words for each target."""
-    count, draw = 0, _next_draw(work, noise)
-    for i in range(EXAMPLES):
-        for k in range(work.target_count):
-            word, weight = work.targets[np.uint64(k)], work.target_weights[np.uint64(k), i]
-            if weight:
-                _set_own(tile, count, row_address(noise.rows, word), weight, weight)
-                for j in range(noise.negatives):
-                    other = noise.words[np.uint64(draw + j)]
-                    total = weight * np.float32(other != word)
-                    row = row_address(noise.rows, other)
-                    _set_own(tile, count + 1 + j, row, np.float32(0), total)
-                count, draw = count + 1 + noise.negatives, draw + noise.negatives
-        tile.ends[i + 1] = count
-    _end_own(tile, count)
-    work.draw = draw
-
-
-@inline
-def own_paths(tile: Tile, work: Work, paths: Paths) -> None:
-    """For examples that each predict one target, their own."""
-    count = 0
-    for i in range(EXAMPLES):
-        if i < work.target_count:
-            word, weight = np.uint64(work.targets[i]), work.target_weights[i, i]
-            for at in range(paths.starts[word], paths.starts[word + np.uint64(1)]):
-                link = paths.links[np.uint64(at)]
-                row, label = row_address(paths.rows, link >> 1), np.float32(1 - (link & 1))
-                _set_own(tile, count, row, weight * label, weight)
-                count += 1
-        tile.ends[i + 1] = count
-    _end_own(tile, count)
+@routine
+def own_paths(paths: Paths, tile: Tile) -> None:
+    """The nodes above each example's target."""
+    _fetch_paths(paths, tile)
+    count, line = 0, zeros(OCTET, LINE_FLOATS)
+    for i in range(tile.count):
+        first = paths.starts[tile.targets[i]]
+        depth = (paths.starts[tile.targets[i] + 1] - first) * (tile.target_weights[i] > 0)
+        _copy_links(paths, first, depth, count)
+        tile.ends[i + 1] = count = count + depth
+    for k in range(0, count, LINE_FLOATS):
+        store(address(tile.positive, k), is_even(load(address(paths.listed, k), line)))
+        store(address(tile.total, k), line + 1)
+    rows, cold, warm = paths.rows, tile.cold_count, paths.rows.warm
+    for k in range(count):
+        node = paths.listed[k] >> 1
+        tile.outputs[k] = tile.cold[cold] = row_address(rows, node)
+        cold += node >= warm
+    tile.cold_count = cold
+    _end_own(tile, paths.work, count)

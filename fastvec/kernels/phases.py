@@ -1,38 +1,44 @@
 """The arithmetic of one tile, in the order in which it runs.
 
-    h[i] = Σ forward[r, i] * x[r]                                  gather
+    h[i] = the input rows of example i, added up or side by side   gather
     score[k, i] = y[k] · h[i]                                      score
     step[k, i] = rate * (positive[k, i] - total[k, i] * σ(score))  find_steps
-    g[i] += step[k, i] * y[k];  y[k] += step[k, i] * h[i]          move
-    x[r] += Σ backward[r, i] * g[i]                                scatter
+    g[i] += step[k, i] * y[k];  y[k] += step[k, i] * h[i]          move, and g takes h's place
+    x += g[i], for each input row x of example i                   scatter
 
 Most phases handle one strip of each row: the floats from byte `offset` on, as many as `strip` has.
-They ask for the `coming` tile's rows a few lines at a time, where the wait costs nothing.
+All of them ask for the `coming` tile's cold rows, a few at a time, so that memory is never idle.
+These routines are the only ones that are compiled for each row size.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from fastvec.kernels.addresses import Address, address, load_address, load_addresses, load_quad
-from fastvec.kernels.dots import dot_table
+from fastvec.kernels.addresses import Address, address, choose, load_addresses, load_quad
+from fastvec.kernels.dots import dot_own, dot_table
 from fastvec.kernels.functions import exp, log
-from fastvec.kernels.jit import inline
+from fastvec.kernels.jit import inline, routine
+from fastvec.kernels.layout import Layout
 from fastvec.kernels.simd import (
-    OCTET,
     absolute,
     add_to_doubles,
     exchange,
     fma,
+    folded,
+    lane_numbers,
     load,
     maximum,
     minimum,
+    one_register,
     prefetch,
     size_of,
     store,
     sum_lanes,
 )
-from fastvec.kernels.tile import EXAMPLES, Tile, Work
+from fastvec.kernels.strips import by_strips
+from fastvec.kernels.tile import MOST_EXAMPLES, QUAD, Tile, Work
 
 SCORE_LIMIT = 30.0
 """Scores are clipped here, where the sigmoid is within 1e-13 of its limit."""
@@ -42,127 +48,147 @@ DIVERGED_SCORE = 1e4
 
 
 @inline
-def gather(tile: Tile, work: Work, offset: int, strip: Any) -> None:
-    h0 = h1 = h2 = h3 = strip
+def _fetch(work: Work, coming: Tile, count: int, layout: Layout) -> None:
+    """Take up to `count` rows off the coming tile's list of cold ones, and ask for them."""
+    left = maximum(coming.cold_count - count, 0)
+    for k in range(left, coming.cold_count):
+        prefetch(coming.cold[k], layout, work.learns)
+    coming.cold_count = left
+
+
+@inline
+def _copy_row(source: Address, target: Address, offset: int, strip: Any) -> None:
+    store(target + offset, load(source + offset, strip))
+
+
+@inline
+def _add_row(source: Address, weight: float, target: Address, offset: int, strip: Any) -> None:
+    store(target + offset, fma(weight, load(source + offset, strip), load(target + offset, strip)))
+
+
+@cache
+def single_rows(layout: Layout) -> tuple[Any, Any]:
+    """`gather` and `scatter` for hidden vectors that are one row, or `work.parts` side by side."""
+    row_bytes = 4 * layout.size
+
+    def gather(work: Work, tile: Tile, coming: Tile) -> None:
+        for i in range(tile.count):
+            _fetch(work, coming, work.fetches, layout)
+            for part in range(work.parts):
+                row, h = tile.inputs[i * work.parts + part], address(work.hidden, i)
+                by_strips(_copy_row, (row, h + row_bytes * part), layout, 1)
+
+    def scatter(work: Work, tile: Tile, coming: Tile, scale: float) -> None:
+        for i in range(tile.count):
+            _fetch(work, coming, work.fetches, layout)
+            for part in range(work.parts):
+                r, g = i * work.parts + part, address(work.hidden, i) + row_bytes * part
+                if tile.locks[r]:  # A frozen row's memory may be read-only.
+                    by_strips(_add_row, (g, scale * tile.locks[r], tile.inputs[r]), layout, 1)
+        _fetch(work, coming, coming.cold_count, layout)
+
+    return routine(gather), routine(scatter)
+
+
+@inline
+def _sum_windows(
+    work: Work, tile: Tile, coming: Tile, layout: Layout, has_tags: bool, offset: int, strip: Any
+) -> None:
+    """A range's sum is the difference of two running sums, so its length costs nothing."""
+    sums, inputs, sizes, total = work.sums, tile.inputs, tile.sizes, strip
+    store(address(sums, 0), total)
     for r in range(tile.input_count):
-        x = load(load_address(address(tile.inputs, r)) + offset, strip)
-        w0, w1, w2, w3 = load_quad(address(tile.forward, r))
-        h0, h1, h2, h3 = fma(w0, x, h0), fma(w1, x, h1), fma(w2, x, h2), fma(w3, x, h3)
-    store(address(work.hidden, 0) + offset, h0)
-    store(address(work.hidden, 1) + offset, h1)
-    store(address(work.hidden, 2) + offset, h2)
-    store(address(work.hidden, 3) + offset, h3)
+        total = fma(sizes[r], load(inputs[r] + offset, strip), total)
+        store(address(sums, r + 1), total)
+    centre = tile.centre
+    for i in range(tile.count):
+        r = centre + i
+        if offset == 0:
+            _fetch(work, coming, work.fetches, layout)
+        h = load(address(sums, tile.highs[r]), strip) - load(address(sums, tile.lows[r]), strip)
+        if has_tags:
+            h = h + load(address(sums, tile.tag_highs[i]), strip)
+            h = h - load(address(sums, tile.tag_lows[i]), strip)
+        h = fma(-sizes[r], load(inputs[r] + offset, strip), h)
+        store(address(work.hidden, i) + offset, h * tile.forward[i])
 
 
 @inline
-def _fetch(at: Address, like: Any, to_write: bool) -> None:
-    """Asking to write takes a line from the other cores, so rows that all only read must not."""
-    if to_write:
-        prefetch(at, like, True)
-    else:
-        prefetch(at, like, False)
+def _move_windows(
+    work: Work, tile: Tile, coming: Tile, layout: Layout, scale: float, offset: int, strip: Any
+) -> None:
+    """An input's step is that of a range of examples, so running sums give it too."""
+    sums, count, centre, total = work.sums, tile.count, tile.centre, strip
+    store(address(sums, 0), total)
+    for i in range(count):
+        total = fma(tile.backward[i], load(address(work.hidden, i) + offset, strip), total)
+        store(address(sums, i + 1), total)
+    for r in range(tile.input_count):
+        if offset == 0:
+            _fetch(work, coming, work.fetches, layout)
+        if tile.locks[r]:  # A frozen row's memory may be read-only.
+            low, high = maximum(tile.lows[r] - centre, 0), minimum(tile.highs[r] - centre, count)
+            g = load(address(sums, high), strip) - load(address(sums, low), strip)
+            # A word is not its own context. Other inputs get an example that is all zeros.
+            own = choose(np.uint64(r - centre) < np.uint64(count), r - centre, MOST_EXAMPLES)
+            g = fma(-tile.backward[own], load(address(work.hidden, own) + offset, strip), g)
+            at = tile.inputs[r] + offset
+            store(at, fma(scale * tile.locks[r], g, load(at, strip)))
+
+
+@cache
+def summed_windows(layout: Layout, has_tags: bool) -> tuple[Any, Any]:
+    """`gather` and `scatter` for hidden vectors that add up a window, and maybe some tags."""
+
+    def gather(work: Work, tile: Tile, coming: Tile) -> None:
+        by_strips(_sum_windows, (work, tile, coming, layout, has_tags), layout, 1)
+
+    def scatter(work: Work, tile: Tile, coming: Tile, scale: float) -> None:
+        by_strips(_move_windows, (work, tile, coming, layout, scale), layout, 1)
+        _fetch(work, coming, coming.cold_count, layout)
+
+    return routine(gather), routine(scatter)
 
 
 @inline
-def fetch_inputs(coming: Tile, row: Any, learns: bool) -> None:
-    for r in range(coming.input_count):
-        _fetch(load_address(address(coming.inputs, r)), row, learns)
+def _find_steps(
+    work: Work, tile: Tile, first: int, stop: int, is_padded: bool, register: Any
+) -> Any:
+    """Turn some pairs' scores into steps. Returns the sum of their sizes, or NaN at divergence.
 
-
-@inline
-def score_shared(tile: Tile, work: Work, size: int, lanes: int) -> int:
-    """Two rows at a time, against all four hidden vectors. Returns the number of pairs."""
-    hidden = address(work.hidden, 0), address(work.hidden, 1)
-    all_hidden = (*hidden, address(work.hidden, 2), address(work.hidden, 3))
-    for k in range(0, tile.output_count, 2):
-        two = load_address(address(tile.outputs, k)), load_address(address(tile.outputs, k + 1))
-        store(address(work.steps, EXAMPLES * k), dot_table(all_hidden, two, lanes, size))
-    return EXAMPLES * tile.output_count
-
-
-@inline
-def score_own(tile: Tile, work: Work, size: int, lanes: int) -> int:
-    """Eight rows at a time. The next example's scores overwrite those past this one's end."""
-    for i in range(EXAMPLES):
-        for k in range(tile.ends[i], tile.ends[i + 1], OCTET):
-            rows = load_addresses(address(tile.outputs, k))
-            store(address(work.steps, k), dot_table((address(work.hidden, i),), rows, lanes, size))
-    return tile.output_count
-
-
-@inline
-def find_steps(tile: Tile, work: Work, pairs: int, register: Any, with_loss: bool) -> Any:
-    """Turn the scores into steps. Returns the sum of their sizes, or -1 if training diverged."""
+    If the pairs are `is_padded`, those that fill the last register have no weight.
+    """
     sizes = squares = register
-    for offset in range(0, 4 * pairs, size_of(register)):
+    rate, with_loss = work.rate, work.with_loss
+    for offset in range(4 * first, 4 * stop, size_of(register)):
         scores = load(address(work.steps, 0) + offset, register)
         squares = fma(scores, scores, squares)
         scores = minimum(maximum(scores, -SCORE_LIMIT), SCORE_LIMIT)
         positive = load(address(tile.positive, 0) + offset, register)
         total = load(address(tile.total, 0) + offset, register)
+        if not is_padded:
+            is_pair = minimum(maximum((stop - (offset >> 2)) - lane_numbers(register), 0), 1)
+            positive, total = positive * is_pair, total * is_pair
         # positive * σ(-s) - negative * σ(s) keeps its digits where the sigmoid is near 1.
         negative, odds = total - positive, exp(0 - scores)
-        steps = (positive * odds - negative) * tile.rate / (odds + 1)
+        steps = (positive * odds - negative) * rate / (odds + 1)
         store(address(work.steps, 0) + offset, steps)
         sizes = sizes + absolute(steps)
         if with_loss:
             add_to_doubles(address(work.loss, 0), fma(total, log(odds + 1), negative * scores))
-    return sum_lanes(sizes) if sum_lanes(squares) < DIVERGED_SCORE**2 else np.float32(-1)
+    return (
+        sum_lanes(sizes)
+        if sum_lanes(squares) < DIVERGED_SCORE * DIVERGED_SCORE
+        else np.float32(np.nan)
+    )
 
 
 @inline
-def move_shared(
-    tile: Tile, coming: Tile, work: Work, learns: bool, offset: int, strip: Any
-) -> float:
-    """One load and one store of a row serve eight multiply-adds. Returns Σ|g|².
-
-    A later example meets the row as the earlier ones have moved it, as in word2vec's own loop.
-    That draws neighbours together, and without it walks on a graph train worse.
-    """
-    h0 = load(address(work.hidden, 0) + offset, strip)
-    h1 = load(address(work.hidden, 1) + offset, strip)
-    h2 = load(address(work.hidden, 2) + offset, strip)
-    h3 = load(address(work.hidden, 3) + offset, strip)
-    g0 = g1 = g2 = g3 = strip
-    for k in range(tile.output_count):
-        _fetch(load_address(address(coming.outputs, k)) + offset, strip, learns)
-        at = load_address(address(tile.outputs, k)) + offset
-        s0, s1, s2, s3 = load_quad(address(work.steps, EXAMPLES * k))
-        y = load(at, strip)
-        g0, y = fma(s0, y, g0), fma(s0, h0, y) if learns else y
-        g1, y = fma(s1, y, g1), fma(s1, h1, y) if learns else y
-        g2, y = fma(s2, y, g2), fma(s2, h2, y) if learns else y
-        g3, y = fma(s3, y, g3), fma(s3, h3, y) if learns else y
-        if learns:
-            store(at, y)
-    store(address(work.gradients, 0) + offset, g0)
-    store(address(work.gradients, 1) + offset, g1)
-    store(address(work.gradients, 2) + offset, g2)
-    store(address(work.gradients, 3) + offset, g3)
-    return sum_lanes(fma(g0, g0, g1 * g1) + fma(g2, g2, g3 * g3))
-
-
-@inline
-def move_own(tile: Tile, coming: Tile, work: Work, learns: bool, offset: int, strip: Any) -> Any:
-    """Returns Σ|g|²."""
-    squares = np.float32(0)
-    for i in range(EXAMPLES):
-        h, g = load(address(work.hidden, i) + offset, strip), strip
-        for k in range(tile.ends[i], tile.ends[i + 1]):
-            _fetch(load_address(address(coming.outputs, k)) + offset, strip, learns)
-            at, step = load_address(address(tile.outputs, k)) + offset, work.steps[np.uint64(k)]
-            g = exchange(at, step, h, g) if learns else fma(step, load(at, strip), g)
-        store(address(work.gradients, i) + offset, g)
-        squares += sum_lanes(g * g)
-    return squares
-
-
-@inline
-def limit_step(squares: float, sizes: float, limit: float) -> Any:
+def _limit_step(squares: float, sizes: float, limit: float) -> Any:
     """The scale for the inputs' step, or -1 if training diverged.
 
-    Σ|g|² / Σ|step| is how far that step moves a score, on average. All scores were taken before
-    any row moved, so a larger move than `limit` would overshoot.
+    Σ|g|² / Σ|step| is how far that step moves a score, on average. The examples do not see each
+    other's steps, so a larger move than `limit` would overshoot.
     """
     if not squares <= DIVERGED_SCORE * sizes:
         return np.float32(-1)
@@ -170,32 +196,139 @@ def limit_step(squares: float, sizes: float, limit: float) -> Any:
 
 
 @inline
-def scatter(tile: Tile, work: Work, scale: float, offset: int, strip: Any) -> None:
-    """A frozen row is not written to, since its memory may be read-only."""
-    g0 = load(address(work.gradients, 0) + offset, strip) * scale
-    g1 = load(address(work.gradients, 1) + offset, strip) * scale
-    g2 = load(address(work.gradients, 2) + offset, strip) * scale
-    g3 = load(address(work.gradients, 3) + offset, strip) * scale
-    for r in range(tile.input_count):
-        at = load_address(address(tile.moved, r)) + offset
-        w0, w1, w2, w3 = load_quad(address(tile.backward, r))
-        store(at, fma(w3, g3, fma(w2, g2, fma(w1, g1, fma(w0, g0, load(at, strip))))))
+def _quad_of(work: Work, quad: int, quads: int) -> tuple[Address, Address, Address, Address]:
+    """The hidden vectors of one quad. The examples are dealt out to the quads in turn."""
+    hidden = work.hidden
+    first, second = address(hidden, quad), address(hidden, quad + quads)
+    return first, second, address(hidden, quad + 2 * quads), address(hidden, quad + 3 * quads)
 
 
 @inline
-def concatenate(tile: Tile, work: Work, parts: int, size: int, offset: int, strip: Any) -> None:
-    """`gather` for hidden vectors that are `parts` rows of `size` floats, side by side."""
-    for r in range(tile.input_count):
-        part = address(work.hidden, r // parts) + 4 * size * (r % parts)
-        store(part + offset, load(load_address(address(tile.inputs, r)) + offset, strip))
+def _move_quad(
+    work: Work,
+    tile: Tile,
+    coming: Tile,
+    quad: int,
+    quads: int,
+    has_own: bool,
+    learns: bool,
+    offset: int,
+    strip: Any,
+) -> Any:
+    """One load and one store of a row serve eight multiply-adds. Returns Σ|g|², lane by lane.
+
+    A later example meets the row as the earlier ones have moved it, as in word2vec's own loop.
+    That draws neighbours together, and without it walks on a graph train worse.
+    """
+    four, count = _quad_of(work, quad, quads), tile.shared_count
+    h0, h1 = load(four[0] + offset, strip), load(four[1] + offset, strip)
+    h2, h3 = load(four[2] + offset, strip), load(four[3] + offset, strip)
+    g0 = g1 = g2 = g3 = strip
+    row, pair = quad * (count + QUAD * has_own), QUAD * quad * (count + has_own)
+    if has_own:
+        s0, s1, s2, s3 = load_quad(address(work.steps, pair))
+        g0 = exchange(tile.outputs[row] + offset, s0, h0, g0, learns)
+        g1 = exchange(tile.outputs[row + 1] + offset, s1, h1, g1, learns)
+        g2 = exchange(tile.outputs[row + 2] + offset, s2, h2, g2, learns)
+        g3 = exchange(tile.outputs[row + 3] + offset, s3, h3, g3, learns)
+        row, pair = row + QUAD, pair + QUAD
+    for k in range(count):
+        if not has_own:
+            prefetch(coming.outputs[k] + offset, strip, True)
+        at = tile.outputs[row + k] + offset
+        s0, s1, s2, s3 = load_quad(address(work.steps, pair + QUAD * k))
+        y = load(at, strip)
+        g0, y = fma(s0, y, g0), fma(s0, h0, y) if learns else y
+        g1, y = fma(s1, y, g1), fma(s1, h1, y) if learns else y
+        g2, y = fma(s2, y, g2), fma(s2, h2, y) if learns else y
+        g3, y = fma(s3, y, g3), fma(s3, h3, y) if learns else y
+        if learns:
+            store(at, y)
+    store(four[0] + offset, g0)
+    store(four[1] + offset, g1)
+    store(four[2] + offset, g2)
+    store(four[3] + offset, g3)
+    return folded(fma(g0, g0, fma(g1, g1, fma(g2, g2, g3 * g3))))
+
+
+@cache
+def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
+    """Score and move outputs that meet four examples each. Returns what `_limit_step` does.
+
+    With `has_own`, a quad's first four outputs meet one example each. Two quads go at a time, so
+    that their rows stay in the nearest cache from score to move.
+    """
+    own = int(has_own)
+
+    def step(work: Work, tile: Tile, coming: Tile) -> float:
+        quads, count = tile.count + 3 >> 2, tile.shared_count
+        sizes, squares, pairs = np.float32(0), one_register(layout), QUAD * (count + own)
+        for first in range(0, quads, 2):
+            stop = minimum(first + 2, quads)
+            for quad in range(first, stop):
+                four, row = _quad_of(work, quad, quads), quad * (count + QUAD * own)
+                if has_own:
+                    _fetch(work, coming, work.fetches, layout)
+                    scores = dot_own(four, load_addresses(address(tile.outputs, row)), layout)
+                    store(address(work.steps, quad * pairs), scores)
+                for k in range(own, count, 2):
+                    if has_own:
+                        _fetch(work, coming, work.fetches, layout)
+                    two = tile.outputs[row + QUAD * own + k], tile.outputs[row + QUAD * own + k + 1]
+                    scores = dot_table(four, two, layout)
+                    store(address(work.steps, quad * pairs + QUAD * (own + k)), scores)
+            sizes += _find_steps(
+                work, tile, first * pairs, stop * pairs, True, one_register(layout)
+            )
+            if not sizes >= 0:
+                return -1
+            for quad in range(first, stop):
+                _fetch(work, coming, work.fetches, layout)
+                moved = work, tile, coming, quad, quads, has_own, learns
+                squares = squares + by_strips(_move_quad, moved, layout, 9)
+        return _limit_step(sum_lanes(squares), sizes, work.largest_change)
+
+    return routine(step)
 
 
 @inline
-def split(
-    tile: Tile, work: Work, scale: float, parts: int, size: int, offset: int, strip: Any
-) -> None:
-    """The `scatter` that goes with `concatenate`."""
-    for r in range(tile.input_count):
-        g = load(address(work.gradients, r // parts) + (4 * size * (r % parts) + offset), strip)
-        at = load_address(address(tile.moved, r)) + offset
-        store(at, fma(scale * tile.backward[r, 0], g, load(at, strip)))
+def _move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: Any) -> Any:
+    """Returns |g|²."""
+    h, g = load(address(work.hidden, i) + offset, strip), strip
+    for k in range(tile.ends[i], tile.ends[i + 1]):
+        at, step = tile.outputs[k] + offset, work.steps[k]
+        g = exchange(at, step, h, g, learns)
+    store(address(work.hidden, i) + offset, g)
+    return folded(g * g)
+
+
+@cache
+def own_outputs(layout: Layout, learns: bool) -> Any:
+    """Score and move each example's own outputs. Returns what `_limit_step` does.
+
+    Four examples go at a time, so that their rows stay in the nearest cache from score to move.
+    """
+
+    def step(work: Work, tile: Tile, coming: Tile) -> float:
+        sizes, squares = np.float32(0), one_register(layout)
+        for first in range(0, tile.count, QUAD):
+            stop = minimum(first + QUAD, tile.count)
+            # The next example's scores overwrite those past this one's end. One loop takes all
+            # examples, since the end of a loop for each could not be predicted.
+            i, k = first, np.int64(tile.ends[first])
+            while i < stop:
+                _fetch(work, coming, 1, layout)
+                rows, end = load_addresses(address(tile.outputs, k)), tile.ends[i + 1]
+                store(address(work.steps, k), dot_table((address(work.hidden, i),), rows, layout))
+                i, k = i + (k + 6 >= end), minimum(k + 6, end)
+            sizes += _find_steps(
+                work, tile, tile.ends[first], tile.ends[stop], False, one_register(layout)
+            )
+            if not sizes >= 0:
+                return -1
+            for i in range(first, stop):
+                _fetch(work, coming, work.fetches, layout)
+                squares = squares + by_strips(_move_own, (work, tile, i, learns), layout, 3)
+        return _limit_step(sum_lanes(squares), sizes, work.largest_change)
+
+    return routine(step)

@@ -1,25 +1,9 @@
 """Pointwise mutual information on a block of CSR rows."""
 
-import math
-
 import numpy as np
 
-from fastvec.kernels.jit import inline, kernel
-
-_ROOT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
-_TWO_OVER_LN2 = 2 / math.log(2)
-
-
-@inline
-def _log2(x: float) -> float:
-    """Good to ten digits. Unlike a call to the C library, a loop over it runs in vector lanes."""
-    bits = np.float64(x).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # From √½ to √2.
-    z = (mantissa - 1) / (mantissa + 1)
-    q = z * z
-    atanh = z * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9 + q * (1 / 11))))))
-    return np.int32(exponent) + _TWO_OVER_LN2 * atanh
+from fastvec.kernels.functions import log2
+from fastvec.kernels.jit import kernel
 
 
 @kernel
@@ -65,4 +49,4 @@ def score_rows(
             kept += (count > 0) & (odds > floor)
         ends[row] = kept
     for cell in range(kept):
-        scores[cell] = _log2(counts[cell])
+        scores[cell] = log2(counts[cell])

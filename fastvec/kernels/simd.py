@@ -20,7 +20,7 @@ from fastvec.kernels.addresses import ADDRESS
 OCTET = 8
 """Dot products are finished this many at a time."""
 
-I32 = ir.IntType(32)
+I32, F32 = ir.IntType(32), ir.FloatType()
 
 
 class Floats(types.Type):
@@ -147,6 +147,28 @@ def absolute(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def repeated(_: Any, x: Any) -> Any:
+    """A single register four times over."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        one = builder.extract_value(args[0], 0)
+        return cgutils.pack_array(builder, [emit_shuffle(builder, one, one, [*range(x.lanes)] * 4)])
+
+    return Floats(4 * x.lanes, 4 * x.lanes)(x), emit
+
+
+@intrinsic
+def folded(_: Any, x: Any) -> Any:
+    """The sum of all registers, as a single one."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = functools.reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
+        return cgutils.pack_array(builder, [total])
+
+    return Floats(x.lanes, x.lanes)(x), emit
+
+
+@intrinsic
 def sum_lanes(_: Any, x: Any) -> Any:
     """The sum of all lanes of all registers."""
 
@@ -197,6 +219,11 @@ def _on_bits(operation: Callable[[Any, Any, Callable[[int], Any]], Any]) -> Any:
 shift_into_exponent = _on_bits(lambda b, bits, each: b.shl(bits, each(23)))
 """Each lane's lowest bits as the exponent field of a float."""
 
+is_even = _on_bits(
+    lambda b, bits, each: b.and_(b.sub(b.and_(bits, each(1)), each(1)), each(127 << 23))
+)
+"""For int32 that were loaded as floats: 1 for each even one, and else 0."""
+
 mantissa = _on_bits(lambda b, bits, each: b.or_(b.and_(bits, each(2**23 - 1)), each(127 << 23)))
 exponent = _on_bits(
     lambda b, bits, each: b.sitofp(
@@ -217,6 +244,13 @@ def zeros(_: Any, lanes: Any, size: Any) -> Any:
         return None
     kind = Floats(lanes.literal_value, size.literal_value)
     return kind(lanes, size), lambda context, *_: context.get_constant_null(kind)
+
+
+@intrinsic
+def one_register(_: Any, rows_of: Any) -> Any:
+    """Zeros that fill one register of a `Layout`'s CPU."""
+    kind = Floats(rows_of.layout.lanes, rows_of.layout.lanes)
+    return kind(rows_of), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
@@ -244,10 +278,10 @@ def store(_: Any, at: Any, value: Any) -> Any:
 
 
 @intrinsic
-def exchange(_: Any, at: Any, step: Any, x: Any, total: Any) -> Any:
-    """For the y stored at `at`: y += step * x. Returns total + step * y, with the old y.
+def exchange(_: Any, at: Any, step: Any, x: Any, total: Any, moves: Any) -> Any:
+    """Returns total + step * y, for the y stored at `at`. If that `moves`, then y += step * x.
 
-    It goes a register at a time, so that `x` and `total` need not leave theirs.
+    It handles one register at a time, so that `x` and `total` can stay in registers.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -255,11 +289,12 @@ def exchange(_: Any, at: Any, step: Any, x: Any, total: Any) -> Any:
         for k in range(x.registers):
             old = emit_load(builder, args[0], x, k)
             totals.append(emit_fma(builder, scale, old, builder.extract_value(args[3], k)))
-            new = emit_fma(builder, scale, builder.extract_value(args[2], k), old)
-            _emit_store(builder, new, args[0], x, k)
+            with builder.if_then(args[4]):
+                new = emit_fma(builder, scale, builder.extract_value(args[2], k), old)
+                _emit_store(builder, new, args[0], x, k)
         return cgutils.pack_array(builder, totals)
 
-    return x(ADDRESS, types.float32, x, x), emit
+    return x(ADDRESS, types.float32, x, x, types.boolean), emit
 
 
 @intrinsic
@@ -275,16 +310,33 @@ def add_to_doubles(_: Any, at: Any, value: Any) -> Any:
     return types.void(ADDRESS, value), emit
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic
 def prefetch(_: Any, at: Any, like: Any, to_write: Any) -> Any:
-    """Ask for the cache lines of a `load` to come. Any address is safe."""
+    """Ask for the cache lines of a `load` to come, or of a row of a `Layout`. Any address is safe.
+
+    Asking to write takes a line from the other cores, so rows that all only read must not.
+    """
+    # A row may start inside a line. Past a row's first lines, the hardware follows by itself.
+    size = 4 * (like.size if isinstance(like, Floats) else min(like.layout.size + 12, 512))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for offset in range(0, 4 * like.size, 64):
-            line = builder.gep(args[0], [I32(offset)])
-            for_writing, keep_close, is_data = I32(int(to_write.literal_value)), I32(3), I32(1)
-            _call(
-                builder, "llvm.prefetch.p0", ir.VoidType(), [line, for_writing, keep_close, is_data]
-            )
+        with builder.if_else(args[2]) as branches:
+            for branch, for_writing in zip(branches, (1, 0), strict=True):
+                with branch:
+                    for offset in range(0, size, 64):
+                        line, keep_close, is_data = builder.gep(args[0], [I32(offset)]), 3, 1
+                        how = map(I32, (for_writing, keep_close, is_data))
+                        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, *how])
 
-    return types.void(ADDRESS, like, to_write), emit
+    return types.void(ADDRESS, like, types.boolean), emit
+
+
+@intrinsic
+def lane(_: Any, x: Any, number: Any) -> Any:
+    """One float of `x`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats = builder.bitcast(cgutils.alloca_once_value(builder, args[0]), F32.as_pointer())
+        return builder.load(builder.gep(floats, [args[1]]))
+
+    return types.float32(x, types.intp), emit

@@ -6,54 +6,43 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastvec.kernels.layout import Layout
 from fastvec.kernels.simd import Floats
 
 
-def _by_strips(width: str) -> Any:
-    def define(typing: Any, phase: Any, arguments: Any, size: Any, lanes: Any) -> Any:
-        if not (isinstance(size, types.IntegerLiteral) and isinstance(lanes, types.IntegerLiteral)):
-            return None
-        strips = getattr(Layout(size.literal_value, lanes.literal_value), width)
-        given = [*map(types.unliteral, arguments), types.intp]
-        calls = {
-            floats: phase.get_call_type(typing, (*given, Floats(lanes.literal_value, floats)), {})
-            for floats in (strips.size, strips.last)
-        }
-        result = calls[strips.last].return_type
+@intrinsic(prefer_literal=True)
+def by_strips(typing: Any, phase: Any, arguments: Any, rows_of: Any, held: Any) -> Any:
+    """Call `phase(*arguments, offset, strip)` along a row of the `Layout` `rows_of`.
 
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            builder.function.attributes.add("optsize")  # As `address` does, and for that reason.
-            intp, values = (
-                context.get_value_type(types.intp),
-                cgutils.unpack_tuple(builder, args[1]),
-            )
-            total = cgutils.alloca_once_value(builder, context.get_constant_null(result))
+    `held` is a constant: how many strips the phase keeps in registers. `offset` is in bytes, and
+    `strip` is zeros of the strip's size. A phase may return a single register. Those are added.
+    """
+    if not isinstance(held, types.IntegerLiteral):
+        return None
+    count, size, last = rows_of.layout.strips(held.literal_value)
+    given = [*map(types.unliteral, arguments), types.intp]
+    calls = {
+        floats: phase.get_call_type(typing, (*given, Floats(rows_of.layout.lanes, floats)), {})
+        for floats in ({size, last} if count else {last})
+    }
+    result = calls[last].return_type
 
-            def call(floats: int, offset: Any) -> None:
-                strip = context.get_constant_null(calls[floats].args[-1])
-                value = context.get_function(phase, calls[floats])(
-                    builder, [*values, offset, strip]
-                )
-                if result != types.void:
-                    builder.store(builder.fadd(builder.load(total), value), total)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.add("optsize")  # As `address` does, and for that reason.
+        intp, values = context.get_value_type(types.intp), cgutils.unpack_tuple(builder, args[1])
+        total = cgutils.alloca_once_value(builder, context.get_constant_null(result))
 
-            with cgutils.for_range(builder, intp(strips.last_at // (4 * strips.size))) as loop:
-                call(strips.size, builder.mul(loop.index, intp(4 * strips.size)))
-            call(strips.last, intp(strips.last_at))
-            return builder.load(total)
+        def call(floats: int, offset: Any) -> None:
+            strip = context.get_constant_null(calls[floats].args[-1])
+            value = context.get_function(phase, calls[floats])(builder, [*values, offset, strip])
+            if result != types.void:
+                terms = (builder.extract_value(each, 0) for each in (builder.load(total), value))
+                builder.store(cgutils.pack_array(builder, [builder.fadd(*terms)]), total)
 
-        return result(phase, types.Tuple(given[:-1]), size, lanes), emit
+        if count:
+            with cgutils.for_range(builder, intp(count + (size == last))) as loop:
+                call(size, builder.mul(loop.index, intp(4 * size)))
+        if size != last or not count:
+            call(last, intp(4 * size * count))
+        return builder.load(total)
 
-    return intrinsic(prefer_literal=True)(define)
-
-
-by_narrow_strips = _by_strips("narrow")
-"""`(phase, arguments, size, lanes)`: call `phase(*arguments, offset, strip)` along a row.
-
-The row has `size` floats. `offset` is in bytes, and `strip` is zeros of the strip's size. Returns
-the sum of the results, if the phase has any. See `Layout.narrow`.
-"""
-
-by_wide_strips = _by_strips("wide")
-"""The same, by `Layout.wide`."""
+    return result(phase, types.Tuple(given[:-1]), rows_of, held), emit

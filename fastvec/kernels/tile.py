@@ -1,120 +1,155 @@
-"""The tile: four neighbouring examples, which take one step of SGD together.
+"""The tile: a few neighbouring examples, which take one step of SGD together.
 
 An example is a hidden vector h, made from input rows, and some targets to predict from it. An
 objective turns the targets into output rows y. Each pair of h and y is a logistic regression with
 `total` weight, of which `positive` has the label 1.
 """
 
-from functools import cache
-from typing import Any, NamedTuple, TypeAlias
-
-import numpy as np
-
-from fastvec.kernels.addresses import Address, address, choose
+from fastvec.kernels.addresses import Address, address
 from fastvec.kernels.jit import inline
-from fastvec.kernels.layout import LINE_FLOATS, aligned_records, record_type, whole_lines
-from fastvec.kernels.simd import maximum, minimum
+from fastvec.kernels.layout import LINE_FLOATS, whole_lines
+from fastvec.kernels.simd import OCTET, load, store, zeros
+from fastvec.kernels.structs import (
+    Addresses,
+    Float32s,
+    Float64,
+    Float64s,
+    Int32s,
+    Matrix,
+    Room,
+    Struct,
+)
 
-EXAMPLES = 4
-"""In a tile. Weights come as a quad: a register with one lane for each example."""
+QUAD = 4
+"""So many examples can share an output row. Their weights fill a register of four lanes."""
 
-TOP_LEVELS = 4
-"""Of a tree, where a tile merges the nodes that its paths share."""
+MOST_EXAMPLES = 32
+"""The most examples of a tile in which each has one target."""
 
-_PLACES = 4096
-_USUAL_ROOM = 1024
-
-Tile: TypeAlias = Any
-"""A record of `_tile_type`: what to train. One is filled while the one before it trains."""
-
-Work: TypeAlias = Any
-"""A record of `_work_type`: one thread's intermediate values."""
-
-
-class Rows(NamedTuple):
-    """A table as kernels take it. Some rows may have a private copy that stands in for them."""
-
-    shared: np.ndarray  # float32, flat: row r starts at r * stride.
-    stride: int
-    locks: np.ndarray  # float32: a row's step is scaled by its lock. Later rows share the last.
-    slots: np.ndarray  # int32: a row's place in `private`, or -1. Later rows share the last.
-    private: np.ndarray
+_SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
+_WIDEST_STRIP = 32 * 16  # The floats in all registers of the widest CPU.
 
 
-@inline
-def row_address(rows: Rows, row: int) -> Address:
-    slot = rows.slots[np.uint64(minimum(row, len(rows.slots) - 1))]
-    shared = address(rows.shared, row * rows.stride)
-    return choose(slot < 0, shared, address(rows.private, maximum(slot, 0)))
+class Tile(Struct):
+    """What to train. One tile is listed while the one before it trains."""
+
+    # The loop sets these.
+    is_first: bool  # Whether it is the first of its text.
+    first: int  # The place of the first example's centre word in the text.
+    count: int  # The number of examples.
+    reach: int  # Their window size.
+    piece: int  # Examples with too many targets or tags take several tiles, called pieces.
+    pieces: int
+
+    # An input lists these.
+    input_count: int
+    inputs: Addresses
+    locks: Float32s
+    target_count: int
+    targets: Int32s
+    target_weights: Float32s  # A quad for each target, or a number if each example has one target.
+
+    # An input that adds up windows also lists these. Input `centre + i` is example i's own word.
+    centre: int
+    sizes: Float32s  # Each input's weight in a sum.
+    lows: Int32s  # Input r and the inputs `lows[r]:highs[r]` are each other's contexts.
+    highs: Int32s
+    tag_lows: Int32s  # Example i also adds the inputs `tag_lows[i]:tag_highs[i]`.
+    tag_highs: Int32s
+    forward: Float32s  # Each example's factor for its sum,
+    backward: Float32s  # and for its step.
+
+    # An objective lists these. In the shared form, each quad of examples has `shared_count`
+    # outputs with a quad of pairs each. Otherwise an output has one pair, and example i owns the
+    # outputs `ends[i]:ends[i + 1]`.
+    shared_count: int
+    outputs: Addresses
+    positive: Float32s
+    total: Float32s
+    ends: Int32s
+
+    # Both list the rows that are unlikely to be in the cache, which are then fetched early.
+    cold_count: int
+    cold: Addresses
 
 
-@inline
-def row_lock(rows: Rows, row: int) -> float:
-    return rows.locks[np.uint64(minimum(row, len(rows.locks) - 1))]
+class Pace(Struct):
+    """How much takes a step together. Higher rates need less, or the steps would overshoot."""
+
+    highest_rate: float
+    examples: int  # The most examples in a tile,
+    most_targets: int  # and the most targets in one piece of skip-gram.
+    group: int  # The centres for which subwords are composed at a time.
+    noise: int  # The noise words that an example meets.
+    slide: int  # In skip-gram, so many of them are new to the next tile.
+    largest_change: float  # The most that the inputs' step may move a score, on average.
 
 
-@inline
-def find_place(places: np.ndarray, listed: np.ndarray, count: int, number: int) -> int:
-    """Where `number` is in `listed[:count]`. A new one is written at `count`, which is returned.
+class Work(Struct):
+    """One thread's intermediate values."""
 
-    `places` is a hash table without probing, so a number is now and then listed twice.
-    """
-    key = np.uint64(number & _PLACES - 1)
-    place = places[key]
-    is_listed = (place < count) & (listed[np.uint64(place)] == number)
-    place = choose(is_listed, place, count)
-    places[key], listed[np.uint64(place)] = place, number
-    return place
-
-
-def new_places() -> np.ndarray:
-    return np.zeros(_PLACES, np.int32)
-
-
-def new_records(size: int, inputs: int, outputs: int) -> tuple[np.ndarray, np.ndarray]:
-    """Two tiles and a `Work`, for hidden vectors of `size` and at most so many rows."""
-    # Each record type compiles anew, so the room comes in few sizes.
-    room = max(_USUAL_ROOM, 1 << (max(inputs, outputs) + 2 * LINE_FLOATS).bit_length())
-    work = aligned_records(1, _work_type(size, room))
-    work["top_nodes"] = -1
-    return aligned_records(2, _tile_type(size, room)), work
+    rate: float
+    # These four are those of the `Pace` for that rate.
+    most_targets: int
+    noise: int
+    slide: int
+    largest_change: float
+    fetches: int  # So many of the coming tile's cold rows are asked for at a time.
+    learns: bool  # Whether the outputs move. Otherwise nearly all rows are only read.
+    with_loss: bool
+    parts: int  # A hidden vector is so many input rows side by side.
+    hidden: Matrix  # Each example's hidden vector, then its gradient. The last row stays zero.
+    sums: Matrix  # Running sums, of one strip at a time.
+    steps: Float32s  # For each pair: its score, and then its step.
+    loss: Float64s
+    predictions: Float64
 
 
-@cache
-def _tile_type(size: int, room: int) -> np.dtype:
-    addresses, quads = (np.intp, room), (np.float32, (room, EXAMPLES))
-    return record_type(
-        rate=np.float32,
-        input_count=np.intp,
-        inputs=addresses,
-        moved=addresses,  # Where their steps go: to the same rows, but for the frozen ones.
-        forward=quads,  # An input row's weight in each hidden vector,
-        backward=quads,  # and its share of each one's step.
-        output_count=np.intp,
-        outputs=addresses,
-        # Shared outputs meet every example, so each has a quad of pairs. Otherwise each has one
-        # pair, and example i owns the outputs `ends[i]:ends[i + 1]`.
-        positive=(np.float32, room * EXAMPLES),
-        total=(np.float32, room * EXAMPLES),
-        ends=(np.intp, EXAMPLES + 1),
-        spare=(np.float32, whole_lines(size)),  # Zeros, in place of a row that takes no part.
+def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
+    """With room for so many of each. Kernels write some whole registers past the last."""
+    inputs, outputs = inputs + OCTET, outputs + 2 * LINE_FLOATS
+    each_example = Room(MOST_EXAMPLES + 1)
+    return Tile(
+        **dict.fromkeys(["inputs", "locks", "sizes", "lows", "highs"], Room(inputs)),
+        **dict.fromkeys(["forward", "backward", "ends", "tag_lows", "tag_highs"], each_example),
+        **dict.fromkeys(["positive", "total"], Room(pairs + _SPARE_PAIRS)),
+        targets=Room(MOST_EXAMPLES),
+        target_weights=Room(QUAD * MOST_EXAMPLES),
+        outputs=Room(outputs),
+        cold=Room(inputs + outputs),
     )
 
 
-@cache
-def _work_type(size: int, room: int) -> np.dtype:
-    vectors = np.float32, (EXAMPLES, whole_lines(size))
-    return record_type(
-        hidden=vectors,
-        gradients=vectors,
-        steps=(np.float32, room * EXAMPLES),  # For each pair: its score, and then its step.
-        target_count=np.intp,
-        targets=(np.int32, room),
-        target_weights=(np.float32, (room, EXAMPLES)),
-        draw=np.intp,  # The next noise word.
-        places=(np.int32, _PLACES),
-        top_nodes=(np.int32, 1 << TOP_LEVELS),
-        arrivals=(np.float32, (2 << TOP_LEVELS, EXAMPLES)),
-        predictions=(np.float64, EXAMPLES),
-        loss=(np.float64, LINE_FLOATS),
+def new_work(size: int, parts: int, inputs: int, pairs: int, learns: bool, with_loss: bool) -> Work:
+    """For input rows of `size` floats, and tiles of at most so many inputs and pairs."""
+    hidden = whole_lines(size * parts)
+    return Work(
+        learns=learns,
+        with_loss=with_loss,
+        parts=parts,
+        hidden=Room(MOST_EXAMPLES + 1, hidden),
+        sums=Room(inputs + 1, min(whole_lines(size), _WIDEST_STRIP)),
+        steps=Room(pairs + _SPARE_PAIRS),
+        loss=Room(LINE_FLOATS),
     )
+
+
+@inline
+def zero_row(work: Work) -> Address:
+    """It stands in for a row that takes no part."""
+    return address(work.hidden, MOST_EXAMPLES)
+
+
+@inline
+def add_cold(tile: Tile, row: Address, is_cold: bool) -> None:
+    tile.cold[tile.cold_count] = row
+    tile.cold_count += is_cold
+
+
+@inline
+def add_all_cold(tile: Tile, rows: Address, count: int) -> None:
+    """List so many addresses that are stored from `rows` on. They are copied eight at a time."""
+    eight, first = zeros(OCTET, LINE_FLOATS), tile.cold_count
+    for k in range(0, count, 8):
+        store(address(tile.cold, first + k), load(rows + 8 * k, eight))
+    tile.cold_count = first + count

@@ -141,12 +141,14 @@ class Doc2Vec(Word2Vec):
         corpus = as_corpus(documents, None, settings.workers)
         outputs.fit_outputs(self, settings)
         sampling = sampling_of(self, settings, 0)
-        objectives = outputs.objectives_of(settings, sampling, self.tree, 1, 0)
+        objectives = outputs.objectives_of(settings, sampling, self.tree)
         tables = {"vectors": _frozen(self.wv, "vectors", (len(self.wv), settings.vector_size))}
         for name in settings.outputs:
             tables[name] = _frozen(self, name, (len(self.wv), settings.hidden_size))
         rates = np.linspace(settings.alpha, settings.min_alpha, settings.epochs)
-        inference = Inference(tables, sampling, objectives, null_row(self, settings), rates)
+        inference = Inference(
+            settings, tables, sampling, objectives, null_row(self, settings), rates
+        )
         workers = worker_count(settings.workers) if len(corpus) > 1 else 1
         try:
             return inference.vectors(corpus, rows_in(self.wv, corpus.index_to_key), workers)

@@ -11,10 +11,11 @@ from fastvec.corpus.pruning import WordCounts
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import TrimRule
 from fastvec.models import matrices
-from fastvec.models.documents import TaggedCorpus, known_words, split_documents, with_new_tags
+from fastvec.models.documents import TaggedCorpus, has_known_word, split_documents, with_new_tags
 from fastvec.models.vocabulary import rows_in, set_words, word_counts
 from fastvec.models.word_rows import WordRows
 from fastvec.training.inputs import DocumentInput, WordInput
+from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import fingerprint
 from fastvec.training.tables import Tables
 
@@ -56,23 +57,25 @@ class DocumentRows(WordRows):
         return counted._replace(sentences=len(corpus)), self.scanned
 
     def fingerprint(self, model: Any, corpus: Any, rows: np.ndarray, known_only: bool) -> str:
-        tag_rows = rows_in(model.dv, corpus.tags)
+        tag_rows = corpus.tag_rows(model.dv)
         tags = fingerprint(tag_rows, corpus.tag_starts, corpus.tag_ids, corpus.offsets)
         return super().fingerprint(model, corpus, rows, known_only) + tags
 
-    def allocate(self, model: Any, update: bool, seed: int) -> None:
+    def allocate(self, model: Any, update: bool, seed: int, workers: int) -> None:
         wv, dv, size = model.wv, model.dv, model.vector_size
         corpus, self.scanned, old = self.scanned, None, len(dv.vectors) if update else 0
         if model.settings.parts and NULL_WORD not in wv.key_to_index:
             set_words(wv, [*wv.index_to_key, NULL_WORD], np.append(word_counts(wv), 1))
-        super().allocate(model, update, seed)
+        super().allocate(model, update, seed, workers)
         if corpus is not None:
             _add_tags(dv, corpus, update, size)
-        matrices.draw_rows(dv, "vectors", "vectors_lockf", size, update, seed + _DOCUMENT_SEED)
+        matrices.draw_rows(
+            dv, "vectors", "vectors_lockf", size, update, seed + _DOCUMENT_SEED, workers
+        )
         if corpus is not None:  # A new tag with no known word would stay random.
             is_idle = np.arange(len(dv)) >= old
-            known = known_words(corpus, rows_in(wv, corpus.index_to_key))
-            is_idle[rows_in(dv, corpus.tags)[corpus.per_tag(known) > 0]] = False
+            known = has_known_word(corpus, rows_in(wv, corpus.index_to_key))
+            is_idle[corpus.tag_rows(dv)[corpus.per_tag(known) > 0]] = False
             dv.vectors[is_idle] = 0
 
     def key_lists(self, model: Any) -> list[list[Any]]:
@@ -83,7 +86,7 @@ class DocumentRows(WordRows):
         documents = matrices.table_of(model.dv, "vectors", shape, "vectors_lockf")
         return super().tables(model, settings) | {"documents": documents}
 
-    def inputs(self, model: Any, settings: Any, corpus: Any) -> list[WordInput]:
+    def inputs(self, model: Any, settings: Any, corpus: Any, sampling: Sampling) -> list[WordInput]:
         if not (settings.dm or len(model.dv)):
             raise ValueError("with dm=0 only tags predict words, and build_vocab found no tag")
         starts, ids = corpus.rows_by_document(model.dv)
@@ -95,9 +98,11 @@ class DocumentRows(WordRows):
             )
         lengths = np.repeat(np.diff(corpus.offsets) / corpus.total_words, tags)
         shares, null = np.bincount(ids, lengths, len(model.dv)), null_row(model, settings)
-        input = DocumentInput(starts, ids, shares, settings.dm, settings.parts, null)
+        input = DocumentInput(
+            starts, ids, shares, settings.dm, settings.parts, null, sampling.overlap
+        )
         has_skipgram = settings.dbow_words and not settings.dm
-        return [WordInput(skipgram=True), input] if has_skipgram else [input]
+        return [WordInput(True, sampling.overlap), input] if has_skipgram else [input]
 
 
 def null_row(model: Any, settings: Any) -> int:
@@ -110,5 +115,6 @@ def _add_tags(dv: Any, corpus: TaggedCorpus, update: bool, size: int) -> None:
     dv.expandos = dv.expandos if update else {}
     counts = {"doc_count": np.ones(len(corpus)), "word_count": np.diff(corpus.offsets)}
     dv.allocate_vecattrs(list(counts), [int, int])
+    rows = corpus.tag_rows(dv)
     for name, per_document in counts.items():
-        dv.expandos[name][rows_in(dv, corpus.tags)] += corpus.per_tag(per_document).astype(np.int64)
+        dv.expandos[name][rows] += corpus.per_tag(per_document).astype(np.int64)

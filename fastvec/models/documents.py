@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,15 +97,22 @@ class TaggedCorpus(Corpus):
     """Sentence d has the tags `tags[tag_ids[tag_starts[d] : tag_starts[d + 1]]]`."""
 
     def __init__(
-        self, corpus: Corpus, tags: list[Any], starts: np.ndarray, ids: np.ndarray
+        self, corpus: Corpus, tags: Sequence[Any], starts: np.ndarray, ids: np.ndarray
     ) -> None:
         vars(self).update(vars(corpus))
         self.tags, self.tag_starts, self.tag_ids = tags, starts, ids
+        self._rows: tuple[Any, int, np.ndarray] = None, 0, ids[:0]
 
     @classmethod
     def numbered(cls, corpus: Corpus) -> "TaggedCorpus":
         starts = np.arange(len(corpus) + 1, dtype=np.int64)
-        return cls(corpus, list(range(len(corpus))), starts, starts[:-1].astype(np.int32))
+        return cls(corpus, range(len(corpus)), starts, starts[:-1].astype(np.int32))
+
+    def tag_rows(self, dv: KeyedVectors) -> np.ndarray:
+        """Each tag's row, or -1. They are looked up again only after a sort or new keys."""
+        if self._rows[0] is not dv.index_to_key or self._rows[1] != len(dv):
+            self._rows = dv.index_to_key, len(dv), rows_in(dv, self.tags)
+        return self._rows[2]
 
     def per_tag(self, per_document: np.ndarray) -> np.ndarray:
         """For each tag, the sum over its documents."""
@@ -114,16 +121,16 @@ class TaggedCorpus(Corpus):
 
     def rows_by_document(self, dv: KeyedVectors) -> tuple[np.ndarray, np.ndarray]:
         """`tag_starts` and `tag_ids` for the rows of `dv`, without tags that it lacks."""
-        rows = rows_in(dv, self.tags)
+        rows = self.tag_rows(dv)
         if (rows < 0).any():
             warnings.warn(
-                f"{(rows < 0).sum()} tags, such as {self.tags[rows.argmin()]!r}, have no vector "
-                "and are not trained: add them by build_vocab with update=True",
+                f"{(rows < 0).sum()} tags, such as {self.tags[int(rows.argmin())]!r}, have no "
+                "vector and are not trained: add them by build_vocab with update=True",
                 stacklevel=2,
             )
         rows = rows[self.tag_ids]
-        known = np.flatnonzero(rows >= 0)
-        return known.searchsorted(self.tag_starts).astype(np.int64), rows[known]
+        known_before = np.concatenate([[0], np.cumsum(rows >= 0, dtype=np.int64)])
+        return known_before[self.tag_starts], rows[rows >= 0]
 
 
 def split_documents(
@@ -139,17 +146,22 @@ def split_documents(
     return tags.words_of(documents), None, tags.attach
 
 
-def known_words(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """How many words of each sentence have a row."""
-    before = np.zeros(len(corpus.offsets), np.int64)
-    for begin in range(0, corpus.total_words, _BATCH):
-        known = np.flatnonzero(rows[corpus.ids[begin : begin + _BATCH]] >= 0) + np.int64(begin)
-        before += known.searchsorted(corpus.offsets)
-    return np.diff(before)
+def has_known_word(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """Whether each sentence has a word with a row. Most do at their start, so the look widens."""
+    found, (begins, ends) = np.zeros(len(corpus), bool), (corpus.offsets[:-1], corpus.offsets[1:])
+    left, seen = np.flatnonzero(begins < ends), 0
+    while len(left):
+        width = max(1, min(seen, _BATCH // len(left)))
+        places = np.minimum(begins[left, None] + seen + np.arange(width), ends[left, None] - 1)
+        found[left], seen = (rows[corpus.ids[places]] >= 0).any(axis=1), seen + width
+        left = left[~found[left] & (begins[left] + seen < ends[left])]
+    return found
 
 
-def with_new_tags(old: list[Any], tags: list[Any], row_bytes: int) -> list[Any]:
+def with_new_tags(old: list[Any], tags: Sequence[Any], row_bytes: int) -> list[Any]:
     """As in gensim: every integer up to the largest, so that tag i is row i, then the others."""
+    if isinstance(tags, range) and not old:
+        return list(tags)
     numbers = [tag for tag in tags if isinstance(tag, int)]
     if min(numbers, default=0) < 0:
         raise ValueError(f"an integer tag is a row number, so {min(numbers)} must be a string")

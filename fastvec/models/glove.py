@@ -203,14 +203,14 @@ class GloVe(Model):
         return counts
 
     def _add_words(self, keys: list[Any], counts: np.ndarray | None, seed: int) -> None:
-        rows, size, random = len(keys), self.vector_size + 1, np.random.default_rng(seed)
+        rows, size, workers = len(keys), self.vector_size + 1, worker_count(self.settings.workers)
         require_memory(20 * rows * size, "the model", "lower vector_size, or raise min_count")
-        for side in "input", "output":
+        for number, side in enumerate(["input", "output"]):
             values, squares = (matrices.extended(None, rows, size) for _ in range(2))
             # A small start, since rare words keep some of it as noise.
-            values[:] = (random.random(values.shape, np.float32) - 0.5) / (4 * self.vector_size)
+            matrices.randomize(values, 0, 2 * seed + number, workers, 1 / (4 * self.vector_size))
             # Biases have far to go, to the logarithms of counts, so their first steps are whole.
-            squares[:, :-1], squares[:, -1] = 1, max(self.settings.alpha, 1e-3) ** 2
+            squares[:], squares[:, -1] = 1, max(self.settings.alpha, 1e-3) ** 2
             vars(self).update({f"{side}s": values, f"{side}_squares": squares})
         self.wv = KeyedVectors.from_arrays(keys, self._sums(), counts)
 

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from fastvec.kernels.layout import padded_zeros
+from fastvec.kernels.structs import Room
+from fastvec.kernels.uniform import Uniform, fill_uniform
+from fastvec.machine import for_each
 from fastvec.training.tables import UNLOCKED, Table, can_train_in_place
 
-_BLOCK_ROWS = 1 << 14
+_BLOCK_FLOATS = 1 << 19
 
 
 def checked_matrix(name: str, matrix: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -51,25 +54,36 @@ def extended(old: np.ndarray | None, rows: int, size: int, padded: bool = True) 
     return matrix
 
 
-def draw_rows(wv: Any, name: str, locks: str, size: int, update: bool, seed: int) -> None:
+def draw_rows(
+    wv: Any, name: str, locks: str, size: int, update: bool, seed: int, workers: int
+) -> None:
     """Give `wv` a new matrix with a random row for each key, or with `update` for the new ones."""
     old = getattr(wv, name) if update else None
     matrix, first = extended(old, len(wv), size, padded=False), 0 if old is None else len(old)
-    randomize(matrix, first, seed)
+    randomize(matrix, first, seed, workers)
     setattr(wv, locks, extended_locks(getattr(wv, locks), first if update else None, len(wv)))
     setattr(wv, name, matrix)
     wv.vector_size = size
 
 
-def randomize(matrix: np.ndarray, first: int, seed: int) -> None:
-    """From row `first` on: uniform within ±1 / size, and for a new matrix gensim's values."""
-    random = np.random.default_rng((seed, first) if first else seed)
-    for at in range(first, len(matrix), _BLOCK_ROWS):
-        block = matrix[at : at + _BLOCK_ROWS]
-        values = random.random(block.shape, np.float32)
-        values *= 2
-        values -= 1
-        np.divide(values, matrix.shape[1], out=block)
+def randomize(matrix: np.ndarray, first: int, seed: int, workers: int, width: float = 0) -> None:
+    """From row `first` on: uniform around 0, by default within ±1 / size as gensim's values are."""
+    size = matrix.shape[1]
+    rows = 2 * max(1, _BLOCK_FLOATS // (2 * size))
+
+    def fill(at: int) -> None:
+        # One draw gives two floats, so this skips exactly those of the earlier blocks.
+        bits = np.random.PCG64((seed, first) if first else seed).advance((at - first) * size // 2)
+        state = bits.state["state"]
+        halves = [half for name in ("state", "inc") for half in divmod(state[name], 2**64)[::-1]]
+        job = Uniform(rows=matrix[at : at + rows], size=size, generator=Room(4))
+        job.generator[:], job.divisor = (
+            np.array(halves, np.uint64),
+            1 / width if width else size / 2,
+        )
+        fill_uniform(job)
+
+    for_each(fill, range(first, len(matrix), rows), workers)
 
 
 def extended_locks(locks: np.ndarray, old: int | None, rows: int) -> np.ndarray:

@@ -9,7 +9,6 @@ from fastvec.models.vocabulary import word_counts
 from fastvec.settings import SgdSettings
 from fastvec.training.objectives import HierarchicalSoftmax, NegativeSampling, Objective
 from fastvec.training.sampling import Sampling
-from fastvec.training.softmax import Softmax
 from fastvec.training.tables import Tables
 from fastvec.training.tree import Tree
 
@@ -58,15 +57,11 @@ def restore_tree(model: Any, arrays: dict[str, np.ndarray]) -> None:
         model.tree = Tree.huffman(word_counts(model.wv)[: len(model.syn1)])
 
 
-def objectives_of(
-    settings: SgdSettings, sampling: Sampling, tree: Any, threads: int, rate: float
-) -> list[Objective]:
-    """`threads` and the highest `rate` are for full softmax."""
+def objectives_of(settings: SgdSettings, sampling: Sampling, tree: Any) -> list[Objective]:
+    """Full softmax has none, since its back end does not use the training loop."""
     if len(sampling.counts) == 1 and not settings.negative:
         raise ValueError("a softmax over one word has nothing to learn: lower min_count")
-    if settings.softmax:
-        return [Softmax(settings, sampling, threads, rate)]
-    found: list[Objective] = [HierarchicalSoftmax(settings, tree)] if settings.hs else []
+    found: list[Objective] = [HierarchicalSoftmax(tree)] if settings.hs else []
     return [*found, NegativeSampling(settings, sampling)] if settings.negative else found
 
 

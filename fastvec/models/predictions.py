@@ -5,10 +5,9 @@ import dataclasses
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.kernels.draws import Text
 from fastvec.ragged import members_of
 from fastvec.settings import Word2VecSettings
-from fastvec.training.examples import Examples, context_pairs
+from fastvec.training.examples import Examples, Windows
 from fastvec.training.sampling import CERTAIN
 from fastvec.training.tree import Tree
 
@@ -44,21 +43,22 @@ def sentence_scores(
     window = settings.window or max(1, corpus.longest_sentence)
     settings = dataclasses.replace(settings, window=window, shrink_windows=False)
     choices = np.column_stack([np.maximum(rows, 0), (rows >= 0) * np.int64(CERTAIN)])
-    examples, totals = Examples(corpus, choices.astype(np.uint32), settings), np.zeros(len(corpus))
+    examples = Examples.of(corpus, choices.astype(np.uint32), settings)
+    totals = np.zeros(len(corpus))
     step = max(1, _BATCH_FLOATS // (32 * examples.reach * settings.vector_size))
     for begin in range(0, len(examples), step):
-        text = examples.text(begin, min(begin + step, len(examples)), 0, (0.0, 0.0))
-        owners = text.documents[text.sentences[text.tiles[0] : text.tiles[-1]]]
+        text = examples.windows(begin, min(begin + step, len(examples)), 0)
+        owners = text.documents[text.sentences[text.centres]]
         np.add.at(totals, owners, _centre_scores(text, vectors, nodes, tree, settings))
     return totals.astype(np.float32)
 
 
 def _centre_scores(
-    text: Text, vectors: np.ndarray, nodes: np.ndarray, tree: Tree, settings: Word2VecSettings
+    text: Windows, vectors: np.ndarray, nodes: np.ndarray, tree: Tree, settings: Word2VecSettings
 ) -> np.ndarray:
     """Each centre's log-likelihood given its window. As in gensim, CBOW scores a lone word too."""
-    first, words = text.tiles[0], text.words[text.tiles[0] : text.tiles[-1]]
-    centres, contexts = context_pairs(text)
+    first, words = text.centres[:1].sum(), text.words[text.centres]
+    centres, contexts = text.pairs()
     inputs = vectors[text.words[contexts]]
     if settings.sg:
         pairs = _log_likelihoods(inputs, text.words[centres], nodes, tree)

@@ -86,11 +86,17 @@ class Trainer:
         if not tokens:
             raise EmptyVocabularyError("the corpus has no words: is it a generator, already read?")
         size = sum(table.matrix.nbytes for table in self._tables().values())
-        sampling, rate = sampling_of(model, settings, tokens), max(run.start_alpha, run.end_alpha)
-        threads = backends.worker_count(settings.workers, False, len(model.wv), tokens)
-        objectives = outputs.objectives_of(settings, sampling, model.tree, threads, rate)
-        inputs = model._input.inputs(model, settings, corpus)
-        plan = Plan(sampling, inputs, objectives, tokens / len(corpus))
+        sampling = sampling_of(model, settings, tokens)
+        objectives = outputs.objectives_of(settings, sampling, model.tree)
+        inputs = model._input.inputs(model, settings, corpus, sampling)
+        plan = Plan(
+            settings,
+            sampling,
+            inputs,
+            objectives,
+            tokens / len(corpus),
+            max(run.start_alpha, run.end_alpha),
+        )
         self._back_end = backends.choose(plan, corpus, rows, run, size)
         self._keys = [(keys, len(keys)) for keys in model._input.key_lists(model)]
 

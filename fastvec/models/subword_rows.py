@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.machine import worker_count
 from fastvec.models import matrices
 from fastvec.models.word_rows import WordRows
 from fastvec.ragged import members_of
 from fastvec.settings import FastTextSettings
 from fastvec.training.inputs import SubwordInput, WordInput
+from fastvec.training.sampling import Sampling
 from fastvec.training.tables import Tables
 from fastvec.training.tree import Tree
 from fastvec.vectors.ngrams import ngram_buckets
@@ -20,17 +22,17 @@ class SubwordRows(WordRows):
 
     def __init__(self) -> None:
         self._made_for: tuple[Any, Any] = None, None
-        self._starts, self._rows = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        self._rows = np.zeros(0, np.int64), np.zeros(0, np.int32)
 
-    def allocate(self, model: Any, update: bool, seed: int) -> None:
+    def allocate(self, model: Any, update: bool, seed: int, workers: int) -> None:
         wv, size = model.wv, model.vector_size
         if not update:
             set_ngram_sizes(model)
             wv.buckets, wv.vectors_ngrams = np.zeros(0, np.int32), np.zeros((0, size), np.float32)
             wv.vectors_ngrams_lockf = matrices.extended_locks(wv.vectors_ngrams_lockf, None, 0)
-        matrices.draw_rows(wv, "vectors_vocab", "vectors_vocab_lockf", size, update, seed)
-        _add_ngrams(wv, seed + 1)
-        wv.adjust_vectors()
+        matrices.draw_rows(wv, "vectors_vocab", "vectors_vocab_lockf", size, update, seed, workers)
+        self._hash(wv, seed + 1, workers)
+        wv.vectors = wv.composed_vectors(self._ngram_rows(wv), workers)
 
     def new_tree(self, counts: np.ndarray) -> Tree:
         """For sorted words it is fastText's, so that a `.bin` file can hold what it learns."""
@@ -45,11 +47,21 @@ class SubwordRows(WordRows):
             "ngrams": matrices.table_of(wv, "vectors_ngrams", ngrams, "vectors_ngrams_lockf"),
         }
 
-    def inputs(self, model: Any, settings: Any, corpus: Any) -> list[WordInput]:
-        return [SubwordInput(settings.sg, *self._ngram_rows(model.wv), len(model.wv.buckets))]
+    def inputs(self, model: Any, settings: Any, corpus: Any, sampling: Sampling) -> list[WordInput]:
+        return [
+            SubwordInput(
+                settings.sg, *self._ngram_rows(model.wv), len(model.wv.buckets), sampling.centres
+            )
+        ]
 
     def while_training(self, model: Any) -> AbstractContextManager[None]:
-        return model.wv.derived_from(model.wv.composed_vectors)
+        wv, workers = model.wv, worker_count(model.settings.workers)
+
+        def composed() -> np.ndarray:
+            # Any thread may read the vectors, so this must not change the model.
+            return wv.composed_vectors(self._rows if self._is_current(wv) else None, workers)
+
+        return wv.derived_from(composed)
 
     def freeze(self, model: Any, rows: list[int]) -> None:
         """A word's vector stays only if those of its n-grams do."""
@@ -62,18 +74,30 @@ class SubwordRows(WordRows):
 
     def _ngram_rows(self, wv: Any) -> tuple[np.ndarray, np.ndarray]:
         """Word w has the rows `rows[starts[w] : starts[w + 1]]`."""
+        if not self._is_current(wv):
+            self._hash(wv, None, 1)
+        return self._rows
+
+    def _is_current(self, wv: Any) -> bool:
         keys, buckets = self._made_for
-        if (
-            keys is not wv.index_to_key
-            or buckets is not wv.buckets
-            or len(self._starts) != len(wv) + 1
-        ):
-            self._starts, self._rows = wv.ngram_rows(wv.index_to_key)
-            if (self._rows < 0).any():  # Keys were added, or a file left out rows of zeros.
-                _add_ngrams(wv, None)
-                self._starts, self._rows = wv.ngram_rows(wv.index_to_key)
-            self._made_for = wv.index_to_key, wv.buckets
-        return self._starts, self._rows
+        return (
+            keys is wv.index_to_key and buckets is wv.buckets and len(self._rows[0]) == len(wv) + 1
+        )
+
+    def _hash(self, wv: Any, seed: int | None, workers: int) -> None:
+        """Find the words' n-gram rows. A bucket with none gets one: at random, or else zeros."""
+        starts, buckets = ngram_buckets(wv.index_to_key, wv.min_n, wv.max_n, wv.bucket)
+        rows, old = wv.bucket_rows(buckets), len(wv.buckets)
+        if len(missing := np.flatnonzero(rows < 0)):
+            new, rows[missing] = _numbered_as_first_seen(buckets[missing])
+            rows[missing] += old
+            count = old + len(new)
+            wv.vectors_ngrams = matrices.extended(wv.vectors_ngrams, count, wv.vector_size)
+            if seed is not None:
+                matrices.randomize(wv.vectors_ngrams, old, seed, workers)
+            wv.vectors_ngrams_lockf = matrices.extended_locks(wv.vectors_ngrams_lockf, old, count)
+            wv.buckets = np.concatenate([wv.buckets, new])
+        self._rows, self._made_for = (starts, rows), (wv.index_to_key, wv.buckets)
 
 
 def set_ngram_sizes(model: Any) -> None:
@@ -83,15 +107,12 @@ def set_ngram_sizes(model: Any) -> None:
     model.wv.bucket = sizes.bucket if sizes.max_n >= sizes.min_n else 0
 
 
-def _add_ngrams(wv: Any, seed: int | None) -> None:
-    """Give a row to each bucket in use that has none: at random, or without a seed zeros."""
-    used = ngram_buckets(wv.index_to_key, wv.min_n, wv.max_n, wv.bucket)[1]
-    buckets, first = np.unique(used, return_index=True)
-    buckets = buckets[np.argsort(first)]  # Frequent words come first, so their rows lie together.
-    if len(new := buckets[~np.isin(buckets, wv.buckets)]):
-        old, rows = len(wv.buckets), len(wv.buckets) + len(new)
-        wv.vectors_ngrams = matrices.extended(wv.vectors_ngrams, rows, wv.vector_size)
-        if seed is not None:
-            matrices.randomize(wv.vectors_ngrams, old, seed)
-        wv.vectors_ngrams_lockf = matrices.extended_locks(wv.vectors_ngrams_lockf, old, rows)
-        wv.buckets = np.concatenate([wv.buckets, new])
+def _numbered_as_first_seen(buckets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct buckets, and each one's number. Frequent words' rows then lie together."""
+    # Sorting each bucket above its place is several times as quick as a stable `argsort`.
+    pairs = np.sort(buckets.astype(np.int64) << 32 | np.arange(len(buckets), dtype=np.int64))
+    places, is_new = pairs & 0xFFFFFFFF, np.diff(pairs >> 32, prepend=-1) > 0
+    is_first, numbers = np.zeros(len(buckets), bool), np.empty(len(buckets), np.int32)
+    is_first[places[is_new]] = True
+    numbers[places] = (np.cumsum(is_first) - 1)[places[is_new]][np.cumsum(is_new) - 1]
+    return buckets[is_first], numbers

@@ -1,5 +1,6 @@
 """Choosing a model's words from their counts, as gensim does."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -129,7 +130,7 @@ def counts_of(frequencies: Mapping[Any, float]) -> np.ndarray:
 
 def rows_in(wv: KeyedVectors, keys: Sequence[Any]) -> np.ndarray:
     """Each key's row, or -1."""
-    return np.fromiter(map(wv.key_to_index.get, keys, [-1] * len(keys)), np.int32, len(keys))
+    return np.fromiter(map(wv.key_to_index.get, keys, itertools.repeat(-1)), np.int32, len(keys))
 
 
 def shared_vectors(wv: KeyedVectors, vectors: Any) -> tuple[list[Any], np.ndarray]:
@@ -145,10 +146,9 @@ def shared_vectors(wv: KeyedVectors, vectors: Any) -> tuple[list[Any], np.ndarra
             f"cannot start from vectors of size {source.vector_size}, "
             f"with vector_size={wv.vector_size}"
         )
-    index = source.key_to_index
-    # A text file spells integer keys as strings.
-    rows = (index.get(key, index.get(str(key), -1)) for key in wv.index_to_key)
-    found = {key: row for key, row in zip(wv.index_to_key, rows, strict=True) if row >= 0}
-    if not found:
+    keys, rows = wv.index_to_key, rows_in(source, wv.index_to_key)
+    missing = np.flatnonzero(rows < 0).tolist()  # A text file spells integer keys as strings.
+    rows[missing] = rows_in(source, [str(keys[word]) for word in missing])
+    if rows.max() < 0:
         raise ValueError("the vectors to start from have none of the vocabulary's words")
-    return list(found), source.vectors[list(found.values())]
+    return list(itertools.compress(keys, rows >= 0)), source.vectors[rows[rows >= 0]]

@@ -15,6 +15,7 @@ from fastvec.corpus import as_corpus
 from fastvec.corpus.pruning import WordCounts
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import EmptyVocabularyError, TrimRule, rows_of
+from fastvec.machine import worker_count
 from fastvec.models import FAST_VERSION as FAST_VERSION
 from fastvec.models import epochs as loop
 from fastvec.models import outputs, predictions, vocabulary
@@ -167,7 +168,7 @@ class Word2Vec(Model):
     @property
     def min_alpha_yet_reached(self) -> float:
         """The learning rate that the latest run has come down to."""
-        return self._run.rates(0, 0)[0] if self._run else vars(self)["alpha"]
+        return self._run.rate_at(0) if self._run else vars(self)["alpha"]
 
     @min_alpha_yet_reached.setter
     def min_alpha_yet_reached(self, _: float) -> None:
@@ -290,7 +291,7 @@ class Word2Vec(Model):
             update: Only the words that have none.
         """
         settings = self.settings
-        self._input.allocate(self, update, self._drawn_seed())
+        self._input.allocate(self, update, self._drawn_seed(), worker_count(settings.workers))
         if not update:
             self.losses, self.epochs_trained, self.tree = [], 0, None
             for name in self.MATRICES:

@@ -12,6 +12,7 @@ from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import TrimRule
 from fastvec.models import matrices
 from fastvec.training.inputs import WordInput
+from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import corpus_fingerprint
 from fastvec.training.tables import Tables
 from fastvec.training.tree import Tree
@@ -55,9 +56,11 @@ class WordRows:
     def fingerprint(self, model: Any, corpus: Any, rows: np.ndarray, known_only: bool) -> str:
         return corpus_fingerprint(corpus, rows, known_only)
 
-    def allocate(self, model: Any, update: bool, seed: int) -> None:
+    def allocate(self, model: Any, update: bool, seed: int, workers: int) -> None:
         """Give every key its first vector, or with `update` those that have none."""
-        matrices.draw_rows(model.wv, "vectors", "vectors_lockf", model.vector_size, update, seed)
+        matrices.draw_rows(
+            model.wv, "vectors", "vectors_lockf", model.vector_size, update, seed, workers
+        )
 
     def new_tree(self, counts: np.ndarray) -> Tree:
         return Tree.huffman(counts)
@@ -70,8 +73,8 @@ class WordRows:
         shape = len(model.wv), settings.vector_size
         return {"vectors": matrices.table_of(model.wv, "vectors", shape, "vectors_lockf")}
 
-    def inputs(self, model: Any, settings: Any, corpus: Any) -> list[WordInput]:
-        return [WordInput(settings.sg)]
+    def inputs(self, model: Any, settings: Any, corpus: Any, sampling: Sampling) -> list[WordInput]:
+        return [WordInput(settings.sg, sampling.overlap)]
 
     def while_training(self, model: Any) -> AbstractContextManager[None]:
         return nullcontext()

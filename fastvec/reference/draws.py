@@ -59,7 +59,7 @@ def draw_text(
     Returns:
         The first four parts of a `Text`.
     """
-    kept = np.flatnonzero(_survives(choices[ids, 1], key, 0))
+    kept = np.flatnonzero(random_bits(key, np.arange(len(ids))) >> np.uint64(33) < choices[ids, 1])
     sizes = np.diff(kept.searchsorted(offsets))
     documents = np.flatnonzero(sizes)
     sentences = np.repeat(np.arange(len(documents)), sizes[documents])
@@ -85,7 +85,7 @@ def shuffle_sentences(words: np.ndarray, bounds: np.ndarray, key: int) -> np.nda
     return np.array(shuffled, words.dtype)
 
 
-def draw_noise(table: np.ndarray, start: int, count: int) -> np.ndarray:
+def draw_noise(table: np.ndarray, start: int, count: int, is_spread: bool = True) -> np.ndarray:
     """Walker's alias method, at points in 2**64 that step by the golden ratio.
 
     A point times the table's length has a whole part, the slot, and a fraction. Below the slot's
@@ -95,54 +95,29 @@ def draw_noise(table: np.ndarray, start: int, count: int) -> np.ndarray:
         table: Each slot's threshold in 2**31, and its alias.
         start: The first point.
         count: How many words to draw.
+        is_spread: If not, each point is hashed, which makes the draws independent.
 
     Returns:
         The words.
     """
     points, size = np.uint64(start) + np.arange(count, dtype=np.uint64) * _GOLDEN, len(table)
+    points = points if is_spread else random_bits(start, np.arange(count))
     high, low = (half.astype(np.int64) for half in np.divmod(points, np.uint64(2**32)))
     slots, fractions = np.divmod(high * size + (low * size >> 32), 2**32)
     return np.where(fractions // 2 < table[slots, 0], slots, table[slots, 1])
 
 
-def repeat_document(
-    ids: np.ndarray,
-    choices: np.ndarray,
-    key: int,
-    epoch: int,
-    size: int,
-    least: int,
-    most: int,
-    table: np.ndarray,
-    noise: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The draws for one epoch of inference on one document.
+def window_sizes(key: int, count: int, least: int, most: int) -> np.ndarray:
+    """The window sizes of a text's tiles, at points in 2**64 that step by the golden ratio.
 
     Args:
-        ids: Its tokens.
-        choices: As for `draw_text`.
-        key: The document's own.
-        epoch: Which epoch.
-        size: The centres in a tile.
-        least: The smallest window size.
+        key: The first point.
+        count: The number of tiles.
+        least: The smallest size.
         most: The largest.
-        table: As for `draw_noise`.
-        noise: The noise words of a tile.
 
     Returns:
-        The rows of the survivors, each tile's window size, and a row of noise words for each tile.
+        A size for each tile.
     """
-    key = _number(key, epoch)
-    words = choices[ids[_survives(choices[ids, 1], key, 1)], 0]
-    # Window sizes go round from a random start, and the noise goes on from the same number.
-    start, sizes, tiles = _number(key, 0), most - least + 1, -(-len(words) // size)
-    reaches = least + (start % sizes + np.arange(tiles, dtype=np.int64)) % sizes
-    return words, reaches, draw_noise(table, start, 1 + tiles * noise)[1:].reshape(tiles, noise)
-
-
-def _number(key: int, position: int) -> int:
-    return int(random_bits(key, np.array([position]))[0])
-
-
-def _survives(chances: np.ndarray, key: int, first: int) -> np.ndarray:
-    return random_bits(key, first + np.arange(len(chances))) >> np.uint64(33) < chances
+    points = np.uint64(key) + np.arange(count, dtype=np.uint64) * _GOLDEN
+    return least + ((points >> np.uint64(32)).astype(np.int64) * (most - least + 1) >> 32)

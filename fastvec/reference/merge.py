@@ -1,20 +1,6 @@
-"""The twins of `kernels.merge`: private copies of rows, and the damping of their changes."""
+"""The twins of `kernels.merge`: the damping of the changes to private copies of rows."""
 
 import numpy as np
-
-
-def claim_rows(rows: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """Which rows need a private copy.
-
-    Args:
-        rows: Those about to be trained, with repeats.
-        held: Those that have a copy.
-
-    Returns:
-        The others, each once, in the order in which they first come.
-    """
-    distinct = rows[np.sort(np.unique(rows, return_index=True)[1])]
-    return distinct[~np.isin(distinct, held)]
 
 
 def in_series(decay: np.ndarray, copies: int) -> np.ndarray:

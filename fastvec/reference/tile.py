@@ -51,8 +51,11 @@ class Pairs(NamedTuple):
     negative: np.ndarray
 
 
-Objective = Callable[[list[Examples]], list[Pairs]]
-"""One of `tile_objectives`. A tile with too many targets or tags comes in several pieces."""
+Objective = Callable[[list[Examples]], list[list[Pairs]]]
+"""One of `tile_objectives`. A tile with too many targets or tags comes in several pieces, and a
+piece's pairs in one block or several."""
+
+_QUAD = 4
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class Method:
         null_word: If given, the inputs are concatenated, and this word pads the window.
         bags: Each word's input rows, if it has subwords.
         group_tiles: The bags' means are taken anew after so many tiles.
+        pairwise: Each piece of skip-gram gives an example one target, and has no use for the next
+            four settings.
         sloped: Skip-gram weighs each context by its chance to be in a shrunk window.
         dense_reach: Further from the tile, skip-gram takes every other context, weighed twice.
         coins: 0 or 1 for each tile, which says whether it takes the even places or the odd.
@@ -84,6 +89,7 @@ class Method:
     null_word: int | None = None
     bags: Sequence[Sequence[int]] | None = None
     group_tiles: int = 1
+    pairwise: bool = False
     sloped: bool = False
     dense_reach: float = np.inf
     coins: np.ndarray | None = None
@@ -97,11 +103,11 @@ def step(
     locks: np.ndarray,
     outputs: np.ndarray,
     examples: Examples,
-    pairs: Pairs,
+    blocks: list[Pairs],
     rate: float,
     method: Method,
 ) -> float:
-    """Train one tile. All its scores are taken before any row moves.
+    """Train one tile. A block's scores are all taken before its rows move, and the inputs go last.
 
         L = -Σ positive * log σ(y·h) - Σ negative * log σ(-y·h)
 
@@ -110,7 +116,7 @@ def step(
         locks: Each input row's step is scaled by its lock.
         outputs: The rows y. It is changed in place.
         examples: The tile's inputs.
-        pairs: The tile's outputs.
+        blocks: The tile's outputs.
         rate: The learning rate.
         method: Its `largest_change` and `learns` count here.
 
@@ -119,23 +125,24 @@ def step(
     """
     parts = examples.forward @ inputs[examples.rows]
     hidden = parts.reshape(len(parts), -1)
-    scores = outputs[pairs.rows] @ hidden.T
-    loss = pairs.positive * np.logaddexp(0, -scores) + pairs.negative * np.logaddexp(0, scores)
-    steps = rate * (pairs.positive * sigmoid(-scores) - pairs.negative * sigmoid(scores))
-
-    # A later example meets a row as the earlier ones have moved it.
-    changes = np.zeros_like(hidden)
-    for row, own_steps in zip(pairs.rows, steps[:, :, None], strict=True):
-        moves = own_steps * hidden * method.learns
-        changes += own_steps * (outputs[row] + moves.cumsum(axis=0) - moves)
-        outputs[row] += moves.sum(axis=0)
+    changes, loss, sizes = np.zeros_like(hidden), 0.0, 0.0
+    for rows, positive, negative in blocks:
+        scores = outputs[rows] @ hidden.T
+        loss += (positive * np.logaddexp(0, -scores) + negative * np.logaddexp(0, scores)).sum()
+        steps = rate * (positive * sigmoid(-scores) - negative * sigmoid(scores))
+        sizes += np.abs(steps).sum()
+        # A later example meets a row as the earlier ones have moved it.
+        for row, own_steps in zip(rows, steps[:, :, None], strict=True):
+            moves = own_steps * hidden * method.learns
+            changes += own_steps * (outputs[row] + moves.cumsum(axis=0) - moves)
+            outputs[row] += moves.sum(axis=0)
 
     # The changes move the scores by Σ|change|² / Σ|step|, on average over the steps' sizes.
-    if steps.any() and (moved := (changes**2).sum() / np.abs(steps).sum()) > method.largest_change:
+    if sizes and (moved := (changes**2).sum() / sizes) > method.largest_change:
         changes *= method.largest_change / moved
     by_row = np.tensordot(examples.backward, changes.reshape(parts.shape), ((0, 1), (0, 1)))
     np.add.at(inputs, examples.rows, locks[examples.rows, None] * by_row)
-    return float(loss.sum())
+    return loss
 
 
 def train_text(
@@ -167,8 +174,8 @@ def train_text(
     def train(tiles: range, inputs: np.ndarray, locks: np.ndarray, words: _Words) -> None:
         for tile in tiles:
             pieces = _examples(text, tile, words, method)
-            for examples, pairs in zip(pieces, objective(pieces), strict=True):
-                loss = step(inputs, locks, outputs, examples, pairs, text.rates[tile], method)
+            for examples, blocks in zip(pieces, objective(pieces), strict=True):
+                loss = step(inputs, locks, outputs, examples, blocks, text.rates[tile], method)
                 totals[:] += loss, examples.weights.sum()
 
     if method.bags is None:
@@ -199,6 +206,8 @@ class _Words(NamedTuple):
 def _examples(text: Text, tile: int, words: _Words, method: Method) -> list[Examples]:
     """A tile's pieces."""
     centres = np.arange(text.tiles[tile], text.tiles[tile + 1], dtype=np.int64)
+    if method.pairwise:
+        return _pairwise(text, centres, int(text.reaches[tile]), words)
     if method.skipgram:
         return _skipgram(text, tile, centres, words, method)
     documents = text.documents[text.sentences[centres]]
@@ -236,10 +245,9 @@ def _skipgram(
 
     # A sloped tile reaches as many places each time, by antithetic draws for its two sides.
     left = int(text.reaches[tile])
-    places, distances = _window(
-        text, centres, left, method.window + 1 - left if method.sloped else left
-    )
-    outside = np.abs(places - places.clip(centres[0], centres[-1]))
+    right = method.window + 1 - left if method.sloped else left
+    places, distances = _window(text, centres, left, right + _QUAD - len(centres))
+    outside = np.abs(places - places.clip(centres[0], centres[0] + _QUAD - 1))
     weights = chance(distances) / chance(outside)[:, None] if method.sloped else distances <= left
     is_far = outside > method.dense_reach
     coin = 0 if method.coins is None else method.coins[tile]
@@ -250,6 +258,20 @@ def _skipgram(
     pieces = [at[is_taken[at]] for at in np.split(np.arange(len(places)), cuts)]
     rows = words.rows[centres]
     return [Examples(rows, own, own, text.words[places[at]], weights[at]) for at in pieces]
+
+
+def _pairwise(text: Text, centres: np.ndarray, reach: int, words: _Words) -> list[Examples]:
+    """A piece for each distance, from the left to the right."""
+    own, pieces = np.eye(len(centres))[:, None], []
+    reach = min(reach, len(text.words))
+    for distance in [*range(-reach, 0), *range(1, reach + 1)]:
+        places = (centres + distance).clip(0, len(text.words) - 1)
+        is_inside = (places == centres + distance) & (
+            text.sentences[places] == text.sentences[centres]
+        )
+        weights = np.diag(is_inside) * 1.0
+        pieces.append(Examples(words.rows[centres], own, own, text.words[places], weights))
+    return pieces
 
 
 def _bag(

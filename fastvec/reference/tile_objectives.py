@@ -1,7 +1,6 @@
 """The twins of `kernels.objectives`: which output rows stand for a tile's targets.
 
-Each is a `tile.Objective`: called with a tile's pieces, it returns the pairs of each. Shared rows
-meet all examples of the tile, and own rows one.
+Each is a `tile.Objective`: called with a tile's pieces, it returns the blocks of pairs of each.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastvec.reference.tile import Examples, Pairs
+
+_Entry = tuple[int, int, np.ndarray]
+"""An output's row, its label, and its weight for each example."""
 
 
 @dataclass
@@ -20,7 +22,7 @@ class SharedNoise:
     `negatives / shared` times the weight of the targets, leaving out those that are this word.
 
     Attributes:
-        words: The noise words. At their end, the window starts again.
+        words: The noise words, which go round.
         negatives: The textbook's noise words for each target.
         shared: The window's length. The pieces of a tile have windows side by side.
         fresh: How far each piece slides the window.
@@ -33,15 +35,13 @@ class SharedNoise:
     fresh: int
     first: int = 0
 
-    def __call__(self, pieces: list[Examples]) -> list[Pairs]:
-        found = [self._pairs(piece.targets, piece.weights) for piece in pieces]
+    def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
+        found = [[self._pairs(piece.targets, piece.weights)] for piece in pieces]
         self.first -= len(pieces) * (self.shared - self.fresh)
         return found
 
     def _pairs(self, targets: np.ndarray, weights: np.ndarray) -> Pairs:
-        if not 0 <= self.first <= len(self.words) - self.shared:
-            self.first = 0
-        noise = self.words[self.first : self.first + self.shared]
+        noise = self.words.take(self.first + np.arange(self.shared), mode="wrap")
         self.first += self.shared
         against = (noise[:, None] != targets) @ weights * (self.negatives / self.shared)
         positive, negative = np.vstack([weights, 0 * against]), np.vstack([0 * weights, against])
@@ -49,32 +49,62 @@ class SharedNoise:
 
 
 @dataclass
-class OwnNoise:
-    """The textbook's form: new noise words for each target of each example.
+class QuadNoise:
+    """Each example meets its own target, and noise words that it shares with three others.
+
+    The examples are dealt out to the quads in turn, and a block is two quads.
 
     Attributes:
-        words: The noise words.
-        negatives: For each target.
-        most: A piece may need so many. If fewer are left, the words start again.
+        words: The noise words, which go round.
+        negatives: The textbook's noise words for each target.
+        shared: The noise words of a quad.
         first: The next noise word.
     """
 
     words: np.ndarray
     negatives: int
-    most: int
+    shared: int
     first: int = 0
 
-    def __call__(self, pieces: list[Examples]) -> list[Pairs]:
-        return [_pairs(list(self._rows(piece)), piece) for piece in pieces]
+    def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
+        return [_blocks(list(self._quads(piece)), 2, piece) for piece in pieces]
 
-    def _rows(self, piece: Examples) -> Iterator[tuple[int, int, np.ndarray]]:
-        if self.first > len(self.words) - self.most:
-            self.first = 0
-        for target, weights in _each_prediction(piece):
-            yield target, 1, weights
-            noise = self.words[self.first : self.first + self.negatives]
-            yield from ((word, 0, weights) for word in noise if word != target)
-            self.first += self.negatives
+    def _quads(self, piece: Examples) -> Iterator[list[_Entry]]:
+        count = -(-len(piece.targets) // 4)
+        for quad in range(count):
+            targets, weights = piece.targets[quad::count], piece.weights[quad::count]
+            noise = self.words.take(self.first + np.arange(self.shared), mode="wrap")
+            self.first += self.shared
+            against = (noise[:, None] != targets) @ weights * (self.negatives / self.shared)
+            own = [(target, 1, each) for target, each in zip(targets, weights, strict=True)]
+            yield own + [(word, 0, each) for word, each in zip(noise, against, strict=True)]
+
+
+@dataclass
+class OwnNoise:
+    """The textbook's form: new noise words for each example's target. A block is four examples.
+
+    Attributes:
+        words: The noise words, which go round.
+        negatives: For each target.
+        first: The next noise word.
+    """
+
+    words: np.ndarray
+    negatives: int
+    first: int = 0
+
+    def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
+        return [
+            _blocks(list(map(self._rows, each.targets, each.weights)), 4, each) for each in pieces
+        ]
+
+    def _rows(self, target: int, weights: np.ndarray) -> list[_Entry]:
+        if not weights.any():
+            return []
+        noise = self.words.take(self.first + np.arange(self.negatives), mode="wrap")
+        self.first += self.negatives
+        return [(target, 1, weights), *((word, 0, weights) for word in noise if word != target)]
 
 
 @dataclass
@@ -89,8 +119,8 @@ class SharedPaths:
     paths: Sequence[Sequence[int]]
     top_levels: int
 
-    def __call__(self, pieces: list[Examples]) -> list[Pairs]:
-        return [self._pairs(piece) for piece in pieces]
+    def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
+        return [[self._pairs(piece)] for piece in pieces]
 
     def _pairs(self, piece: Examples) -> Pairs:
         merged: dict[tuple[int, int], np.ndarray] = {}
@@ -104,7 +134,7 @@ class SharedPaths:
 
 @dataclass
 class OwnPaths:
-    """The textbook's form: each example meets the nodes above its own target.
+    """The textbook's form: each example meets the nodes above its target. A block is four.
 
     Attributes:
         paths: Each word's way from the root, as `2 * node + branch`.
@@ -112,23 +142,22 @@ class OwnPaths:
 
     paths: Sequence[Sequence[int]]
 
-    def __call__(self, pieces: list[Examples]) -> list[Pairs]:
-        return [_pairs(list(self._rows(piece)), piece) for piece in pieces]
+    def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
+        return [
+            _blocks(list(map(self._rows, each.targets, each.weights)), 4, each) for each in pieces
+        ]
 
-    def _rows(self, piece: Examples) -> Iterator[tuple[int, int, np.ndarray]]:
-        for target, weights in _each_prediction(piece):
-            yield from ((link // 2, 1 - link % 2, weights) for link in self.paths[target])
-
-
-def _each_prediction(piece: Examples) -> Iterator[tuple[int, np.ndarray]]:
-    """Example by example: each of its targets, with weights that are 0 for the other examples."""
-    owners = np.eye(piece.weights.shape[1])
-    for example, target in np.argwhere(piece.weights.T):
-        yield piece.targets[target], owners[example] * piece.weights[target]
+    def _rows(self, target: int, weights: np.ndarray) -> list[_Entry]:
+        return [(link // 2, 1 - link % 2, weights) for link in self.paths[target]]
 
 
-def _pairs(entries: list[tuple[int, int, np.ndarray]], piece: Examples) -> Pairs:
-    """From each output's row, its label and its weights."""
+def _blocks(groups: list[list[_Entry]], size: int, piece: Examples) -> list[Pairs]:
+    """The entries of so many groups at a time."""
+    blocks = (groups[first : first + size] for first in range(0, len(groups), size))
+    return [_pairs([entry for group in block for entry in group], piece) for block in blocks]
+
+
+def _pairs(entries: list[_Entry], piece: Examples) -> Pairs:
     rows, labels = np.array([entry[:2] for entry in entries], int).reshape(-1, 2).T
     weights = np.reshape([entry[2] for entry in entries], (-1, piece.weights.shape[1]))
     return Pairs(rows, weights * labels[:, None], weights * (1 - labels[:, None]))

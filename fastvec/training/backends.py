@@ -10,6 +10,7 @@ from fastvec.training.examples import NoPairError, has_example
 from fastvec.training.lanes import DEFAULT_LANES, Lanes
 from fastvec.training.plan import Plan
 from fastvec.training.schedule import Report, Run, Tally
+from fastvec.training.softmax import Softmax
 from fastvec.training.tables import Tables
 from fastvec.training.threads import Threads
 
@@ -43,6 +44,8 @@ def choose(plan: Plan, corpus: Any, rows: np.ndarray, run: Run, model_bytes: int
     """`rows` gives each of the corpus's words its row in the model, or -1."""
     settings, words, tokens = plan.settings, len(plan.sampling.counts), corpus.total_words
     if not isinstance(corpus, Corpus):
+        if settings.softmax:
+            raise ValueError("a cluster trains with the negative or the hierarchical loss")
         from fastvec.training.cluster import Cluster
 
         return Cluster(plan, corpus, rows)
@@ -59,4 +62,4 @@ def choose(plan: Plan, corpus: Any, rows: np.ndarray, run: Run, model_bytes: int
             "lower workers, vector_size or max_final_vocab, or raise min_count",
         )
         return Lanes(plan, examples, workers)
-    return Threads(plan, examples, 1 if settings.softmax else workers, tokens, run.epochs)
+    return (Softmax if settings.softmax else Threads)(plan, examples, run, workers)

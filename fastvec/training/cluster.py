@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.kernels.layout import aligned_zeros, whole_lines
-from fastvec.training.curvature import Curvature, Curvatures
+from fastvec.kernels.layout import padded_zeros
+from fastvec.kernels.merge import Copies, Replicas, merge_part
+from fastvec.kernels.structs import Room
+from fastvec.training.curvature import Curvature, Curvatures, new_damping
 from fastvec.training.examples import NoPairError, has_example
 from fastvec.training.lanes import round_bounds
-from fastvec.training.plan import Plan, Stretch
+from fastvec.training.plan import Plan
 from fastvec.training.schedule import Report, Run, Tally
-from fastvec.training.tables import PrivateRows, Table, Tables
+from fastvec.training.tables import Table, Tables
 from fastvec.training.threads import Threads
 
 Changes = dict[str, tuple[np.ndarray, np.ndarray]]
@@ -47,41 +49,28 @@ def _train(
     measure: bool,
 ) -> dict[Any, Any]:
     # Threads need a table of their own, from which to copy hot rows, so the lane takes every row.
-    lent = {
-        name: PrivateRows.of(table, np.arange(len(table.matrix))) for name, table in replica.items()
-    }
-    own = {
-        name: Table(each.copies[:, : each.size], each.table.locks) for name, each in lent.items()
-    }
-    examples = plan.examples(shard, rows)
-    stretch = Stretch.of(examples, round.run, round.start, round.stop, lane)
-    stretches = round.run.epochs / (round.stop - round.start)
-    tally = Threads(plan, examples, threads, stretch.tokens, stretches).train(own, stretch, int)
+    own = {name: Table(_padded(table.matrix), table.locks) for name, table in replica.items()}
+    examples, run = plan.examples(shard, rows), round.run
+    begin, end = (int(fraction * len(examples)) for fraction in (round.start, round.stop))
+    tally = Threads(plan, examples, run, threads).train(own, run, begin, end, int, lane)
     result: dict[Any, Any] = {"tally": tally} | {share: {} for share in range(round.shards)}
     if measure:
-        found = Curvatures(plan).measure(own)
-        result["curvatures"] = {name: each.times(stretch.exposure) for name, each in found.items()}
-    for name, private in lent.items():
-        private.subtract_table()
-        changed = np.flatnonzero(private.copies.any(axis=1)).astype(np.int32)
+        exposure = run.exposure(round.start, round.stop) * len(examples)
+        found = Curvatures(plan, True).measure(own)
+        result["curvatures"] = {name: each.times(exposure) for name, each in found.items()}
+    for name, table in own.items():
+        table.matrix -= replica[name].matrix
+        changed = np.flatnonzero(table.matrix.any(axis=1)).astype(np.int32)
         for share in range(round.shards):
             dealt = changed[changed % round.shards == share]
-            result[share][name] = dealt, own[name].read(dealt)
+            result[share][name] = dealt, table.read(dealt)
     return result
 
 
-def _add(
-    table: Table,
-    rows: np.ndarray,
-    changes: np.ndarray,
-    visits: np.ndarray,
-    curvature: Curvature,
-    lanes: int,
-) -> None:
-    """`Table.add` overwrites the changes, which belong to Dask, so it gets a copy."""
-    copy = aligned_zeros(len(rows), whole_lines(table.size))
-    copy[:, : table.size] = changes
-    table.add(rows, copy, np.arange(len(rows), dtype=np.int32), visits, curvature.damping(lanes))
+def _padded(matrix: np.ndarray) -> np.ndarray:
+    copy = padded_zeros(*matrix.shape)
+    copy[:] = matrix
+    return copy
 
 
 def _merge(
@@ -89,12 +78,21 @@ def _merge(
 ) -> Changes:
     merged = {}
     for name, (_, first) in shares[0].items():
-        rows = np.unique(np.concatenate([share[name][0] for share in shares]))
-        total = Table(np.zeros((len(rows), first.shape[1]), np.float32))
+        rows, size = np.unique(np.concatenate([share[name][0] for share in shares])), first.shape[1]
+        total = np.zeros((len(rows), size), np.float32)
+        curvatures[name].write_to(damping := new_damping(plan.visits[name][rows], size))
         for changed, changes in (share[name] for share in shares):
-            places = rows.searchsorted(changed).astype(np.int32)
-            _add(total, places, changes, plan.visits[name][changed], curvatures[name], lanes)
-        merged[name] = rows, total.matrix
+            copies = Copies(
+                size=size,
+                shared=total,
+                private=_padded(changes),  # The kernel overwrites it, and `changes` is Dask's.
+                held=rows.searchsorted(changed).astype(np.int32),
+                detours=Room(len(rows)),
+                counts=np.full(1, len(changed), np.int64),
+                damping=damping,
+            )
+            merge_part(Replicas(copies=[copies]), 0, 1.0, float(lanes))
+        merged[name] = rows, total
     return merged
 
 
@@ -110,8 +108,6 @@ class Cluster:
     """Trains epochs on a `ShardedCorpus`. The client holds the model between epochs."""
 
     def __init__(self, plan: Plan, corpus: Any, rows: np.ndarray) -> None:
-        if plan.settings.softmax:
-            raise ValueError("a cluster trains with the negative or the hierarchical loss")
         self._plan, self._all_rows = plan, rows
         self._deal(corpus)
 

@@ -9,13 +9,15 @@ curvature, and elsewhere only a little. Rare rows end up summed, and the hottest
 
 import threading
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastvec.kernels.layout import padded_zeros
+from fastvec.kernels.layout import whole_lines
 from fastvec.kernels.merge import DIRECTIONS, Damping
+from fastvec.kernels.structs import Room
 from fastvec.machine import blas_threads
+from fastvec.training.inputs import Readable
 from fastvec.training.plan import Plan
 
 _SAMPLED_ROWS = 384
@@ -37,10 +39,6 @@ class Curvature(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def none(cls, size: int) -> "Curvature":
-        return cls(padded_zeros(DIRECTIONS + 1, size), np.zeros(DIRECTIONS + 1, np.float32))
-
-    @classmethod
     def of(cls, rows: np.ndarray) -> "Curvature":
         """Of `rows.T @ rows`, by a few rounds of subspace iteration."""
         basis = np.random.default_rng(0).standard_normal((rows.shape[1], DIRECTIONS + 5))
@@ -50,25 +48,37 @@ class Curvature(NamedTuple):
             projected = rows @ basis
             values, vectors = np.linalg.eigh(projected.T @ projected)
             directions = (basis @ vectors).T[::-1][:DIRECTIONS]
-        found, values = cls.none(rows.shape[1]), np.maximum(values[::-1][: DIRECTIONS + 1], 0)
-        found.directions[: len(directions)], found.values[: len(values)] = directions, values
-        found.values[DIRECTIONS] *= _REST
-        return found
+        values = np.pad(np.maximum(values[::-1], 0), (0, DIRECTIONS + 1))[: DIRECTIONS + 1]
+        values[DIRECTIONS] *= _REST
+        return cls(directions, values)
 
     def times(self, factor: float) -> "Curvature":
         return Curvature(self.directions, np.float32(factor) * self.values)
 
-    def damping(self, copies: int) -> Damping:
-        """It points into `directions`, so keep this curvature for as long."""
-        first, step = self.directions.ctypes.data, self.directions.strides[0]
-        return Damping(first + step * np.arange(DIRECTIONS + 1, dtype=np.intp), self.values, copies)
+    def write_to(self, damping: Damping) -> None:
+        count, size = self.directions.shape
+        damping.directions[:count, :size] = self.directions
+        damping.columns[:size, :count] = self.directions.T
+        damping.curvatures[:] = self.values
+
+
+def new_damping(visits: np.ndarray, size: int) -> Damping:
+    """For rows of `size` floats that have so many visits per token. It starts with no curvature."""
+    padded = whole_lines(size)
+    return Damping(
+        visits=visits,
+        directions=Room(DIRECTIONS + 1, padded),
+        columns=Room(padded, DIRECTIONS + 1),
+        curvatures=Room(DIRECTIONS + 1),
+    )
 
 
 class Curvatures:
     """Measures each table's curvature on a fixed sample of the rows that it is trained against."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, is_for_lanes: bool) -> None:
         self._plan, self._input = plan, plan.inputs[-1]
+        self._output_share = self._input.output_curvature if is_for_lanes else 1
         names = self._input.sampled_table, *(each.table for each in plan.objectives)
         self._samples = {name: _spread(plan.visits[name]) for name in names}
         predictions = plan.predictions * plan.sampling.kept_share
@@ -77,9 +87,9 @@ class Curvatures:
             for each in plan.objectives
         }
 
-    def measure(self, tables: Mapping[str, Any]) -> dict[str, Curvature]:
+    def measure(self, tables: Mapping[str, Readable]) -> dict[str, Curvature]:
         """For each table, at a rate of 1, from the rows as they are now."""
-        plan, variant = self._plan, self._input.variant
+        plan, input = self._plan, self._input
         rows, roots = self._samples[self._input.sampled_table]
         inputs = _bounded(self._input.typical_vectors(tables, rows)) * roots
         outputs = [
@@ -89,19 +99,19 @@ class Curvatures:
             for name, weight in self._weights.items()
         ]
         hidden = inputs
-        if variant.skipgram:
+        if input.is_skipgram:
             # Skip-gram's inputs also draw each other along their own strong directions. The
             # outputs, which hold that in check, are damped there, so the inputs must be too.
             outputs.append(inputs * sum(self._weights.values()) ** 0.5)
-        elif variant.contexts:
+        elif input.has_contexts:
             # A mean of contexts keeps their own mean, but only part of their spread.
             hidden = np.vstack([inputs / 3**0.5, (roots * inputs).sum(axis=0) * (2 / 3) ** 0.5])
-            hidden *= 1 if plan.settings.cbow_mean or variant.parts else plan.contexts
-        of_outputs = Curvature.of(np.tile(hidden, max(1, variant.parts)))
-        of_outputs = of_outputs.times(self._input.output_curvature)
+            hidden *= 1 if plan.settings.cbow_mean or input.parts else plan.contexts
+        of_outputs = Curvature.of(np.tile(hidden, max(1, input.parts)))
+        of_outputs = of_outputs.times(self._output_share)
         # Contexts move together, each on top of the others.
         of_inputs = Curvature.of(np.vstack(outputs).reshape(-1, inputs.shape[1]))
-        found = dict.fromkeys(plan.visits, of_inputs.times(2 if variant.contexts else 1))
+        found = dict.fromkeys(plan.visits, of_inputs.times(2 if input.has_contexts else 1))
         return found | {each.table: of_outputs.times(each.slope) for each in plan.objectives}
 
 

@@ -1,15 +1,18 @@
 """Examples: a corpus as one model reads it, in chunks of subsampled words with their windows."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from fastvec.corpus import Corpus
-from fastvec.kernels.draws import Text, draw_text, shuffle_sentences
-from fastvec.kernels.tile import EXAMPLES
+from fastvec.kernels.draws import Text, draw_chunk, shuffle_sentences
+from fastvec.kernels.structs import Room
+from fastvec.kernels.tile import QUAD
 from fastvec.ragged import ragged_range
 from fastvec.settings import SgdSettings
 
 _BATCH = 1 << 16
-_CHUNK_STREAM = 0xD1342543DE82EF95
 
 
 class NoPairError(ValueError):
@@ -29,58 +32,69 @@ def has_example(corpus: Corpus, rows: np.ndarray, needs_pair: bool) -> bool:
     return False
 
 
-def empty_text(places: int, sentences: int, tiles: int) -> Text:
-    words, numbers = np.empty(places + 1, np.int32), np.empty(places + EXAMPLES, np.int32)
-    bounds, documents = np.empty(sentences + 2, np.int32), np.empty(sentences + 1, np.int64)
-    starts, reaches = np.empty((2, tiles + 1), np.int32)
-    return Text(words, numbers, bounds, documents, starts, reaches, np.empty(tiles, np.float32))
+class Windows(NamedTuple):
+    """One chunk, for the methods that NumPy computes. The first four fields are as in `Text`."""
 
+    words: np.ndarray
+    sentences: np.ndarray
+    bounds: np.ndarray
+    documents: np.ndarray
+    centres: np.ndarray  # Their places,
+    reaches: np.ndarray  # and each one's window size.
 
-def with_tiles(text: Text, count: int) -> Text:
-    return Text(*text[:4], text.tiles[: count + 1], text.reaches[:count], text.rates[:count])
-
-
-def context_pairs(text: Text) -> tuple[np.ndarray, np.ndarray]:
-    """The places of every centre and of a word in its window, in the order of the centres."""
-    centres = np.arange(text.tiles[0], text.tiles[-1], dtype=np.int64)
-    reaches, sentences = np.repeat(text.reaches, np.diff(text.tiles)), text.sentences[centres]
-    starts = np.maximum(centres - reaches, text.bounds[sentences])
-    stops = np.minimum(centres + reaches + 1, text.bounds[sentences + 1])
-    centres, contexts = np.repeat(centres, stops - starts), ragged_range(starts, stops)
-    return centres[centres != contexts], contexts[centres != contexts]
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The places of every centre and of a word in its window, in the order of the centres."""
+        sentences = self.sentences[self.centres]
+        starts = np.maximum(self.centres - self.reaches, self.bounds[sentences])
+        stops = np.minimum(self.centres + self.reaches + 1, self.bounds[sentences + 1])
+        centres, contexts = np.repeat(self.centres, stops - starts), ragged_range(starts, stops)
+        return centres[centres != contexts], contexts[centres != contexts]
 
 
 class Examples:
     """Windows in sentences or documents, or with `window=None` in shuffled sets."""
 
-    def __init__(self, corpus: Corpus, choices: np.ndarray, settings: SgdSettings) -> None:
+    def __init__(
+        self,
+        ids: np.ndarray,
+        offsets: np.ndarray,
+        longest_sentence: int,
+        choices: np.ndarray,
+        settings: SgdSettings,
+    ) -> None:
         """`choices` holds each corpus word's row, and its chance to survive subsampling."""
-        self.corpus, self._choices, self._settings = corpus, choices, settings
-        self.reach = max(1, min(settings.reaches[1], corpus.longest_sentence))
+        self._corpus = {"ids": ids, "offsets": offsets, "choices": choices}
+        self._reaches, self._is_set = settings.reaches, settings.window is None
+        self.reach = max(1, min(settings.reaches[1], longest_sentence))
         """The most contexts that a word can have on one side."""
+        self._overhang = longest_sentence if self._is_set else 2 * self.reach
+
+    @classmethod
+    def of(cls, corpus: Corpus, choices: np.ndarray, settings: SgdSettings) -> "Examples":
+        return cls(corpus.ids, corpus.offsets, corpus.longest_sentence, choices, settings)
 
     def __len__(self) -> int:
-        return self.corpus.total_words
+        return len(self._corpus["ids"])
 
-    def text(self, begin: int, end: int, key: int, rates: tuple[float, float]) -> Text:
-        """The tiles of tokens `begin:end`. Which words survive does not depend on the cut."""
-        ids, offsets, is_set = self.corpus.ids, self.corpus.offsets, self._settings.window is None
-        if is_set:  # A set goes whole with the chunk in which it starts.
-            begin, end = offsets[offsets.searchsorted([begin, end])].tolist()
-        sentence = int(offsets.searchsorted(begin, "right")) - 1
-        places = min(end - begin + 2 * self.reach, len(ids))
-        text = empty_text(places, places, 0)
-        first, last, sentences = draw_text(
-            ids, offsets, sentence, begin, end, self._choices, self.reach, np.uint64(key), text
+    def most_places(self, chunk: int) -> int:
+        """The length of the longest text that a chunk of so many tokens can give."""
+        return min(chunk + self._overhang, len(self))
+
+    def new_text(self, chunk: int) -> Text:
+        """With room for any chunk of so many tokens."""
+        rooms = dict.fromkeys(
+            ["words", "sentences", "bounds", "documents"], Room(self.most_places(chunk) + QUAD)
         )
-        text = Text(text.words[: text.bounds[sentences] if sentences else 0], *text[1:])
-        own_key = (key + (begin + 1) * _CHUNK_STREAM) % 2**64
-        if is_set:
-            shuffle_sentences(text, np.uint64(own_key))
-        starts = np.arange(first, last + EXAMPLES, EXAMPLES, dtype=np.int32)
-        starts[-1], steps = last, np.arange(len(starts) - 1, dtype=np.int64)
-        # Window sizes go round from a random start, so each is equally likely at every tile.
-        least, most = self._settings.reaches
-        reaches = (steps + (own_key >> 8)) % (most - least + 1) + least
-        falling = rates[0] + (rates[1] - rates[0]) / max(1, len(steps)) * steps
-        return Text(*text[:4], starts, reaches.astype(np.int32), falling.astype(np.float32))
+        text = Text(**self._corpus, **rooms, margin=self.reach, is_set=self._is_set)
+        if self._is_set:
+            text.shuffle = partial(shuffle_sentences, text)
+        return text
+
+    def windows(self, begin: int, end: int, key: int) -> Windows:
+        """Those of the tokens `begin:end`."""
+        text = self.new_text(end - begin)
+        draw_chunk(text, begin, end, np.uint64(key))
+        centres, (least, most) = np.arange(text.first, text.stop, dtype=np.int64), self._reaches
+        reaches = np.random.default_rng(text.key).integers(least, most + 1, len(centres), np.int64)
+        words, sentences = text.words[: text.count], text.sentences[: text.count]
+        return Windows(words, sentences, text.bounds, text.documents, centres, reaches)

@@ -1,13 +1,14 @@
 """GloVe's epochs: threads take blocks of the matrix that share no row or column."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastvec.kernels.glove import glove_kernel
+from fastvec.kernels.glove import Blocks, Cells, cut_band, glove_kernel
 from fastvec.kernels.layout import Layout
-from fastvec.machine import thread_map
+from fastvec.kernels.structs import Room
+from fastvec.machine import Crew
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables
 
@@ -15,11 +16,6 @@ BYTES_PER_CELL = 16
 _WIDEST_GRID = 32
 _CELLS_PER_BLOCK = 4096
 _SHORT_TASK = 1 << 16
-
-
-class Cells(NamedTuple):
-    places: np.ndarray  # int32: the word and the context.
-    targets: np.ndarray  # float32: the count's logarithm, and its weight.
 
 
 class Grid:
@@ -34,59 +30,64 @@ class Grid:
         self, counts: Any, unit: float, x_max: float, exponent: float, seed: int, threads: int
     ) -> None:
         """`counts` is a CSR matrix of positive multiples of `unit`."""
-        self.cells, self._threads = counts.nnz, threads
+        self.cells = counts.nnz
         size = self.size = max(1, min(_WIDEST_GRID, math.isqrt(counts.nnz // _CELLS_PER_BLOCK)))
 
         random, count = np.random.default_rng(seed), counts.shape[0]
         hands = np.tile(np.arange(size, dtype=np.uint8), (-(-count // size), 1))
         self.bands = random.permuted(hands, axis=1).ravel()[:count]
-        words = random.permutation(count)
+        words, self._crew = random.permutation(count), Crew(min(threads, size))
+        self.places, self.targets = (
+            np.empty((self.cells, 2), each) for each in (np.int32, np.float32)
+        )
+        self._cells = Cells(
+            places=self.places,
+            targets=self.targets,
+            log_unit=math.log(unit),
+            log_x_max=math.log(x_max),
+            exponent=exponent,
+        )
+        ends, band_of_word = np.zeros((size, size + 2), np.int64), self.bands[words]
+        ends[1:, :2] = np.bincount(self.bands, np.diff(counts.indptr), size).cumsum()[:-1, None]
+        self.ends = ends[:, :-1]
+        """Block (p, q) has the cells `ends[p, q] : ends[p, q + 1]`."""
 
-        def cut_band(band: int) -> list[Cells]:
-            own = words[self.bands[words] == band]
-            cells = counts[own]
-            columns = self.bands[cells.indices]
-            order = np.argsort(columns, kind="stable")
-            places, targets = (
-                np.empty((cells.nnz, 2), np.int32),
-                np.empty((cells.nnz, 2), np.float32),
-            )
-            places[:, 0] = np.repeat(own, np.diff(cells.indptr))[order]
-            places[:, 1] = cells.indices[order]
-            logs = np.log(cells.data[order] * unit)
-            targets[:, 0] = logs
-            targets[:, 1] = np.exp(
-                np.minimum(0, exponent * (logs - math.log(x_max))).astype(np.float32)
-            )
-            cuts = np.cumsum(np.bincount(columns, minlength=size))[:-1]
-            return list(map(Cells, np.split(places, cuts), np.split(targets, cuts)))
+        def cut(band: int) -> None:
+            matrix, own = (counts.indptr, counts.indices, counts.data), words[band_of_word == band]
+            cut_band(self._cells, *matrix, own, self.bands, ends[band])
 
-        self.blocks = list(thread_map(cut_band, range(size), threads))
+        self._crew.map(cut, range(size))
 
     def renumber(self, rows: np.ndarray) -> None:
         """Word w has moved to `rows[w]`."""
-        for band in self.blocks:
-            for block in band:
-                block.places[:] = rows[block.places]
+        for band in np.split(self.places, self.ends[1:, 0]):
+            band[:] = rows[band]
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         """Each row of the tables ends in a bias."""
-        names = "inputs", "input_squares", "outputs", "output_squares"
-        rows = [tables[name].rows for name in names]
+        blocks = Blocks(
+            cells=self._cells,
+            words=tables["inputs"].matrix,
+            word_squares=tables["input_squares"].matrix,
+            contexts=tables["outputs"].matrix,
+            context_squares=tables["output_squares"].matrix,
+            rate=run.start_alpha,
+            claimed=Room(1),
+            **dict.fromkeys(["begins", "ends", "losses"], Room(self.size)),
+        )
+        claimed, begins, ends, losses = blocks.claimed, blocks.begins, blocks.ends, blocks.losses
         kernel, loss = glove_kernel(Layout.of(tables["inputs"].size - 1)), 0.0
-
-        def train(block: Cells) -> float:
-            if (block_loss := kernel(*rows, *block, run.start_alpha)) < 0:
-                raise DivergenceError
-            return block_loss
-
+        rows = np.arange(self.size)
         for shift in np.random.default_rng(run.key()).permutation(self.size):
-            diagonal = [band[(p + shift) % self.size] for p, band in enumerate(self.blocks)]
+            columns = (rows + shift) % self.size
+            firsts, stops = self.ends[rows, columns], self.ends[rows, columns + 1]
             # Large blocks go a slice at a time, so that Ctrl-C never waits long.
-            for at in range(0, max(len(block.places) for block in diagonal), _SHORT_TASK):
-                parts = [
-                    Cells(*(array[at : at + _SHORT_TASK] for array in block)) for block in diagonal
-                ]
-                loss += sum(thread_map(train, parts, min(self._threads, self.size)))
-                report(sum(len(part.places) for part in parts))
+            for at in range(0, (stops - firsts).max(), _SHORT_TASK):
+                claimed[0], begins[:] = 0, np.minimum(firsts + at, stops)
+                ends[:] = np.minimum(begins + _SHORT_TASK, stops)
+                self._crew.run(lambda _: kernel(blocks))
+                if losses.min() < 0:
+                    raise DivergenceError
+                loss += float(losses.sum())
+                report(int((ends - begins).sum()))
         return Tally(self.cells, self.cells, loss)

@@ -1,67 +1,81 @@
 """Rows that every thread trains all the time, of which each thread keeps its own copy.
 
 A row that another core wrote last takes many times as long to fetch. So a thread trains its own
-copies of the hot rows, and merges them after each chunk.
+copies of the hot rows, and merges them after its share of some thousand tokens.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from fastvec.training.curvature import Curvature, Curvatures
+from fastvec.kernels.layout import whole_lines
+from fastvec.kernels.merge import Copies
+from fastvec.kernels.rows import Rows
+from fastvec.kernels.structs import Room
+from fastvec.kernels.worker import RAMP, HotRun, HotTable, Worker, renew_hot_rows
+from fastvec.training.curvature import Curvatures, new_damping
 from fastvec.training.plan import Plan
-from fastvec.training.tables import PrivateRows, Tables
+from fastvec.training.tables import Tables
 
-_USES_PER_CHUNK = 48  # Below this, merging a row costs more than sharing it.
+_USES_PER_MERGE = 24  # With fewer, merging a row costs more than sharing it.
 _MOST_BYTES = 1 << 20  # Of one table's copies in one thread.
-# The curvature is measured again once a run has grown by this factor.
-_MEASURE_AFTER = 1.5
+_FIRST_ROWS = 1 << 17  # Frequent words come early even unsorted, and each row here takes 8 bytes.
+_MOST_SHARE = 1 << 16  # The most tokens that one thread trains between two merges,
+_MOST_TOKENS = 1 << 20  # and that all do.
+_MEASURE_AFTER = 1.7  # The curvature is measured again once the run has grown by this factor.
 
 
 class HotRows:
     """Which rows are hot in a run, and the curvature by which all its threads merge them."""
 
-    def __init__(self, plan: Plan, chunk: int) -> None:
-        self._curvatures, self._next_measure = Curvatures(plan), 0.0
-        self.curvature: dict[str, Curvature] = {}
-        self.rows, self.visits, self._least = {}, {}, _USES_PER_CHUNK * plan.predictions
-        most = _MOST_BYTES // (4 * plan.settings.hidden_size)
+    def __init__(self, plan: Plan, tables: Tables, threads: int, chunk: int) -> None:
+        share = min(_MOST_SHARE, _MOST_TOKENS // threads)
+        self.run = HotRun(threads=threads, least_share=chunk, most_share=share)
+        self._next_measure = first_use(threads, chunk)
+        self._curvatures, self._least_shares, self._common = Curvatures(plan, False), {}, {}
+        least_visits = _USES_PER_MERGE * plan.predictions
         for name, visits in plan.visits.items():
-            rows = np.flatnonzero(visits * chunk >= self._least)
-            rows = rows[np.argsort(-visits[rows], kind="stable")[:most]]
-            self.rows[name], self.visits[name] = rows, visits[rows]
+            rows, size = (
+                np.flatnonzero(visits[:_FIRST_ROWS] * share >= least_visits),
+                tables[name].size,
+            )
+            rows = rows[np.argsort(-visits[rows], kind="stable")[: _MOST_BYTES // (4 * size)]]
+            if len(rows):
+                self._least_shares[name] = np.float32(least_visits) / visits[rows]
+                self._common[name] = {
+                    "size": size,
+                    "held": rows.astype(np.int32),
+                    "detours": Room(int(rows.max()) + 2),
+                    "counts": Room(1),
+                    "damping": new_damping(visits, size),
+                }
 
-    def in_chunk(self, tokens: int) -> dict[str, np.ndarray]:
-        """The rows that a chunk of so many tokens uses often enough to copy them."""
-        counts = {name: (each * tokens >= self._least).sum() for name, each in self.visits.items()}
-        return {name: self.rows[name][:count] for name, count in counts.items() if count}
+    def equip(self, worker: Worker, rows: Mapping[str, Rows]) -> None:
+        """Give a worker, which trains these tables, its own copies."""
+        hot = []
+        for name, common in self._common.items():
+            own, room = rows[name], Room(len(common["held"]), whole_lines(common["size"]))
+            copies = Copies(**common, shared=own.shared, private=room)
+            own.detours, shares = copies.detours, self._least_shares[name]
+            hot.append(HotTable(rows=own, copies=copies, before=room, least_shares=shares))
+        worker.has_hot_rows, worker.run, worker.hot = True, self.run, hot
+        worker.renew = partial(renew_hot_rows, worker)
 
-    def measure(self, tables: Mapping[str, Any], tokens: int) -> None:
-        """Measure the curvature, if that is due after so many tokens of the run."""
-        if tokens >= self._next_measure or not self.curvature:
-            self._next_measure = tokens * _MEASURE_AFTER
-            self.curvature = self._curvatures.measure(tables)
+    def measure(self, tables: Tables, token: int) -> int:
+        """Measure the curvature, if that is due at this token of the job. Returns when it next is.
 
-
-class HotCopies:
-    """One chunk's copies of the hot rows. `tables` has them in place of the shared ones."""
-
-    def __init__(self, hot: HotRows, shared: Tables, tokens: int) -> None:
-        self._hot, chosen = hot, hot.in_chunk(tokens)
-        self._private = {name: PrivateRows.of(shared[name], rows) for name, rows in chosen.items()}
-        self._before = {name: private.copies.copy() for name, private in self._private.items()}
-        self.tables = shared | self._private
-
-    def merge(self, exposure: float, overlap: int) -> None:
-        """Add the changes to the shared rows.
-
-        `exposure` sums the chunk's rates. `overlap` chunks, this one too, trained at the same time.
+        Other threads may be merging. A mix of the old and the new only damps a few rows amiss.
         """
-        for name, private in self._private.items():
-            copies, slots = private.copies, np.arange(len(private.held), dtype=np.int32)
-            curvature = self._hot.curvature[name].times(exposure)
-            with np.errstate(all="ignore"):  # The kernel reports divergence.
-                copies -= self._before[name]
-            visits = self._hot.visits[name][slots]
-            private.table.add(private.held, copies, slots, visits, curvature.damping(overlap))
+        if (clock := self.run.earlier + token) >= self._next_measure:
+            found = self._curvatures.measure(tables)
+            for name, common in self._common.items():
+                found[name].write_to(common["damping"])
+            self._next_measure = int(clock * _MEASURE_AFTER)
+            self.run.measured_until = int(clock * _MEASURE_AFTER**2)
+        return self._next_measure - self.run.earlier
+
+
+def first_use(threads: int, chunk: int) -> int:
+    """The run's token from which threads may keep copies."""
+    return int(threads * chunk / RAMP)

@@ -1,51 +1,98 @@
 """Inputs: which rows make up the hidden vector of an example."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from typing import Any, Protocol
 
 import numpy as np
 
-from fastvec.kernels.draws import Text
-from fastvec.kernels.examples import Tags, Words
-from fastvec.kernels.layout import aligned_zeros, padded_zeros, whole_lines
-from fastvec.kernels.sgd import GROUP_TILES, Variant
-from fastvec.kernels.subwords import Subwords
-from fastvec.kernels.tile import EXAMPLES, new_places
+from fastvec.kernels import examples, phases, subwords
+from fastvec.kernels.examples import Inputs
+from fastvec.kernels.layout import Layout, padded_zeros, whole_lines
+from fastvec.kernels.rows import Rows
+from fastvec.kernels.sgd import Method
+from fastvec.kernels.structs import Room
+from fastvec.kernels.subwords import WHOLE_STEP_ROWS, Subwords
+from fastvec.kernels.tile import MOST_EXAMPLES, QUAD
 from fastvec.ragged import members_of, sum_by_member
 from fastvec.training.tables import UNLOCKED, Table
 
-Borrow = Callable[[str, np.ndarray], np.ndarray]
-"""Told a table's name and some of its rows before they are used. Returns those not told before."""
+HASHED_WORDS = 4096
+
+
+class Readable(Protocol):
+    def read(self, rows: np.ndarray) -> np.ndarray: ...
+
+
+@lru_cache(8)
+def skipgram_weights(least: int, most: int, margin: int, dense_reach: int) -> np.ndarray:
+    """For the places up to `margin` from a tile: their weight as a context of each of its centres.
+
+    That is the chance that a window size from `least` to `most` reaches them. A tile draws one size
+    r for its left, and takes `least + most - r` for its right, so it always has as many places.
+    The weights are divided by the chance that it takes the place, which past `dense_reach` is half.
+    """
+
+    def chance(distances: np.ndarray) -> np.ndarray:
+        return ((most + 1 - distances) / (most + 1 - least)).clip(0, 1)
+
+    places = np.arange(-margin, QUAD + margin, dtype=np.int64)[:, None]
+    distances, outside = np.abs(places - np.arange(QUAD)), np.abs(places - places.clip(0, QUAD - 1))
+    taken = chance(outside) / (1 + (outside > dense_reach))
+    return (chance(distances) * (distances > 0) / taken).astype(np.float32)
 
 
 class WordInput:
     """Word2vec: one word's row in skip-gram, and the mean of its contexts' rows in CBOW."""
 
-    null_word = 0
+    has_tags = has_groups = False
+    parts = 0
+    """If not 0, the hidden vector is so many rows side by side."""
     sampled_table = "vectors"
     """The table whose rows `typical_vectors` takes."""
     output_curvature = 1.0
-    """The share of their estimated curvature by which the outputs' copies merge."""
+    """The share of their estimated curvature by which lanes merge the outputs."""
+    noise_share = 1.0
+    """The share of the usual noise rows that a tile of skip-gram takes."""
 
-    def __init__(self, skipgram: bool) -> None:
-        self.variant = Variant(skipgram=skipgram, contexts=not skipgram)
+    def __init__(self, skipgram: bool, overlap: float) -> None:
+        self.is_skipgram, self.has_contexts, self.overlap = skipgram, not skipgram, overlap
+        """How far one word's vector moves, on average, when another's takes a step of 1."""
+
+    def steps_at_once(self, examples: int, contexts: float) -> float:
+        """By how many examples' steps a hidden vector moves, in a tile of so many."""
+        if not self.has_contexts:
+            return 1 + (examples - 1) * self.overlap
+        in_window = min(examples, contexts)
+        return in_window + (examples - in_window) * min(1, contexts * self.overlap)
 
     def most_rows(self, reach: int) -> int:
-        """In a tile."""
-        return EXAMPLES + 2 * reach * self.variant.contexts
+        """The most input rows of a tile, if a word has up to `reach` contexts on a side."""
+        return MOST_EXAMPLES + 2 * reach * self.has_contexts
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
         """How often each row is in an example, if each word is so often."""
         return {"vectors": kept}
 
-    def typical_vectors(self, tables: Mapping[str, Any], rows: np.ndarray) -> np.ndarray:
+    def typical_vectors(self, tables: Mapping[str, Readable], rows: np.ndarray) -> np.ndarray:
         return tables[self.sampled_table].read(rows)
 
-    def borrow(self, borrow: Borrow, text: Text, new_words: np.ndarray) -> None:
-        """Ask for the rows that `text` needs, beside those of its words."""
+    def connect(
+        self, method: Method, inputs: Inputs, rows: Mapping[str, Rows], layout: Layout
+    ) -> None:
+        """Give one worker's `inputs` their tables, and its `method` the routines for them."""
+        inputs.words, inputs.ids, inputs.sizes = rows["vectors"], method.text.words, UNLOCKED
+        method.list_inputs = partial(self._lister(method.is_shared), inputs)
+        if self.has_contexts and not self.parts:
+            routines = phases.summed_windows(layout, self.has_tags)
+        else:
+            routines = phases.single_rows(layout)
+        method.gather, method.scatter = (partial(each, method.work) for each in routines)
 
-    def arguments(self, tables: Mapping[str, Any], text: Text, reach: int) -> tuple[Words, Any]:
-        return Words(tables["vectors"].rows, text.words, UNLOCKED), None
+    def _lister(self, is_shared: bool) -> Any:
+        if not self.is_skipgram:
+            return examples.windows_lister(False, self.has_groups)
+        return examples.list_skipgram if is_shared else examples.list_skipgram_pairs
 
 
 class SubwordInput(WordInput):
@@ -53,18 +100,26 @@ class SubwordInput(WordInput):
 
     # Measured: damped in full, the outputs fall behind the n-grams, which many words move at once.
     output_curvature = 0.3
+    noise_share = 0.45  # Subwords learn more with fewer, as measured on word similarity.
+    has_groups = True
 
-    def __init__(self, skipgram: bool, starts: np.ndarray, ids: np.ndarray, ngrams: int) -> None:
-        self.variant = Variant(skipgram=skipgram, contexts=not skipgram, subwords=True)
-        self.starts, self.ids, self._ngrams = starts, ids, ngrams
+    def __init__(
+        self, skipgram: bool, starts: np.ndarray, ids: np.ndarray, ngrams: int, kept: np.ndarray
+    ) -> None:
+        """`kept` is each word's share of the centres."""
+        self.starts, self.ids, sizes = starts, ids, np.diff(starts) + 1
+        self._in_means = sum_by_member(starts, ids, kept / sizes, ngrams)
+        in_words = sum_by_member(starts, ids, kept * np.minimum(1, WHOLE_STEP_ROWS / sizes), ngrams)
+        super().__init__(
+            skipgram, float((kept * kept / sizes).sum() + (self._in_means * in_words).sum())
+        )
+        self._most_parts = int(sizes.max())
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
         """An n-gram counts by its share of a word's mean."""
-        shares = kept / (np.diff(self.starts) + 1)
-        ngrams = sum_by_member(self.starts, self.ids, shares, self._ngrams)
-        return {"vectors": kept, "ngrams": ngrams}
+        return {"vectors": kept, "ngrams": self._in_means * kept.sum()}
 
-    def typical_vectors(self, tables: Mapping[str, Any], rows: np.ndarray) -> np.ndarray:
+    def typical_vectors(self, tables: Mapping[str, Readable], rows: np.ndarray) -> np.ndarray:
         sizes = self.starts[rows + 1] - self.starts[rows]
         parts = tables["ngrams"].read(members_of(self.starts, self.ids, rows))
         totals = tables["vectors"].read(rows)
@@ -72,31 +127,43 @@ class SubwordInput(WordInput):
             totals[sizes > 0] += np.add.reduceat(parts, (np.cumsum(sizes) - sizes)[sizes > 0])
         return totals / (sizes + 1)[:, None]
 
-    def borrow(self, borrow: Borrow, text: Text, new_words: np.ndarray) -> None:
-        borrow("ngrams", members_of(self.starts, self.ids, new_words))
-
-    def arguments(self, tables: Mapping[str, Any], text: Text, reach: int) -> tuple[Words, Any]:
-        words, ngrams = tables["vectors"].rows, tables["ngrams"].rows
-        room = min(EXAMPLES * GROUP_TILES + 2 * reach, len(text.words)) + 1
-        sizes = self.starts[text.words + 1] - self.starts[text.words] + 1
-        parts = int(min(room * sizes.max(), sizes.sum()))
-        size = tables["vectors"].size
-        means = Words(
-            Table(padded_zeros(room, size)).rows,
-            np.empty(len(text.words), np.int32),
-            np.ones(room, np.float32),
+    def connect(
+        self, method: Method, inputs: Inputs, rows: Mapping[str, Rows], layout: Layout
+    ) -> None:
+        """The tiles train a small table of the words' means."""
+        text = method.text
+        margin, places = text.margin * self.has_contexts, len(text.words)
+        room = min(method.paces[0].group + 2 * margin, places) + 1
+        means, parts = padded_zeros(room, layout.size), Room(room * self._most_parts)
+        state = Subwords(
+            text=text,
+            margin=margin,
+            words=rows["vectors"],
+            ngrams=rows["ngrams"],
+            starts=self.starts,
+            ids=self.ids,
+            means=means,
+            before=Room(room, whole_lines(layout.size)),
+            sizes=Room(room),
+            listed=Room(room),
+            mean_at=Room(places),
+            mean_of=Room(HASHED_WORDS),
+            ends=Room(room + 1),
+            parts=parts,
+            locks=parts,
         )
-        lists = new_places(), np.zeros(room, np.int32), np.zeros(room + 1, np.int64)
-        space = (
-            np.zeros(parts, np.intp),
-            np.empty(parts, np.float32),
-            aligned_zeros(room, whole_lines(size)),
+        super().connect(method, inputs, {"vectors": Table(means).rows()}, layout)
+        inputs.ids, inputs.sizes = state.mean_at, state.sizes
+        state.add_up, method.distribute = (
+            partial(each, state) for each in subwords.mean_routines(layout)
         )
-        return means, Subwords(words, ngrams, self.starts, self.ids, *lists, *space)
+        method.compose = partial(subwords.compose, state)
 
 
 class DocumentInput(WordInput):
     """Doc2Vec: document d has the rows `ids[starts[d]:starts[d + 1]]`, with contexts or alone."""
+
+    has_tags = True
 
     def __init__(
         self,
@@ -106,30 +173,39 @@ class DocumentInput(WordInput):
         contexts: bool,
         parts: int,
         null_word: int,
+        overlap: float,
     ) -> None:
         """`shares` is each row's share of the corpus. `parts` rows are concatenated, unless 0."""
-        self.variant = Variant(contexts=contexts, tags=True, parts=parts)
-        self.starts, self.ids, self._shares, self.null_word = starts, ids, shares, null_word
+        self.is_skipgram, self.has_contexts, self.parts = False, contexts, parts
+        self.overlap = overlap
+        self.starts, self.ids, self._shares, self._null_word = starts, ids, shares, null_word
         self.sampled_table = "vectors" if contexts else "documents"
-        self._most_tags = int(np.diff(starts).max(initial=0)) if contexts else 1
+        self._most_tags = int(np.diff(starts).max(initial=0)) if contexts else 0
+
+    def steps_at_once(self, examples: int, contexts: float) -> float:
+        """All of a document's examples move its tags."""
+        if self.parts or not self.has_contexts:
+            return examples
+        return (super().steps_at_once(examples, contexts) * contexts + examples) / (contexts + 1)
 
     def most_rows(self, reach: int) -> int:
-        return (
-            EXAMPLES * self.variant.parts or super().most_rows(reach) + EXAMPLES * self._most_tags
-        )
+        summed = super().most_rows(reach) + MOST_EXAMPLES * self._most_tags
+        return MOST_EXAMPLES * self.parts or summed
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
-        words = kept * self.variant.contexts
-        if self.variant.parts:
-            words[self.null_word] = kept.max()
+        words = kept * self.has_contexts
+        if self.parts:
+            words[self._null_word] = kept.max()
         return {"vectors": words, "documents": self._shares * kept.sum()}
 
-    def borrow(self, borrow: Borrow, text: Text, new_words: np.ndarray) -> None:
-        first, last = text.documents[text.sentences[[0, len(text.words) - 1]]]
-        borrow("documents", self.ids[self.starts[first] : self.starts[last + 1]])
-        if self.variant.parts:  # Otherwise that row is a word, whose first use must stay new.
-            borrow("vectors", np.full(1, self.null_word, np.int32))
+    def connect(
+        self, method: Method, inputs: Inputs, rows: Mapping[str, Rows], layout: Layout
+    ) -> None:
+        super().connect(method, inputs, rows, layout)
+        inputs.tags, inputs.null_word = rows["documents"], self._null_word
+        inputs.tag_starts, inputs.tag_ids = self.starts, self.ids
 
-    def arguments(self, tables: Mapping[str, Any], text: Text, reach: int) -> tuple[Words, Any]:
-        words, _ = super().arguments(tables, text, reach)
-        return words, Tags(tables["documents"].rows, self.starts, self.ids)
+    def _lister(self, is_shared: bool) -> Any:
+        if self.parts:
+            return examples.list_concatenated
+        return examples.windows_lister(True, False) if self.has_contexts else examples.list_tags

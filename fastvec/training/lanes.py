@@ -2,22 +2,32 @@
 
 import itertools
 import math
-import threading
+from functools import partial
 
 import numpy as np
 
-from fastvec.machine import usable_cores
-from fastvec.training.curvature import Curvatures, least_rounds
+from fastvec.kernels.layout import whole_lines
+from fastvec.kernels.merge import (
+    ROWS_TOGETHER,
+    Copies,
+    Damping,
+    Replicas,
+    borrow_row,
+    merge_part,
+    subtract_table,
+)
+from fastvec.kernels.structs import Room
+from fastvec.kernels.worker import train_chunks
+from fastvec.machine import Crew, usable_cores
+from fastvec.training.curvature import Curvatures, least_rounds, new_damping
 from fastvec.training.examples import Examples
-from fastvec.training.plan import Plan, Stretch
-from fastvec.training.schedule import Report, Run, Tally
-from fastvec.training.tables import PrivateRows, Tables
-from fastvec.training.threads import on_threads
+from fastvec.training.plan import Plan, assign, collect, halt
+from fastvec.training.schedule import DivergenceError, Report, Run, Tally
+from fastvec.training.tables import Table, Tables, same_arrays
 
 DEFAULT_LANES = 4
 """A fixed number, so that the default gives the same bytes on any number of cores."""
 
-_ROWS_TOGETHER = 64  # So that two threads seldom write to one cache line.
 _RAMP = 1.7
 
 
@@ -42,62 +52,109 @@ def round_bounds(
     return list(itertools.pairwise([0.0, *np.concatenate(cuts).tolist()]))
 
 
+class PrivateTable:
+    """One lane's view of a table. It copies a row when it first uses it, and trains the copy.
+
+    Room that no copy fills is never touched.
+    """
+
+    def __init__(self, table: Table, damping: Damping, parts: int) -> None:
+        count = len(table.matrix)
+        room = -(-count // (parts * ROWS_TOGETHER)) * ROWS_TOGETHER
+        self._table, self.rows = table, table.rows()
+        self.copies = Copies(
+            size=table.size,
+            shared=table.matrix,
+            private=Room(max(1, parts * room), whole_lines(table.size)),
+            held=Room(parts * room),
+            detours=Room(count),
+            room=room,
+            counts=Room(parts),
+            damping=damping,
+        )
+        self.rows.detours, self.rows.borrows = self.copies.detours, True
+        self.rows.borrow = partial(borrow_row, self.copies)
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        shared, private = self._table.matrix, self.copies.private
+        detours, values = self.rows.detours[rows], shared[rows]
+        offsets = (
+            rows * np.int64(shared.strides[0])
+            + detours
+            + (shared.ctypes.data - private.ctypes.data)
+        )
+        values[detours != 0] = private[
+            offsets[detours != 0] // private.strides[0], : shared.shape[1]
+        ]
+        return values
+
+
+class _Lane:
+    def __init__(
+        self, plan: Plan, examples: Examples, run: Run, tables: dict[str, PrivateTable]
+    ) -> None:
+        self.tables, self.job = tables, plan.new_job(examples, run)
+        rows = {name: table.rows for name, table in tables.items()}
+        self.worker = plan.new_worker(examples, self.job, rows)
+        self.replicas = Replicas(copies=[table.copies for table in tables.values()])
+
+
 class Lanes:
     """The result depends on the number of lanes, and not on threads or timing."""
 
     def __init__(self, plan: Plan, examples: Examples, lanes: int) -> None:
-        self._plan, self._examples, self._lanes = plan, examples, lanes
-        self._curvatures, self._threads = Curvatures(plan), min(lanes, usable_cores())
+        self._plan, self._examples, self._count = plan, examples, lanes
+        self._curvatures, self._crew = Curvatures(plan, True), Crew(min(lanes, usable_cores()))
+        self._tables: Tables | None = None
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
-        sizes = {name: len(table.matrix) for name, table in tables.items()}
-        lanes = [
-            {name: PrivateRows(tables[name], size, size) for name, size in sizes.items()}
-            for _ in range(self._lanes)
-        ]
-        total = Tally()
-        for bounds in round_bounds(run, len(self._examples), sizes["vectors"], self._lanes):
-            whole = Stretch.of(self._examples, run, *bounds)
-            total = total.plus(self._train_round(lanes, whole, report))
+        if self._tables is None or not same_arrays(self._tables, tables):
+            self._hire(tables, run)
+        total, tokens = Tally(), len(self._examples)
+        for start, stop in round_bounds(run, tokens, len(tables["vectors"].matrix), self._count):
+            self._train_round(run, round(start * tokens), round(stop * tokens), report)
+            exposure = run.exposure(start, stop) * tokens / self._count
+            self._crew.run(partial(self._merge, exposure))
+            total = total.plus(collect(lane.worker for lane in self._lanes))
         return total
 
-    def _train_round(
-        self, lanes: list[dict[str, PrivateRows]], whole: Stretch, report: Report
-    ) -> Tally:
-        plan, count, threads = self._plan, len(lanes), self._threads
-        cuts = np.linspace(whole.begin, whole.end, count + 1).astype(np.int64).tolist()
-        chunk, tallies, curvatures = plan.chunk_tokens(self._examples.reach), [Tally()] * count, {}
+    def _hire(self, tables: Tables, run: Run) -> None:
+        plan, self._tables = self._plan, tables
+        self._dampings = {
+            name: new_damping(plan.visits[name], table.size) for name, table in tables.items()
+        }
+        self._lanes = [
+            _Lane(plan, self._examples, run, self._private(tables)) for _ in range(self._count)
+        ]
+        self._all = Replicas(copies=[each for lane in self._lanes for each in lane.replicas.copies])
 
-        def train_lane(lane: int, stopped: threading.Event) -> None:
-            own, stretch = lanes[lane], whole._replace(begin=cuts[lane], end=cuts[lane + 1])
-            for begin in range(stretch.begin, stretch.end, chunk):
-                if stopped.is_set():
-                    return
-                part = stretch.part(begin, begin + chunk)
-                tally = plan.train(own, part, lambda name, rows: own[name].borrow(rows))
-                tallies[lane] = tallies[lane].plus(tally)
-                report(part.tokens)
-            if lane == 0:
-                for name, each in self._curvatures.measure(own).items():
-                    curvatures[name] = each.times(whole.exposure / count)
-            for private in own.values():
-                private.subtract_table()
+    def _private(self, tables: Tables) -> dict[str, PrivateTable]:
+        parts = self._crew.size
+        return {name: PrivateTable(tables[name], self._dampings[name], parts) for name in tables}
 
-        def train(thread: int, stopped: threading.Event) -> None:
-            for lane in range(thread, count, threads):
-                train_lane(lane, stopped)
+    def _train_round(self, run: Run, begin: int, end: int, report: Report) -> None:
+        lanes, threads = self._lanes, self._crew.size
+        cuts = np.linspace(begin, end, len(lanes) + 1).astype(np.int64).tolist()
+        for lane, bounds in zip(lanes, itertools.pairwise(cuts), strict=True):
+            assign(lane.job, run, len(self._examples), *bounds)
+        pause = self._plan.quick_tokens(self._examples.reach)
 
-        def merge(thread: int, _: threading.Event) -> None:
-            """Each row belongs to one thread, which adds the lanes' changes to it in order."""
-            for name, private in itertools.chain.from_iterable(own.items() for own in lanes):
-                slots = np.flatnonzero(private.held // _ROWS_TOGETHER % threads == thread)
-                rows, damping = private.held[slots], curvatures[name].damping(count)
-                visits = plan.visits[name][rows]
-                private.table.add(rows, private.copies, slots.astype(np.int32), visits, damping)
+        def train(thread: int) -> None:
+            for number in range(thread, len(lanes), threads):
+                lane, done, goes_on = lanes[number], cuts[number], True
+                while goes_on:
+                    goes_on = train_chunks(lane.worker, done + pause)
+                    if lane.job.has_diverged:
+                        raise DivergenceError
+                    before, done = done, min(int(lane.job.cursor[0]), lane.job.end)
+                    report(done - before)
+                if number == 0:
+                    for name, curvature in self._curvatures.measure(lane.tables).items():
+                        curvature.write_to(self._dampings[name])
+                subtract_table(lane.replicas)
 
-        on_threads(train, threads)
-        on_threads(merge, threads)
-        for own in lanes:
-            for private in own.values():
-                private.release()
-        return Tally.total(tallies)
+        self._crew.run(train, partial(halt, *(lane.job for lane in lanes)))
+
+    def _merge(self, exposure: float, thread: int) -> None:
+        """Each row belongs to one thread, which adds the lanes' changes to it in order."""
+        merge_part(self._all, thread, exposure, float(self._count))

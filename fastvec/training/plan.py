@@ -1,54 +1,32 @@
-"""One chunk of training, from tokens to moved rows. Every back end comes down to this."""
+"""What a run trains, and the workers that do it. Every back end comes down to these."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
 from fastvec.corpus import Corpus
+from fastvec.kernels import phases
+from fastvec.kernels.draws import Text
+from fastvec.kernels.examples import Inputs
+from fastvec.kernels.layout import Layout
+from fastvec.kernels.rows import Rows
+from fastvec.kernels.sgd import Method
+from fastvec.kernels.structs import Room
+from fastvec.kernels.tile import QUAD, new_tile, new_work
+from fastvec.kernels.worker import Job, Worker
+from fastvec.settings import SgdSettings
 from fastvec.training.examples import Examples
-from fastvec.training.inputs import Borrow, WordInput
-from fastvec.training.objectives import Chunk, Objective
+from fastvec.training.inputs import WordInput, skipgram_weights
+from fastvec.training.objectives import Form, Objective
+from fastvec.training.pace import Pacing
 from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import Run, Tally
 
-_LONGEST_CHUNK = 1 << 16
-_CHUNK_WORK = 1 << 30  # Rows' floats multiplied: some hundredths of a second, for Ctrl-C's sake.
-_NOISE_STREAM = 0xDA942042E4DD58B5
-
-
-class Stretch(NamedTuple):
-    """Tokens `begin:end` of some examples, over which the rate goes from one value to the other."""
-
-    examples: Examples
-    begin: int
-    end: int
-    rates: tuple[float, float]
-    key: int
-
-    @classmethod
-    def of(
-        cls, examples: Examples, run: Run, start: float = 0, stop: float = 1, stream: int = 0
-    ) -> "Stretch":
-        """The part of the current epoch between two fractions."""
-        begin, end = round(start * len(examples)), round(stop * len(examples))
-        return cls(examples, begin, end, run.rates(start, stop), run.key(stream))
-
-    @property
-    def tokens(self) -> int:
-        return self.end - self.begin
-
-    @property
-    def exposure(self) -> float:
-        """The sum of the rate over its tokens."""
-        return sum(self.rates) / 2 * self.tokens
-
-    def part(self, begin: int, end: int) -> "Stretch":
-        (first, last), end = self.rates, min(end, self.end)
-        slope = (last - first) / max(1, self.tokens)
-        rates = first + slope * (begin - self.begin), first + slope * (end - self.begin)
-        return Stretch(self.examples, begin, end, rates, self.key)
+LONGEST_CHUNK = 2048
+# Rows' floats multiplied between two visits to Python: some hundredths of a second, for Ctrl-C.
+_PAUSE_WORK = 1 << 29
 
 
 class Plan:
@@ -56,26 +34,32 @@ class Plan:
 
     def __init__(
         self,
+        settings: SgdSettings,
         sampling: Sampling,
         inputs: Sequence[WordInput],
         objectives: Sequence[Objective],
         sentence_length: float,
+        highest_rate: float,
     ) -> None:
-        self.sampling, self.inputs, self.objectives = sampling, inputs, objectives
-        self.settings = objectives[0].settings
+        self.settings, self.sampling = settings, sampling
+        self.inputs, self.objectives = inputs, objectives
         length = max(2.0, sentence_length * sampling.kept_share)
         reach = min(sum(self.settings.reaches) / 2, length - 1)
         self.contexts = reach * (2 - (reach + 1) / length)
-        """Of a word in a sentence of the usual length."""
+        """The expected number of context words for one centre word."""
+        self.pacings = [
+            Pacing(input, objective, self.contexts, highest_rate)
+            for input, objective in itertools.product(inputs, objectives)
+        ]
 
     @property
     def needs_pair(self) -> bool:
-        return not any(input.variant.tags for input in self.inputs)
+        return not any(input.has_tags for input in self.inputs)
 
     @cached_property
     def predictions(self) -> float:
-        """For each word that survives subsampling."""
-        return sum(self.contexts if input.variant.skipgram else 1 for input in self.inputs)
+        """The expected number of predictions for each word that survives subsampling."""
+        return sum(self.contexts if input.is_skipgram else 1 for input in self.inputs)
 
     @cached_property
     def visits(self) -> dict[str, np.ndarray]:
@@ -83,39 +67,110 @@ class Plan:
         kept = self.sampling.kept
         visits = {each.table: each.visits(kept * self.predictions) for each in self.objectives}
         for input in self.inputs:
-            for name, rows in input.visits(
-                kept * (self.contexts if input.variant.skipgram else 1)
-            ).items():
+            examples = kept * (self.contexts if input.is_skipgram else 1)
+            for name, rows in input.visits(examples).items():
                 visits[name] = visits.get(name, 0) + rows
         return {name: rows.astype(np.float32) for name, rows in visits.items()}
 
     def examples(self, corpus: Corpus, rows: np.ndarray) -> Examples:
         """`rows` gives each of the corpus's words its row in the model, or -1."""
-        return Examples(corpus, self.sampling.choices(rows), self.settings)
+        return Examples.of(corpus, self.sampling.choices(rows), self.settings)
 
-    def chunk_tokens(self, reach: int) -> int:
-        """As many as are quick to train."""
-        outputs = sum(each.rows_per_target for each in self.objectives)
-        rows = sum(
-            (reach + 1) * outputs if input.variant.skipgram else input.most_rows(reach) + outputs
-            for input in self.inputs
+    def quick_tokens(self, reach: int) -> int:
+        """As many tokens as one core trains in some hundredths of a second."""
+        outputs, rows = sum(each.rows_per_target for each in self.objectives), 0
+        for pacing in self.pacings:
+            input, examples = pacing.input, pacing.paces[-1].examples
+            rows += (reach + 1) * outputs if input.is_skipgram else outputs
+            rows += input.most_rows(reach) // examples
+        return max(1, _PAUSE_WORK // (rows * max(self.settings.hidden_size, 50)))
+
+    def new_job(self, examples: Examples, run: Run, longest: int = LONGEST_CHUNK) -> Job:
+        """A job that `assign` can point at any part of the run, in chunks up to `longest`."""
+        longest = min(longest, self.quick_tokens(examples.reach) // 8 + 1)
+        # A chunk has one rate, so chunks end where a batch does, unless batches are tiny.
+        batch = max(round(run.batch * len(examples)), min(longest, len(examples) // 16), 1)
+        batch = batch if run.fall else longest
+        return Job(cursor=Room(1), chunk=batch // -(-batch // longest))
+
+    def new_worker(
+        self, examples: Examples, job: Job, rows: Mapping[str, Rows], learns: bool = True
+    ) -> Worker:
+        """One thread's buffers and routines. Unless it `learns`, the outputs are only read."""
+        text = examples.new_text(job.chunk)
+        methods = [
+            self._new_method(text, rows, pacing, stream, learns)
+            for stream, pacing in enumerate(self.pacings, 1)
+        ]
+        return Worker(job=job, text=text, methods=methods)
+
+    def _new_method(
+        self,
+        text: Text,
+        rows: Mapping[str, Rows],
+        pacing: Pacing,
+        stream: int,
+        learns: bool,
+    ) -> Method:
+        settings, (least, window) = self.settings, self.settings.reaches
+        input, objective, form = pacing.input, pacing.objective, pacing.form
+        most_inputs = input.most_rows(text.margin)
+        most_outputs = max(objective.most_rows(pace, form) for pace in pacing.paces)
+        most_pairs = most_outputs * (1 if form is Form.OWN else QUAD)
+        sizes = settings.vector_size, max(input.parts, 1), most_inputs, most_pairs
+        work = new_work(*sizes, learns, settings.compute_loss)
+        method = Method(
+            text=text,
+            work=work,
+            tile=new_tile(most_inputs, most_outputs, most_pairs),
+            other_tile=new_tile(most_inputs, most_outputs, most_pairs),
+            paces=pacing.paces,
+            is_shared=form is Form.SHARED,
+            least_reach=least,
+            most_reach=window,
         )
-        return max(1, min(_LONGEST_CHUNK, _CHUNK_WORK // (rows * self.settings.hidden_size)))
+        inputs = Inputs(
+            text=text,
+            work=work,
+            totals=Room(most_inputs + 1),
+            average=settings.cbow_mean,
+            window=window,
+        )
+        if form is Form.SHARED:
+            inputs.both_reaches, inputs.dense_reach = (
+                least + window,
+                objective.dense_reach or window,
+            )
+            inputs.weights = skipgram_weights(least, window, text.margin, inputs.dense_reach)
+        input.connect(method, inputs, rows, Layout.of(settings.vector_size))
+        method.list_outputs = objective.lister(method, form, rows[objective.table], stream)
+        hidden = Layout.of(settings.hidden_size)
+        if form is Form.OWN:
+            method.step = partial(phases.own_outputs(hidden, learns), work)
+        else:
+            method.step = partial(phases.shared_outputs(hidden, form is Form.QUADS, learns), work)
+        return method
 
-    def train(
-        self, tables: Mapping[str, Any], part: Stretch, borrow: Borrow | None = None
-    ) -> Tally:
-        """`tables` holds a `Table` or `PrivateRows` by each name."""
-        text = part.examples.text(part.begin, part.end, part.key, part.rates)
-        tally = Tally(int(text.tiles[-1] - text.tiles[0]))
-        if not tally.words:
-            return tally
-        new_words = borrow("vectors", text.words) if borrow else None
-        chunk = Chunk(text, part.examples.reach, self.contexts, 0, borrow, new_words)
-        for number, input in enumerate(self.inputs):
-            if borrow and new_words is not None:
-                input.borrow(borrow, text, new_words)
-            key = (part.key + (part.begin * len(self.inputs) + number + 1) * _NOISE_STREAM) % 2**64
-            for objective in self.objectives:
-                tally = tally.plus(objective.train(tables, input, chunk._replace(key=key)))
-        return tally
+
+def assign(job: Job, run: Run, tokens: int, begin: int, end: int, stream: int = 0) -> None:
+    """Point a job at the tokens `begin:end` of the run's current epoch, which has so many."""
+    job.cursor[0], job.end, job.key = begin, end, np.uint64(run.key(stream))
+    job.rate, job.fall, job.floor = run.rate, run.fall / max(tokens, 1), run.end_alpha
+    job.batch = max(run.batch * tokens, 1)
+
+
+def halt(*jobs: Job) -> None:
+    """Make the jobs' workers return after the chunks that they have."""
+    for job in jobs:
+        job.cursor[0] = job.end
+
+
+def collect(workers: Iterable[Worker]) -> Tally:
+    """What the workers have done since this was last called."""
+    words, predictions, loss = 0, 0.0, 0.0
+    for worker in workers:
+        words, worker.words = words + worker.words, 0
+        for work in (method.work for method in worker.methods if method.work.with_loss):
+            predictions, loss = predictions + work.predictions, loss + float(work.loss.sum())
+            work.predictions = work.loss[:] = 0
+    return Tally(words, predictions, loss)

@@ -20,6 +20,16 @@ class Sampling:
         self.kept_share = float(self.kept.sum())
 
     @cached_property
+    def centres(self) -> np.ndarray:
+        """Each word's share of the words that survive."""
+        return self.kept / self.kept_share
+
+    @cached_property
+    def overlap(self) -> float:
+        """The chance that two of the words that survive are the same."""
+        return float(np.square(self.centres).sum())
+
+    @cached_property
     def noise(self) -> np.ndarray:
         return noise_probabilities(self.counts, self._exponent)
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_FEW_BATCHES = 16
 _SAMPLED_TOKENS = 1 << 18
 
 
@@ -70,25 +69,25 @@ class Run:
     batch: float = 0.0  # The share of an epoch for which the rate holds still, as in gensim.
     known_only: bool = False  # Whether `data` takes all unknown words for one.
 
-    def rates(self, start: float, stop: float) -> tuple[float, float]:
-        """The learning rate just after one fraction of this epoch, and just before another."""
+    @property
+    def rate(self) -> float:
+        """The learning rate at the start of the current epoch, unless that is below `end_alpha`."""
+        return self.start_alpha - (self.start_alpha - self.end_alpha) * self.done / self.epochs
+
+    @property
+    def fall(self) -> float:
+        """How far the rate falls in one pass over the data."""
+        return (self.start_alpha - self.end_alpha) * self.coverage / self.epochs
+
+    def rate_at(self, fraction: float) -> float:
+        """The learning rate after a fraction of the current epoch."""
         if self.batch:
-            start = math.floor(start / self.batch + 1e-9) * self.batch
-            stop = max(start, math.floor(stop / self.batch - 1e-9) * self.batch)
-        return self._rate(start), self._rate(stop)
+            fraction = math.floor(fraction / self.batch + 1e-9) * self.batch
+        return max(self.end_alpha, self.rate - self.fall * fraction)
 
-    def steady_parts(self) -> list[tuple[float, float]]:
-        """The epoch's batches where they are few. Many are as good as one straight line."""
-        if self.batch * _FEW_BATCHES < 1:
-            return [(0, 1)]
-        starts = np.arange(0, 1 - 1e-9, self.batch).tolist()
-        return list(zip(starts, [*starts[1:], 1], strict=True))
-
-    def _rate(self, fraction: float) -> float:
-        progress = (self.done + fraction * self.coverage) / self.epochs
-        return max(
-            self.end_alpha, self.start_alpha - (self.start_alpha - self.end_alpha) * progress
-        )
+    def exposure(self, start: float, stop: float) -> float:
+        """The integral of the rate between two fractions of the current epoch."""
+        return self.rate_at((start + stop) / 2) * (stop - start)
 
     def key(self, stream: int = 0) -> int:
         """The key of the current epoch's draws. No two epochs of a model share one."""

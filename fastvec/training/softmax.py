@@ -1,22 +1,20 @@
 """Full softmax, in batches of matrix products."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastvec.kernels.draws import Text
 from fastvec.kernels.phases import DIVERGED_SCORE
 from fastvec.kernels.simd import OCTET
 from fastvec.kernels.softmax import COLUMN_MULTIPLE, gather_rows, scatter_rows, softmax_steps
 from fastvec.machine import blas_threads
-from fastvec.settings import SgdSettings
-from fastvec.training.examples import context_pairs
-from fastvec.training.inputs import WordInput
-from fastvec.training.objectives import Chunk, Objective
-from fastvec.training.sampling import Sampling
-from fastvec.training.schedule import DivergenceError, Tally
+from fastvec.training.examples import Examples, Windows
+from fastvec.training.plan import Plan
+from fastvec.training.schedule import DivergenceError, Report, Run, Tally
+from fastvec.training.tables import Tables
 
+_CHUNK_WORK = 1 << 31  # The floats multiplied for one chunk's scores: some hundredths of a second.
+_LONGEST_CHUNK = 10_000
 _LARGEST_BATCH = 256
 _MOST_SCORES = 1 << 24
 # The most that one batch may move the hottest row, in units of one whole gradient at rate 1.
@@ -30,12 +28,12 @@ class Groups(NamedTuple):
     starts: np.ndarray
 
 
-def predictions(text: Text, skipgram: bool) -> tuple[Groups, Groups]:
+def predictions(text: Windows, skipgram: bool) -> tuple[Groups, Groups]:
     """Each prediction's input words and target words.
 
     In skip-gram a word has the same softmax for every centre that it predicts, so one row serves.
     """
-    centres, places = context_pairs(text)
+    centres, places = text.pairs()
     owners, others = centres, places
     if skipgram:
         order = np.argsort(places, kind="stable")
@@ -46,31 +44,32 @@ def predictions(text: Text, skipgram: bool) -> tuple[Groups, Groups]:
     return (single, several) if skipgram else (several, single)
 
 
-class Softmax(Objective):
-    """log softmax(Y h)[target], over the whole vocabulary. Its threads are those of BLAS."""
+class Softmax:
+    """The back end for log softmax(Y h)[target], over all words. Its threads are those of BLAS."""
 
-    table = "syn1neg"
-
-    def __init__(
-        self, settings: SgdSettings, sampling: Sampling, threads: int, rate: float
-    ) -> None:
-        """`rate` is the run's highest."""
-        super().__init__(settings)
+    def __init__(self, plan: Plan, examples: Examples, run: Run, threads: int) -> None:
+        sampling, self._plan, self._examples = plan.sampling, plan, examples
         self._threads, self._words = threads, len(sampling.kept)
-        self._hottest_move = rate * sampling.kept.max() / sampling.kept_share
+        highest_rate = max(run.start_alpha, run.end_alpha)
+        self._hottest_move = highest_rate * sampling.kept.max() / sampling.kept_share
 
-    @property
-    def rows_per_target(self) -> int:
-        return -(-self._words // OCTET)  # Matrix products are several times as quick as tiles.
+    def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
+        tokens, key, total = len(self._examples), run.key(), Tally()
+        quick = _CHUNK_WORK // (self._words * self._plan.settings.vector_size)
+        chunk = max(1, min(quick, _LONGEST_CHUNK))
+        for begin in range(0, tokens, chunk):
+            end = min(begin + chunk, tokens)
+            text = self._examples.windows(begin, end, key)
+            total = total.plus(self.train(tables, text, run.rate_at(begin / tokens)))
+            report(end - begin)
+        return total
 
-    def train(self, tables: Mapping[str, Any], input: WordInput, chunk: Chunk) -> Tally:
-        text, is_skipgram, average = chunk.text, input.variant.skipgram, self.settings.cbow_mean
+    def train(self, tables: Tables, text: Windows, rate: float) -> Tally:
+        is_skipgram, average = self._plan.inputs[0].is_skipgram, self._plan.settings.cbow_mean
         inputs, targets = predictions(text, is_skipgram)
         vectors, locks = tables["vectors"].matrix, tables["vectors"].locks
-        outputs, words = tables[self.table].matrix, self._words
-        stable = _LARGEST_MOVE / max(
-            self._hottest_move * (chunk.contexts if is_skipgram else 1), 1e-9
-        )
+        outputs, words = tables["syn1neg"].matrix, self._words
+        stable = _LARGEST_MOVE / max(self._hottest_move * self._plan.predictions, 1e-9)
         batch = max(1, int(min(_LARGEST_BATCH, _MOST_SCORES // words, stable)))
         all_scores = np.empty((batch, -(-words // COLUMN_MULTIPLE) * COLUMN_MULTIPLE), np.float32)
         all_hidden, all_steps = np.empty((2, batch, outputs.shape[1]), np.float32)
@@ -80,7 +79,6 @@ class Softmax(Objective):
         with blas_threads(self._threads), np.errstate(all="ignore"):
             for first in range(0, count, batch):
                 size, bounds = min(batch, count - first), slice(first, first + batch + 1)
-                rate = float(text.rates[first * len(text.rates) // count])
                 hidden, padded, steps = all_hidden[:size], all_scores[:size], all_steps[:size]
                 scores, starts = padded[:, :words], targets.starts[bounds]
                 gather_rows(vectors, inputs.members, inputs.starts[bounds], average, hidden)
@@ -92,4 +90,4 @@ class Softmax(Objective):
                 outputs += np.matmul(scores.T, hidden, out=output_steps)
                 scatter_rows(vectors, locks, inputs.members, inputs.starts[bounds], average, steps)
                 total += loss
-        return Tally(0, len(targets.members), total)
+        return Tally(len(text.centres), len(targets.members), total)

@@ -1,100 +1,90 @@
 """The default back end: threads share the tables, and write without locks (Recht et al., 2011)."""
 
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import partial
 
-from fastvec.training.curvature import least_rounds
+from fastvec.kernels.worker import Worker, train_chunks
+from fastvec.machine import Crew, usable_cores
 from fastvec.training.examples import Examples
-from fastvec.training.hot_rows import HotCopies, HotRows
-from fastvec.training.plan import Plan, Stretch
-from fastvec.training.schedule import Report, Run, Tally
-from fastvec.training.tables import Tables
+from fastvec.training.hot_rows import HotRows, first_use
+from fastvec.training.plan import LONGEST_CHUNK, Plan, assign, collect, halt
+from fastvec.training.schedule import DivergenceError, Report, Run, Tally
+from fastvec.training.tables import Tables, same_arrays
 
-Result = TypeVar("Result")
-
-_SHORTEST_CHUNK = 1024
-# Early on, vectors grow exponentially, and a sum of private copies cannot compound. So the chunks
-# between two merges are at most this share of the run so far.
-_RAMP = 1 / 16
-_CHUNKS_PER_THREAD = 16  # In an epoch, at least.
-
-
-def on_threads(work: Callable[[int, threading.Event], Result], threads: int) -> list[Result]:
-    """Call `work` with each thread's number, and an event that is set once any of them fails.
-
-    The caller's thread is number 0, so Ctrl-C and signal handlers run between two of its chunks.
-    """
-    stopped = threading.Event()
-
-    def guarded(number: int) -> Result:
-        try:
-            return work(number, stopped)
-        except BaseException:
-            stopped.set()
-            raise
-
-    if threads == 1:
-        return [work(0, stopped)]
-    with ThreadPoolExecutor(threads - 1, "fastvec") as pool:
-        try:
-            others = [pool.submit(guarded, number) for number in range(1, threads)]
-            return [work(0, stopped), *(other.result() for other in others)]
-        finally:
-            stopped.set()
+_SHORTEST_CHUNK = 512
+_CHUNKS_PER_THREAD = 64  # In an epoch, so that the threads end it together.
 
 
 class Threads:
-    def __init__(
-        self, plan: Plan, examples: Examples, threads: int, tokens: int, stretches: float
-    ) -> None:
-        """The run has about so many `stretches`, of so many `tokens` each."""
-        self._plan, self._examples, self._hot = plan, examples, None
-        self._done = 0  # Tokens of the run that threads have taken.
-        self._merged = 0  # Those whose changes the shared rows hold.
-        self._chunk = plan.chunk_tokens(examples.reach)
-        # Private rows merge between chunks. A run too short for enough of those does without, and
-        # so does one for which finding the hot rows would take as long as training.
-        least_tokens = 2 * least_rounds(threads) * threads * _SHORTEST_CHUNK
-        has_hot_rows = tokens * stretches >= least_tokens and tokens > len(plan.sampling.counts)
+    """The calling thread is one of the workers, and comes back to Python between its chunks."""
+
+    def __init__(self, plan: Plan, examples: Examples, run: Run, threads: int) -> None:
+        tokens, longest = len(examples), LONGEST_CHUNK
         if threads > 1:
-            share = tokens // (threads * _CHUNKS_PER_THREAD)
-            self._chunk = min(self._chunk, max(_SHORTEST_CHUNK, share))
-        chunks = -(-tokens // self._chunk)
-        self._threads = max(1, min(threads, chunks))
-        if self._threads > 1 and has_hot_rows:
-            self._hot = HotRows(plan, self._chunk)
+            longest = min(longest, max(_SHORTEST_CHUNK, tokens // (threads * _CHUNKS_PER_THREAD)))
+        self._plan, self._examples = plan, examples
+        self._job = plan.new_job(examples, run, longest)
+        threads = max(1, min(threads, -(-tokens // self._job.chunk)))
+        self._crew, self._workers = Crew(threads), list[Worker]()
+        self._tables: Tables | None = None
+        self._hot: HotRows | None = None
+        # A short run does without private rows, since finding them would take as long as training.
+        self._has_hot_rows = (
+            threads > 1
+            and tokens * run.epochs >= 2 * first_use(threads, self._job.chunk)
+            and tokens > len(plan.sampling.counts)
+        )
+        cores = min(threads, usable_cores()) if threads > 1 else 1
+        self._pause = min(plan.quick_tokens(examples.reach) * cores, tokens // 2)
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
-        parts = (Stretch.of(self._examples, run, *part) for part in run.steady_parts())
-        return Tally.total(self.train(tables, part, report) for part in parts)
+        return self.train(tables, run, 0, len(self._examples), report)
 
-    def train(self, tables: Tables, stretch: Stretch, report: Report) -> Tally:
-        hot, taking, begin = self._hot, threading.Lock(), stretch.begin
+    def train(
+        self, tables: Tables, run: Run, begin: int, end: int, report: Report, stream: int = 0
+    ) -> Tally:
+        """Train on the tokens `begin:end` of the current epoch."""
+        if self._tables is None or not same_arrays(self._tables, tables):
+            self._hire(tables)
+        job, workers, tokens = self._job, self._workers, len(self._examples)
+        assign(job, run, tokens, begin, end, stream)
+        if self._hot:
+            self._hot.run.earlier = run.done * tokens
 
-        def next_part() -> Stretch | None:
-            nonlocal begin
-            with taking:
-                size = self._chunk
+        def work(number: int) -> None:
+            if number == 0:
+                self._lead(tables, begin, report)
+            else:
+                train_chunks(workers[number], end)
+
+        self._crew.run(work, partial(halt, job))
+        if job.has_diverged:
+            raise DivergenceError
+        return collect(workers)
+
+    def _lead(self, tables: Tables, done: int, report: Report) -> None:
+        """Train like the others, but pause for progress, Ctrl-C and the curvature."""
+        job, hot, worker, goes_on = self._job, self._hot, self._workers[0], True
+        try:
+            while goes_on:
+                pause = done + self._pause
                 if hot:
-                    size = min(size, max(_SHORTEST_CHUNK, int(self._done * _RAMP / self._threads)))
-                part = stretch.part(begin, begin + size)
-                begin, self._done = part.end, self._done + part.tokens
-            return part if part.tokens else None
+                    pause = min(pause, hot.measure(tables, done))
+                goes_on = train_chunks(worker, pause)
+                if not job.has_diverged:
+                    before, done = done, min(int(job.cursor[0]), job.end)
+                    report(done - before)
+        finally:
+            halt(job)
+            if worker.tokens and goes_on:
+                train_chunks(worker, 0)  # After an error, this only merges its hot rows.
 
-        def work(_: int, stopped: threading.Event) -> Tally:
-            tally = Tally()
-            while not stopped.is_set() and (part := next_part()):
-                merged, copies = self._merged, HotCopies(hot, tables, part.tokens) if hot else None
-                tally = tally.plus(self._plan.train(copies.tables if copies else tables, part))
-                if hot and copies:
-                    hot.measure(copies.tables, self._done)
-                    # A thread can sleep for any time, so count what the others did meanwhile.
-                    with taking:
-                        self._merged += part.tokens
-                        copies.merge(part.exposure, round((self._merged - merged) / part.tokens))
-                report(part.tokens)
-            return tally
-
-        return Tally.total(on_threads(work, self._threads))
+    def _hire(self, tables: Tables) -> None:
+        plan, job, threads = self._plan, self._job, self._crew.size
+        if self._has_hot_rows and self._hot is None:
+            self._hot = HotRows(plan, tables, threads, job.chunk)
+        self._tables, self._workers = tables, []
+        for _ in range(threads):
+            rows = {name: table.rows() for name, table in tables.items()}
+            self._workers.append(worker := plan.new_worker(self._examples, job, rows))
+            if self._hot:
+                self._hot.equip(worker, rows)

@@ -344,7 +344,7 @@ def _other_ngrams(
     rows = [row for row, text in enumerate(texts) if text != labels[row]]
     for first in range(0, len(rows), 4096):
         block = rows[first : first + 4096]
-        yield block, *wv._ngram_sums([labels[row] for row in block])
+        yield block, *wv._ngram_sums(*wv.ngram_rows([labels[row] for row in block]))
 
 
 def _block_rows(width: int) -> int:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastvec.checks import whole_number
+from fastvec.machine import for_each
 from fastvec.vectors.editing import resized
 from fastvec.vectors.keyed_vectors import KeyedVectors
 from fastvec.vectors.keys import Key
 from fastvec.vectors.ngrams import MOST_BUCKETS, ngram_buckets
 from fastvec.vectors.search import group_sums
 
-_BLOCK_WORDS = 1 << 14
+_BLOCK_WORDS = 1 << 12
 
 
 class FastTextKeyedVectors(KeyedVectors):
@@ -126,13 +127,24 @@ class FastTextKeyedVectors(KeyedVectors):
             which -1 stands for a bucket with no row.
         """
         starts, buckets = ngram_buckets(self._listed(words), self.min_n, self.max_n, self.bucket)
+        return starts, self.bucket_rows(buckets)
+
+    def bucket_rows(self, buckets: np.ndarray) -> np.ndarray:
+        """Find the rows of `vectors_ngrams` that some buckets have.
+
+        Args:
+            buckets: An array of them.
+
+        Returns:
+            Each one's row as int32, or -1 if it has none.
+        """
         if len(self.buckets) != len(self.vectors_ngrams):
             raise ValueError(
                 f"vectors_ngrams has {len(self.vectors_ngrams)} rows, and buckets gives the "
                 f"bucket of {len(self.buckets)}: assign them together"
             )
         if not len(self.buckets):
-            return starts, np.full_like(buckets, -1)
+            return np.full_like(buckets, -1)
         if self._bucket_index[0] is not self.buckets:
             order = np.argsort(self.buckets, kind="stable").astype(np.int32)
             self._bucket_index = self.buckets, np.asarray(self.buckets, np.int32)[order], order
@@ -140,19 +152,27 @@ class FastTextKeyedVectors(KeyedVectors):
         if len(order) < self.bucket and len(buckets) > self.bucket // 64:
             rows = np.full(self.bucket, -1, np.int32)  # For so many, quicker than searching.
             rows[ascending] = order
-            return starts, rows[buckets]
+            return rows[buckets]
         if len(order) == self.bucket:
-            return starts, order[buckets]
+            return order[buckets]
         places = np.searchsorted(ascending[:-1], buckets)
-        return starts, np.where(ascending[places] == buckets, order[places], np.int32(-1))
+        return np.where(ascending[places] == buckets, order[places], np.int32(-1))
 
-    def composed_vectors(self) -> np.ndarray:
+    def composed_vectors(
+        self, ngram_rows: tuple[np.ndarray, np.ndarray] | None = None, workers: int = 1
+    ) -> np.ndarray:
         """Work out the seen words' vectors from `vectors_vocab` and `vectors_ngrams`.
+
+        Args:
+            ngram_rows: That method's result for all seen words, to save hashing them again.
+            workers: The number of threads.
 
         Returns:
             A new matrix, with a row for each seen word.
         """
-        return self._means(self.index_to_key[: self.next_index], self.vectors_vocab)
+        return self._means(
+            self.index_to_key[: self.next_index], self.vectors_vocab, ngram_rows, workers
+        )
 
     def adjust_vectors(self) -> None:
         """Bring `vectors` up to date after an edit to `vectors_vocab` or `vectors_ngrams`."""
@@ -189,19 +209,32 @@ class FastTextKeyedVectors(KeyedVectors):
         self.allocate_vecattrs()
         self.adjust_vectors()
 
-    def _means(self, words: list[Key], own: np.ndarray | None) -> np.ndarray:
+    def _means(
+        self,
+        words: list[Key],
+        own: np.ndarray | None,
+        ngram_rows: tuple[np.ndarray, np.ndarray] | None = None,
+        workers: int = 1,
+    ) -> np.ndarray:
         """The mean of each word's n-grams' rows, and of its row in `own` if that is given."""
         shape = len(words), self.vectors_ngrams.shape[1]
         means = np.empty(shape, self.vectors_vocab.dtype) if own is None else np.array(own)
-        for first in range(0, len(words), _BLOCK_WORDS):
-            sums, sizes = self._ngram_sums(words[first : first + _BLOCK_WORDS])
-            block = means[first : first + len(sums)]
+
+        def compose(first: int) -> None:
+            stop = min(first + _BLOCK_WORDS, len(words))
+            if ngram_rows is None:
+                sums, sizes = self._ngram_sums(*self.ngram_rows(words[first:stop]))
+            else:
+                starts, rows = ngram_rows[0][first : stop + 1], ngram_rows[1]
+                sums, sizes = self._ngram_sums(starts - starts[0], rows[starts[0] : starts[-1]])
+            block = means[first:stop]
             block[:] = sums / np.maximum(sizes, 1) if own is None else (sums + block) / (sizes + 1)
+
+        for_each(compose, range(0, len(words), _BLOCK_WORDS), workers)
         return means
 
-    def _ngram_sums(self, words: list[Key]) -> tuple[np.ndarray, np.ndarray]:
-        """The sum of each word's n-grams' rows, and a column with the number of its n-grams."""
-        starts, rows = self.ngram_rows(words)
+    def _ngram_sums(self, starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From `ngram_rows`: each word's sum of them, and a column with their number."""
         present = np.flatnonzero(rows >= 0)
         sizes = np.diff(np.searchsorted(present, starts))
         sums = group_sums(self.vectors_ngrams, sizes, rows[present])
@@ -226,14 +259,14 @@ class FastTextKeyedVectors(KeyedVectors):
         return self._means(words, None)
 
     def _read(self, rows: list[int]) -> np.ndarray:
-        if self._derive != self.composed_vectors:
+        if self._derive is None:
             return super()._read(rows)
         # The same values, without composing every word for each look-up during training.
         return self._means([self.index_to_key[row] for row in rows], self.vectors_vocab[rows])
 
     def _write(self, rows: list[int], vectors: np.ndarray) -> None:
         """Choose the words' own rows so that their means are `vectors`, and stay so."""
-        sums, sizes = self._ngram_sums([self.index_to_key[row] for row in rows])
+        sums, sizes = self._ngram_sums(*self.ngram_rows([self.index_to_key[row] for row in rows]))
         if len(self.vectors_vocab) < len(self):
             self.vectors_vocab = self._grown("vectors_vocab", self.vectors_vocab, len(self))
         self.vectors_vocab[rows] = vectors * (sizes + 1) - sums

@@ -5,70 +5,77 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastvec.kernels.layout import Layout
-from fastvec.kernels.merge import DIRECTIONS, NEGLIGIBLE
+from fastvec.kernels.merge import (
+    DIRECTIONS,
+    NEGLIGIBLE,
+    Copies,
+    Replicas,
+    merge_part,
+    subtract_table,
+)
+from fastvec.kernels.structs import Room
+from fastvec.kernels.worker import Job
 from fastvec.reference import merge as twin
-from fastvec.training.curvature import Curvature
-from fastvec.training.tables import PrivateRows, Table
-from tests.problems import Guarded
+from fastvec.training.curvature import Curvature, new_damping
+from fastvec.training.lanes import PrivateTable
+from fastvec.training.tables import Table
+from tests.problems import Case, Guarded, Problem, named, train_chunk
 
 SPACINGS = ["unpadded", "padded", "strided"]
 
 
-@given(st.integers(0, 2**32), st.integers(1, 30), st.integers(1, 50), st.sampled_from(SPACINGS))
-def test_private_rows_stand_in_for_the_shared_ones(seed, count, size, spacing):
-    random = np.random.default_rng(seed)
-    start = random.random((count, size), np.float32)
-    guarded = Guarded(start, spacing)
-    private = PrivateRows(Table(guarded.matrix), count, count)
-    for _ in range(2):  # The second round finds the first one's copies in its room.
-        expected = start.copy()
-        for length in 7, 0, 7:
-            rows = random.integers(count, size=length, dtype=np.int32)
-            fresh = twin.claim_rows(rows, private.held)
-            np.testing.assert_array_equal(private.borrow(rows), fresh)
-            private.copies[:, :size] += 1
-            expected[private.held] += 1
-            np.testing.assert_array_equal(private.read(np.arange(count)), expected)
-        private.subtract_table()
-        np.testing.assert_array_equal(private.copies[:, :size], (expected - start)[private.held])
-        assert not private.copies[:, size:].any()
-        private.release()
-        np.testing.assert_array_equal(private.read(np.arange(count)), start)
-    np.testing.assert_array_equal(guarded.checked(), start)
-
-
-def test_rows_past_the_last_private_one_are_shared():
-    private = PrivateRows.of(Table(np.float32([[0], [1], [2], [3], [4]])), np.int32([2, 0]))
-    assert private.copies[:, 0].tolist() == [2, 0]
-    private.copies[:, 0] += 10
-    assert private.read(np.arange(5)).ravel().tolist() == [10, 1, 12, 3, 4]
+@given(st.integers(0, 2**32), st.integers(2, 300), st.integers(1, 4), st.sampled_from(SPACINGS))
+def test_a_lane_that_merges_alone_gives_what_training_in_place_does(seed, words, parts, spacing):
+    problem = Problem.random(Case("cbow", "shared", 8, 8), seed, words, [30, 30])
+    matrices = *np.split(problem.inputs, [words]), problem.outputs
+    (plan, examples), guarded = problem.plan(), [Guarded(each, spacing) for each in matrices]
+    direct, visits = [Table(each.copy()) for each in matrices], np.ones(words + 6, np.float32)
+    lent = [PrivateTable(Table(each.matrix), new_damping(visits, 8), parts) for each in guarded]
+    replicas = Replicas(copies=[each.copies for each in lent])
+    with problem.case.layouts():
+        workers = [
+            plan.new_worker(examples, Job(cursor=Room(1), chunk=7), named(rows))
+            for rows in ([each.rows() for each in direct], [each.rows for each in lent])
+        ]
+    for begin in 0, 30:  # The second round finds the first one's copies in its room.
+        for worker in workers:
+            train_chunk(worker, begin, begin + 30, seed, 0.02)
+        subtract_table(replicas)
+        for part in range(parts):
+            merge_part(replicas, part, 1.0, 1.0)
+        for found, expected, table in zip(guarded, direct, lent, strict=True):
+            np.testing.assert_allclose(found.checked(), expected.matrix, atol=1e-6)
+            assert not table.rows.detours.any() and not table.copies.counts.any()
 
 
 @pytest.mark.parametrize("spacing", SPACINGS)
-@pytest.mark.parametrize("copies", [1, 8])
-@pytest.mark.parametrize("layout", [Layout(5, 16), Layout(61, 8)], ids=str)
-def test_merging_matches_its_twin(layout, copies, spacing, monkeypatch):
-    monkeypatch.setattr(Layout, "of", lambda _: layout)
-    random, size, count = np.random.default_rng(0), layout.size, min(layout.size, DIRECTIONS)
-    curvature = Curvature.none(size)
-    curvature.directions[:count] = np.linalg.qr(random.normal(size=(size, count)))[0].T
-    curvature.values[:] = 0.6 ** np.arange(DIRECTIONS + 1)
+@pytest.mark.parametrize("overlap", [1, 2.5, 8])
+@pytest.mark.parametrize("size", [5, 32, 61])
+def test_merging_matches_its_twin(size, overlap, spacing):
+    random, count = np.random.default_rng(0), min(size, DIRECTIONS)
+    directions = np.zeros((DIRECTIONS, size))
+    directions[:count] = np.linalg.qr(random.normal(size=(size, count)))[0].T
+    curvature = Curvature(directions, 0.6 ** np.arange(DIRECTIONS + 1))
     start, changes = np.float32(random.normal(size=(2, 60, size)))
-    rows, slots = (random.permutation(60)[:50].astype(np.int32) for _ in range(2))
-    visits = np.float32([0, *np.geomspace(1e-4, 1e8, 49)])
-    table, copy = Guarded(start, spacing), Guarded(changes, "padded")
-
-    padded = np.lib.stride_tricks.as_strided(copy.matrix, (60, copy.matrix.strides[0] // 4))
-    Table(table.matrix).add(rows, padded, slots, visits, curvature.damping(copies))
-
-    directions = curvature.directions[:DIRECTIONS]
-    start[rows] += twin.damp(
-        changes[slots], visits, directions, curvature.values, copies, NEGLIGIBLE
+    rows = random.permutation(60)[:50].astype(np.int32)
+    visits = np.float32([0, *np.geomspace(1e-4, 1e8, 59)])
+    curvature.write_to(damping := new_damping(visits, size))
+    table, copy = Guarded(start, spacing), Guarded(np.pad(changes, [(0, 0), (0, -size % 16)]))
+    copies = Copies(
+        size=size,
+        shared=table.matrix,
+        private=copy.matrix,
+        held=rows,
+        detours=Room(60),
+        counts=np.int64([50]),
+        damping=damping,
     )
+
+    merge_part(Replicas(copies=[copies]), 0, 0.5, float(overlap))
+
+    start[rows] += twin.damp(changes[:50], 0.5 * visits[rows], *curvature, overlap, NEGLIGIBLE)
     np.testing.assert_allclose(table.checked(), start, atol=3e-3)
-    changes[slots] = table.matrix[rows]
-    np.testing.assert_array_equal(copy.checked(), changes)
+    assert not copy.checked()[:, size:].any()
 
 
 @pytest.mark.parametrize("visits", [0.01, 0.5, 30])

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastvec.kernels.phases import DIVERGED_SCORE, SCORE_LIMIT
-from fastvec.kernels.tile import new_places
 from fastvec.settings import WIDEST_WINDOW
+from fastvec.training.inputs import HASHED_WORDS
 from tests.problems import INFERENCE, TRAINING, Diverged, Problem, by_kernel, by_twin, mean_steps
 
 each_case = pytest.mark.parametrize("case", TRAINING + INFERENCE, ids=str)
@@ -50,20 +50,21 @@ def test_kernel_matches_twin(case, seed, words, lengths, spacing, private):
         words,
         lengths,
         window=pick(1, 2, 5, 12),
-        rates=(0.01, 0.002),
+        rate=0.008,
         margins=(pick(0, 1, 6), pick(0, 2)),
-        sloped=pick(False, True),
+        shrinks=pick(False, True),
         dense_reach=pick(1, 3, 99),
         key=int(random.integers(2**64, dtype=np.uint64)),
-        most_targets=pick(1, 3, 4) if case.objective == "own" else pick(1, 5, 16),
+        examples=pick(1, 4, 8, 32),
+        group=pick(32, 64),
+        most_targets=pick(1, 5, 16),
         average=pick(False, True),
         largest_change=pick(1e-3, 0.01, 1.0),
         negatives=pick(1, 2, 5),
         shared=shared,
         fresh=pick(1, -(-shared // 3), shared),
     )
-    reaches = random.integers(1, problem.window + 1, 50)
-    check(problem.but(reaches=reaches), spacing=spacing, private=private)
+    check(problem, spacing=spacing, private=private)
 
 
 @each_case
@@ -80,8 +81,7 @@ def test_lone_words_with_no_tags_and_no_ngrams(case):
 
 @each_case
 def test_the_widest_window(case):
-    problem = Problem.random(case, window=WIDEST_WINDOW, sloped=True)
-    check(problem.but(reaches=np.array([problem.window, 1, problem.window // 2 + 1, 2])))
+    check(Problem.random(case, window=WIDEST_WINDOW, shrinks=True))
 
 
 @each_case
@@ -104,25 +104,32 @@ def test_divergence_stops_before_any_row_moves(case, value):
 
 @each_case
 def test_an_overflowing_step_stops_before_the_inputs_move(case):
-    problem = Problem.random(case, lengths=[20], members=[[0, 1]] * 9, rates=(1e30, 1e30))
+    problem = Problem.random(case, lengths=[20], members=[[0, 1]] * 9, rate=1e30)
     with pytest.raises(Diverged) as stop:
         by_kernel(problem)
     np.testing.assert_array_equal(stop.value.args[0].inputs, problem.inputs)
 
 
-def test_more_inputs_and_outputs_than_the_usual_room():
-    problem = Problem.random(case_of("cbow", "shared"), words=50, lengths=[1500], window=2000)
-    problem = problem.but(margins=(740, 750), rates=(1e-4, 1e-4), noise=np.tile(problem.noise, 20))
-    check(problem.but(negatives=600, shared=1200, fresh=1200))
+@pytest.mark.parametrize("objective", ["shared", "own"])
+def test_more_noise_than_is_kept_at_a_time(objective):
+    problem = Problem.random(case_of("skipgram", objective), words=30, lengths=[300], window=9)
+    check(problem.but(rate=1e-3, most_targets=2, shared=20, fresh=9))
+
+
+def test_thousands_of_inputs_and_outputs():
+    problem = Problem.random(case_of("cbow", "shared"), words=500, lengths=[1500], window=2000)
+    check(problem.but(margins=(740, 750), rate=1e-4, negatives=600, shared=1200))
 
 
 @pytest.mark.parametrize("input", ["skipgram", "skipgram_subwords"])
 def test_words_with_the_same_hash_stay_apart(input):
     """A word may then get two means, which is the same as one at a small rate."""
-    step, rate = len(new_places()), 2.0**-12
-    problem = Problem.random(case_of(input, "shared"), words=2 * step + 2, rates=(rate, rate))
+    step, rate = HASHED_WORDS, 2.0**-12
+    problem = Problem.random(case_of(input, "shared"), words=2 * step + 2, rate=rate)
     sentences = [[1 + word % 3 * step for word in each] for each in problem.sentences]
-    problem = problem.but(sentences=sentences, noise=1 + problem.noise % 3 * step)
+    problem = problem.but(sentences=sentences)
+    problem.counts[:] = 1
+    problem.counts[1::step] = 2**40  # The noise is those words too.
     problem.locks[:] = 1
     found, expected = (mean_steps(problem, [by(problem)], rate) for by in (by_kernel, by_twin))
     for part, wanted in zip(found, expected, strict=True):
@@ -132,19 +139,20 @@ def test_words_with_the_same_hash_stay_apart(input):
 def lone_pair(x, y, **given):
     """Word 0 predicts word 1, and its noise is that target."""
     problem = Problem.random(case_of("skipgram", "own"), words=2, sentences=[[0, 1]], **given)
-    problem.inputs[:], problem.outputs[:], problem.locks[:], problem.noise[:] = x, y, 1, 1
+    problem.inputs[:], problem.outputs[:], problem.locks[:] = x, y, 1
+    problem.counts[:] = 1, 2**50
     return by_kernel(problem.but(margins=(0, 1)))
 
 
 @pytest.mark.parametrize(("limit", "change"), [(100.0, 12.5), (2.0, 2), (0.25, 0.25)])
 def test_a_step_moves_a_score_no_further_than_the_limit(limit, change):
     """From a score of 0, the whole step would move it by rate / 2 * y²."""
-    trained = lone_pair(0, 5, rates=(1, 1), largest_change=limit)
+    trained = lone_pair(0, 5, rate=1, largest_change=limit)
     assert trained.inputs[0, 0] * 5 == pytest.approx(change, rel=1e-4)
 
 
 def test_large_scores_give_finite_steps_and_loss():
-    wrong, right = (lone_pair(sign * 30, 30, rates=(1e-3, 1e-3)) for sign in (-1, 1))
+    wrong, right = (lone_pair(sign * 30, 30, rate=1e-3) for sign in (-1, 1))
     assert wrong.loss == pytest.approx(SCORE_LIMIT, rel=1e-4)
     assert (wrong.inputs[0, 0], wrong.outputs[1, 0]) == pytest.approx((-29.97, 29.97))
     assert (right.inputs[0, 0], right.outputs[1, 0], right.loss) == pytest.approx((30, 30, 0))

@@ -4,10 +4,10 @@ import pytest
 from fastvec import Corpus
 from fastvec.reference import softmax as twin
 from fastvec.settings import SgdSettings
-from fastvec.training.examples import Examples
 from fastvec.training.inputs import WordInput
-from fastvec.training.objectives import Chunk
+from fastvec.training.plan import Plan
 from fastvec.training.sampling import Sampling
+from fastvec.training.schedule import Run
 from fastvec.training.softmax import Softmax
 from fastvec.training.tables import Table
 from tests.problems import Guarded
@@ -21,17 +21,15 @@ def test_batch_matches_twin(skipgram, average, words, size, scale):
     corpus = Corpus.from_ids(random.integers(words, size=(4, 9)), range(words))
     settings = SgdSettings(size, loss="softmax", negative=0, cbow_mean=average)
     sampling, locks = Sampling(corpus.counts, 0, 1), random.choice(np.float32([0, 0.5, 1]), words)
-    text = Examples(corpus, sampling.choices(np.arange(words)), settings).text(
-        0, 36, 1, (0.01,) * 2
-    )
+    plan = Plan(settings, sampling, [WordInput(skipgram, 0)], [], 9, 0)
+    examples = plan.examples(corpus, np.arange(words))
+    text = examples.windows(0, 36, 1)
     x, y = random.normal(0, scale, (2, words, size)).astype(np.float32) / np.float32(size**0.25)
     inputs, outputs = Guarded(x, "strided"), Guarded(y, "padded")
     tables = {"vectors": Table(inputs.matrix, locks), "syn1neg": Table(outputs.matrix)}
-    tally = Softmax(settings, sampling, 1, 0).train(
-        tables, WordInput(skipgram), Chunk(text, 5, 1, 0)
-    )
+    tally = Softmax(plan, examples, Run(1, 0, 0, 0, ""), 1).train(tables, text, 0.01)
 
-    places, reaches = np.arange(36), np.repeat(text.reaches, np.diff(text.tiles))[:, None]
+    places, reaches = np.arange(36), text.reaches[:, None]
     distances, sentences = np.abs(places[:, None] - places), places // 9
     is_context = (distances > 0) & (distances <= reaches) & (sentences[:, None] == sentences)
     one_hot, x, y = np.eye(words)[text.words], x.astype(float), y.astype(float)

@@ -70,13 +70,17 @@ def test_threads_learn_them_too(texts, purity, variant, deterministic):
 @pytest.mark.parametrize("variant", [{"dm": 0}, {"dm": 1}, CONCAT | {"dm_tag_count": 2}], ids=str)
 def test_each_of_several_tags_learns_its_documents(texts, variant):
     documents = tagged(texts, lambda n: [f"topic{n % 8}/{n // 8 % 2}", np.int64(n)])
-    dv = Doc2Vec(documents, epochs=20, **variant).dv
+    model = Doc2Vec(documents, epochs=20, **variant)
+    dv, topic_of = model.dv, np.array(model.wv.index_to_key[:240]).astype(int) % 8
     assert dv.index_to_key[:480] == list(range(480)) and len(dv) == 496
     assert (dv.get_vecattr("topic0/0", "doc_count"), dv.get_vecattr(7, "word_count")) == (30, 60)
     for topic in range(8):
-        assert dv.most_similar(f"topic{topic}/0", clip_start=480)[0][0] == f"topic{topic}/1"
-        if variant == {"dm": 0}:  # Otherwise they predict together, and the topic's tag suffices.
+        if variant == {"dm": 0}:  # Each tag predicts alone, so each must know its topic's words.
+            for tag in f"topic{topic}/0", f"topic{topic}/1", topic:
+                assert (topic_of[np.argsort(model.syn1neg @ dv[tag])[-10:]] == topic).all()
             assert dv.most_similar(topic, clip_end=480)[0][0] % 8 == topic
+        else:
+            assert dv.most_similar(f"topic{topic}/0", clip_start=480)[0][0] == f"topic{topic}/1"
     assert (
         (dv.vectors != Doc2Vec(documents, alpha=0, min_alpha=0, **variant).dv.vectors).any(1).all()
     )

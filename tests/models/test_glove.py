@@ -41,12 +41,14 @@ def test_the_same_bytes_at_any_number_of_workers(topics):
 
 def test_the_grid_holds_each_cell_once_and_its_diagonals_share_nothing():
     matrix = sparse.csr_array(np.random.default_rng(0).integers(0, 3, (400, 400)))
-    grid, found = Grid(matrix, 1, 10, 0.75, 1, 2), np.zeros(matrix.shape)
+    grid, found = Grid(matrix, 1, 1.5, 0.75, 1, 2), np.zeros(matrix.shape)
     assert grid.size > 2
-    for p, band in enumerate(grid.blocks):
-        for q, (places, targets) in enumerate(band):
-            assert (grid.bands[places] == (p, q)).all()
-            np.add.at(found, tuple(places.T), np.exp(targets[:, 0]))
+    for p, q in np.ndindex(grid.size, grid.size):
+        block = slice(*grid.ends[p, q : q + 2])
+        assert (grid.bands[grid.places[block]] == (p, q)).all()
+        np.add.at(found, tuple(grid.places[block].T), np.exp(grid.targets[block, 0]))
+    logs, weights = grid.targets.T
+    np.testing.assert_allclose(weights, np.minimum(1, np.exp(logs) / 1.5) ** 0.75, rtol=1e-5)
     np.testing.assert_allclose(found, matrix.toarray(), rtol=1e-6)
 
 

@@ -1,6 +1,8 @@
+import contextlib
 import os
 import signal
 import threading
+import time
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,7 +12,8 @@ import pytest
 
 import fastvec
 from fastvec import Corpus, machine
-from fastvec.training.plan import Plan
+from fastvec.kernels.worker import train_chunks
+from fastvec.training import lanes, threads
 
 Word2Vec = partial(fastvec.Word2Vec, vector_size=12)
 VARIANTS = [{"sg": sg, "loss": loss} for loss in ("negative", "hierarchical") for sg in (1, 0)]
@@ -60,18 +63,19 @@ def test_every_token_and_pair_is_visited(topics, mode, shape):
 
 
 def test_one_long_line_is_shared_among_the_threads(topics, monkeypatch):
-    together, train, paired = threading.Barrier(2, timeout=30), Plan.train, []
+    together, trained = threading.Barrier(2, timeout=30), {}
 
-    def train_in_pairs(plan, tables, part):
-        """Each chunk waits for another, but for the last, if their number is odd."""
-        if part.end < topics.size or part.begin // paired[0] % 2:
-            together.wait()
-            paired.append(part.tokens)
-        return train(plan, tables, part)
+    def train_in_pairs(worker, _):
+        """Each chunk waits for another, until one worker finds no more."""
+        while train_chunks(worker, 0):
+            with contextlib.suppress(threading.BrokenBarrierError):
+                together.wait()
+        together.abort()
+        trained[threading.get_ident()] = worker.words
 
-    monkeypatch.setattr(Plan, "train", train_in_pairs)
-    Word2Vec(topics.reshape(1, -1), workers=2, epochs=1, batch_words=1000)
-    assert sum(paired) > 0.9 * topics.size
+    monkeypatch.setattr(threads, "train_chunks", train_in_pairs)
+    Word2Vec(topics.reshape(1, -1), workers=2, epochs=1, sample=0, min_count=1)
+    assert len(trained) == 2 and min(trained.values()) > 0.48 * topics.size
 
 
 def test_one_worker_gives_the_same_bytes_in_every_process(python, topics_file):
@@ -189,36 +193,47 @@ def test_divergence_raises_and_leaves_the_vectors_finite(topics, mode):
 
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_an_error_in_a_thread_reaches_the_caller(topics, monkeypatch, deterministic):
-    monkeypatch.setattr(Plan, "train", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
+    def fail_off_the_main_thread(*arguments):
+        assert threading.current_thread() is threading.main_thread(), "a helper failed"
+        return train_chunks(*arguments)
+
+    monkeypatch.setattr(lanes, "usable_cores", lambda: 2)
+    monkeypatch.setattr(
+        lanes if deterministic else threads, "train_chunks", fail_off_the_main_thread
+    )
+    with pytest.raises(AssertionError, match="a helper failed"):
         Word2Vec(topics, workers=2, deterministic=deterministic)
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_ctrl_c_leaves_the_rest_of_the_epoch_undone(topics, monkeypatch, deterministic):
-    chunks, train, is_heard = [], Plan.train, threading.Event()
+    workers, is_heard = set(), threading.Event()
 
     def hear(*_):
         is_heard.set()
         raise KeyboardInterrupt
 
-    def interrupt(*args):
-        chunks.append(ticket := object())
-        if len(chunks) > 2 and chunks[2] is ticket:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-            is_heard.wait(0.5)
-        return train(*args)
+    def interrupt(worker, pause):
+        """Each worker trains one chunk, and goes on in its own way once the signal has come."""
+        if worker not in workers:
+            workers.add(worker)
+            train_chunks(worker, 0)
+            if threading.current_thread() is threading.main_thread():
+                signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+            is_heard.wait(5)
+            time.sleep(0.2)
+        return train_chunks(worker, pause)
 
-    monkeypatch.setattr(Plan, "train", interrupt)
-    monkeypatch.setattr("fastvec.training.plan._LONGEST_CHUNK", 20)
+    monkeypatch.setattr(lanes if deterministic else threads, "train_chunks", interrupt)
+    monkeypatch.setattr("fastvec.training.plan._PAUSE_WORK", 2**17)
     old = signal.signal(signal.SIGINT, hear)
     try:
         with pytest.raises(KeyboardInterrupt):
-            Word2Vec(topics, workers=2, epochs=1, deterministic=deterministic)
+            Word2Vec(topics, workers=2, epochs=1, sample=0, deterministic=deterministic)
     finally:
         signal.signal(signal.SIGINT, old)
-    assert len(chunks) < 100  # Of 3,600.
+    assert 0 < sum(worker.words for worker in workers) <= 2 * max(w.job.chunk for w in workers)
 
 
 def test_full_softmax_learns_the_textbooks_sentence():

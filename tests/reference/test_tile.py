@@ -16,16 +16,13 @@ NOISE = [0, 2, 0]
 INPUTS = "skipgram", "cbow", "skipgram_subwords", "cbow_subwords", "dm", "dbow", "concatenated"
 
 
-def check(problem, shrinks=True):
-    sizes = np.arange(1 if shrinks else problem.window, problem.window + 1)
+def check(problem):
+    sizes = np.arange(1 if problem.shrinks else problem.window, problem.window + 1)
     turns = range(1 if problem.case.objective == "tree" else len(NOISE))
     coins = [[0, 1], [1, 0]] if problem.dense_reach < problem.window else [[0]]
-    problem = problem.but(rates=(RATE, RATE))
+    problem = problem.but(rate=RATE)
     tiles = [
-        by_twin(
-            problem.but(reaches=np.roll(sizes, size), noise=np.resize(np.roll(NOISE, turn), 99)),
-            coin,
-        )
+        by_twin(problem, np.roll(sizes, size), np.roll(NOISE, turn), coin)
         for size, turn, coin in itertools.product(sizes, turns, coins)
     ]
     textbook = [
@@ -43,12 +40,12 @@ def check(problem, shrinks=True):
 def test_every_input_with_every_objective(input, objective):
     """Tiles cross sentences' ends, one sentence is a lone word, and the last tile is short."""
     case = Case(input, objective)
-    check(Problem.random(case, window=3, sloped=case.skipgram and case.shared, margins=(2, 1)))
+    check(Problem.random(case, window=3, shrinks=True, margins=(2, 1)))
 
 
 @pytest.mark.parametrize("input", ["cbow", "cbow_subwords", "dm"])
 def test_sums(input):
-    check(Problem.random(Case(input, "shared"), seed=1, average=False))
+    check(Problem.random(Case(input, "shared"), seed=1, shrinks=True, average=False))
 
 
 @pytest.mark.parametrize("objective", ["shared", "own", "tree"])
@@ -56,16 +53,16 @@ def test_sums(input):
 @pytest.mark.parametrize("most_targets", [1, 5])
 def test_skipgram_in_pieces_and_thinned(objective, window, shrinks, most_targets):
     case = Case("skipgram", objective)
-    settings = {"window": window, "sloped": shrinks and case.shared, "most_targets": most_targets}
-    check(Problem.random(case, lengths=(12, 3), dense_reach=1, **settings), shrinks)
+    settings = {"window": window, "shrinks": shrinks, "most_targets": most_targets}
+    check(Problem.random(case, lengths=(12, 3), dense_reach=1, **settings))
 
 
 @pytest.mark.parametrize("input", ["skipgram", "cbow"])
 def test_a_window_wider_than_every_sentence(input):
     case = Case(input, "tree")
-    check(Problem.random(case, lengths=(6, 2, 5), window=9, sloped=case.skipgram))
+    check(Problem.random(case, lengths=(6, 2, 5), window=9, shrinks=True))
 
 
 @pytest.mark.parametrize("input", ["skipgram_subwords", "cbow_subwords"])
 def test_subwords_in_several_groups(input):
-    check(Problem.random(Case(input, "tree"), words=40, lengths=(100, 50)))
+    check(Problem.random(Case(input, "tree"), words=40, lengths=(100, 50), shrinks=True))

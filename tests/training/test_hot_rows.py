@@ -1,79 +1,115 @@
-"""Each thread's copies of the hot rows. The threads take turns here, so that nothing is lost."""
+"""Each thread's copies of the hot rows. The workers take turns here, so that nothing is lost."""
+
+import contextlib
+import itertools
 
 import numpy as np
 import pytest
 
-from fastvec.kernels.layout import Layout
-from fastvec.settings import SgdSettings
+from fastvec import Word2Vec, ptb
+from fastvec.kernels.worker import train_chunks
+from fastvec.training import hot_rows, threads
 from fastvec.training.curvature import Curvature
-from fastvec.training.hot_rows import HotCopies, HotRows
-from fastvec.training.inputs import WordInput
-from fastvec.training.objectives import NegativeSampling
-from fastvec.training.plan import Plan
-from fastvec.training.sampling import Sampling
-from fastvec.training.tables import Table
 
-WORDS, SIZE, THREADS, CHUNK = 2000, 5, 3, 10_000
+VARIANTS = [{"sg": sg, "hs": hs, "negative": 5 - 5 * hs} for hs in (0, 1) for sg in (1, 0)]
+
+
+@pytest.fixture(scope="module")
+def treebank():
+    return ptb.load_corpus()
 
 
 @pytest.fixture
-def start(monkeypatch):
-    """The plan, the tables, and each thread's copies."""
-    monkeypatch.setattr(Layout, "of", lambda _: Layout(SIZE, 16))  # As in the kernel's own tests.
-    random = np.random.default_rng(0)
-    sampling = Sampling(random.permutation(10**6 // np.arange(1, WORDS + 1)), 0, 0.75)
-    plan = Plan(sampling, [WordInput(True)], [NegativeSampling(SgdSettings(SIZE), sampling)], 20)
-    tables = {name: Table(np.float32(random.normal(size=(WORDS, SIZE)))) for name in plan.visits}
-    hot = HotRows(plan, CHUNK)
-    hot.measure(tables, CHUNK)
-    return plan, tables, [HotCopies(hot, tables, CHUNK) for _ in range(THREADS)]
+def in_turns(monkeypatch):
+    """Run all workers on this thread. A schedule yields the one that trains the next chunk."""
+
+    def arrange(schedule, watch=lambda workers: None):
+        def lead(self, tables, *_):
+            job, workers = self._job, self._workers
+            for number in schedule(len(workers)):
+                self._hot.measure(tables, min(int(job.cursor[0]), job.end))
+                if not train_chunks(workers[number], 0):
+                    break
+                watch(workers)
+            for worker in workers:
+                train_chunks(worker, 0)
+
+        monkeypatch.setattr(threads.Threads, "_lead", lead)
+        monkeypatch.setattr(threads.Crew, "run", lambda _, work, stop: work(0))
+
+    return arrange
 
 
-def test_the_most_visited_rows_are_private(start):
-    plan, _, threads = start
-    for name, visits in plan.visits.items():
-        held = threads[0].tables[name].held
+def on_real_cores(count):
+    return itertools.cycle(range(count))
+
+
+def on_two_cores(count):
+    """Two workers run at a time, and are then put to sleep for long with whatever they hold."""
+    for first in itertools.cycle(range(0, count, 2)):
+        yield from [first, first + 1] * 23
+
+
+@pytest.mark.parametrize("schedule", [on_real_cores, on_two_cores])
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_32_workers_learn_what_one_does(treebank, variant, schedule, in_turns, monkeypatch):
+    settings, copies = {"vector_size": 12, "epochs": 4, "alpha": 0.05} | variant, []
+    models = [Word2Vec(treebank, workers=1, **settings)]
+    in_turns(schedule, lambda workers: copies.append(workers[-1].hot[0].copies.counts[0]))
+    models.append(Word2Vec(treebank, workers=32, **settings))
+    monkeypatch.undo()
+    for model in models:
+        model.workers = 1
+        model.train(treebank, epochs=1, start_alpha=0, end_alpha=0, compute_loss=True)
+    assert max(copies) > 10 and models[1].losses[-1] < 1.005 * models[0].losses[-1]
+
+
+def test_the_most_visited_rows_are_private(treebank, in_turns):
+    seen = []
+    in_turns(on_real_cores, lambda workers: seen.append(workers[0]))
+    Word2Vec(treebank, vector_size=12, sg=1, workers=2, sorted_vocab=0)
+    assert len(seen[-1].hot) == 2
+    for table in seen[-1].hot:
+        visits, held = table.copies.damping.visits, table.copies.held
         assert visits[held].min() >= np.delete(visits, held).max()
 
 
-def test_at_a_low_rate_every_change_reaches_the_table_once(start):
-    _, tables, threads = start
-    expected = {name: table.matrix.copy() for name, table in tables.items()}
-    for number, thread in enumerate(threads):
-        for name, private in thread.tables.items():
-            changes = np.random.default_rng(number).normal(size=(len(private.held), SIZE))
-            private.copies[:, :SIZE] += changes
-            expected[name][private.held] += changes
-        thread.merge(1e-9, THREADS)
-        for name, table in tables.items():
-            np.testing.assert_allclose(table.matrix, expected[name], atol=1e-4)
+@pytest.mark.parametrize("stops_early", [False, True])
+def test_at_a_low_rate_every_change_reaches_the_table_once(treebank, stops_early, monkeypatch):
+    """The inputs are frozen and the outputs stay tiny, so the order of the steps does not count."""
+
+    def outputs(uses):
+        def report(self, tokens):
+            calls.append(self)
+            if stops_early and len(calls) == 8:
+                raise KeyboardInterrupt
+
+        calls = []
+        monkeypatch.setattr(hot_rows, "_USES_PER_MERGE", uses)
+        monkeypatch.setattr("tqdm.tqdm.update", report)
+        monkeypatch.setattr(threads.Crew, "run", lambda _, work, stop: work(0))
+        model = Word2Vec(vector_size=12, hs=1, negative=0, workers=2, alpha=1e-7, min_alpha=1e-7)
+        model.build_vocab(treebank)
+        model.freeze(model.wv.index_to_key)
+        with pytest.raises(KeyboardInterrupt) if stops_early else contextlib.nullcontext():
+            model.train(treebank)
+        return model.syn1
+
+    private, shared = outputs(8), outputs(10**9)
+    assert (private != shared).any()
+    np.testing.assert_allclose(private, shared, atol=1e-3 * np.abs(shared).max())
 
 
-def test_threads_that_all_correct_a_row_fully_do_not_overshoot(start):
-    _, tables, threads = start
-    held = threads[0].tables["vectors"].held
-    expected = tables["vectors"].matrix[held] + 1
-    for thread in threads:
-        thread.tables["vectors"].copies[:, :SIZE] += 1
-        thread.merge(1e9, THREADS)
-    np.testing.assert_allclose(tables["vectors"].matrix[held], expected, atol=1e-4)
+def test_rows_are_shared_while_the_curvature_is_out_of_date(treebank, in_turns, monkeypatch):
+    counts, measure = [], hot_rows.HotRows.measure
 
+    def early_only(self, tables, token):
+        return measure(self, tables, token) if self.run.earlier + token < 300_000 else 0
 
-@pytest.mark.parametrize("overlap", [1, 1000])
-def test_a_change_counts_by_how_many_chunks_trained_meanwhile(start, overlap):
-    _, tables, (thread, *_) = start
-    held = thread.tables["vectors"].held
-    expected = tables["vectors"].matrix[held] + 1 / overlap
-    thread.tables["vectors"].copies[:, :SIZE] += 1
-    thread.merge(1e9, overlap)
-    np.testing.assert_allclose(tables["vectors"].matrix[held], expected, atol=1e-4)
-
-
-def test_a_thread_that_trained_nothing_changes_nothing(start):
-    _, tables, (idle, *_) = start
-    tables["vectors"].matrix[:] = 3
-    idle.merge(1.0, THREADS)
-    assert (tables["vectors"].matrix == 3).all()
+    monkeypatch.setattr(hot_rows.HotRows, "measure", early_only)
+    in_turns(on_real_cores, lambda workers: counts.append(workers[0].hot[0].copies.counts[0]))
+    Word2Vec(treebank, vector_size=12, hs=1, negative=0, workers=2, epochs=2)
+    assert any(counts) and not any(counts[len(counts) // 2 :])
 
 
 def test_curvature_finds_the_strong_directions():

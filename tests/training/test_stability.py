@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastvec import Word2Vec, ptb
+from fastvec import Doc2Vec, FastText, TaggedDocument, Word2Vec, ptb
 
 VARIANTS = [{"sg": sg, "hs": hs, "negative": 5 - 5 * hs} for hs in (0, 1) for sg in (1, 0)]
 
@@ -135,3 +135,44 @@ def test_repeated_words_and_many_negatives_keep_vectors_as_small_as_gensims(kind
     gensim = pytest.importorskip("gensim")
     theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), **settings).wv.vectors
     assert np.abs(Word2Vec(sentences, **settings).wv.vectors).max() < 2 * np.abs(theirs).max()
+
+
+def share_of_own_group(vectors, groups):
+    """Among each vector's five nearest."""
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    nearest = np.argsort(unit @ unit.T - 2 * np.eye(len(unit)))[:, -5:]
+    return (groups[nearest] == groups[:, None]).mean()
+
+
+@pytest.mark.parametrize("dm", [0, 1])
+def test_documents_at_ten_times_the_usual_rate(dm):
+    gensim = pytest.importorskip("gensim")
+    random, groups = np.random.default_rng(0), np.arange(300) // 50
+    common = random.choice(1000, (300, 100), p=(odds := 1 / np.arange(1, 1001)) / odds.sum())
+    own = 1000 + 100 * groups[:, None] + random.integers(100, size=common.shape)
+    texts = np.where(random.random(common.shape) < 0.3, own, common).astype(str).tolist()
+    documents = [TaggedDocument(words, [number]) for number, words in enumerate(texts)]
+    ours, theirs = (
+        share_of_own_group(
+            kind(documents, dm=dm, alpha=0.25, epochs=20, workers=1).dv.vectors, groups
+        )
+        for kind in (Doc2Vec, gensim.models.Doc2Vec)
+    )
+    assert ours > theirs - 0.05
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_subwords_of_ids_that_share_most_of_their_ngrams(variant):
+    gensim = pytest.importorskip("gensim")
+    random = np.random.default_rng(0)
+    names, groups = (
+        np.array([f"customer-{n:07}" for n in random.permutation(200)]),
+        np.arange(200) // 20,
+    )
+    items = 20 * random.integers(10, size=(3000, 1)) + random.integers(20, size=(3000, 10))
+    baskets, settings = names[items].tolist(), {"workers": 1, "bucket": 20_000} | variant
+    ours, theirs = (
+        share_of_own_group(kind(baskets, **settings).wv[names.tolist()], groups)
+        for kind in (FastText, gensim.models.FastText)
+    )
+    assert ours > theirs - 0.05

@@ -1,0 +1,70 @@
+"""How many examples take a step together.
+
+The examples of a tile do not see each other's steps. Where they have rows in common, those steps
+add up, and at a high rate they overshoot. So a tile is as large as the overlap and the rate allow.
+"""
+
+from fastvec.kernels.tile import MOST_EXAMPLES, QUAD, Pace
+from fastvec.training.inputs import WordInput
+from fastvec.training.objectives import Form, Objective
+
+USUAL_RATE = 0.025
+GROUP_CENTRES = 64
+"""Subwords are composed for at most so many centres, whose rows still fit a core's cache."""
+
+# At the usual rate, a hidden vector may move by so many examples' steps at once. The limit on how
+# far one step may move a score is this total, divided among them.
+_MOST_STEPS, _TOTAL_CHANGE = 8.0, 4.0
+# A skip-gram tile takes so many targets. A window with more has many of full weight, so it goes in
+# pieces of half that.
+_MOST_TARGETS = 16
+# Above so many contexts, neighbouring examples are too alike to share their noise words.
+_MOST_CONTEXTS = 12
+_RATE_FACTORS = 1, 1.5, 2, 3, 4, 8, 16
+
+
+class Pacing:
+    """The form and the paces of one input against one objective."""
+
+    def __init__(
+        self, input: WordInput, objective: Objective, contexts: float, highest_rate: float
+    ) -> None:
+        """A word has so many `contexts` on average."""
+        self.input, self.objective, self._contexts = input, objective, contexts
+        count = 1 + sum(USUAL_RATE * factor < highest_rate for factor in _RATE_FACTORS)
+        factors = _RATE_FACTORS[:count]
+        is_wide = input.has_contexts and contexts > _MOST_CONTEXTS
+        self.form = objective.form(input, not is_wide and self._examples(factors[-1]) >= QUAD)
+        self.paces = [self._pace(factor) for factor in factors]
+
+    def _examples(self, factor: float) -> int:
+        """The most examples in a tile, at this factor times the usual rate."""
+        examples = min(MOST_EXAMPLES, self._group(factor) or MOST_EXAMPLES)
+        while examples > 1 and self._steps(examples) * factor > _MOST_STEPS:
+            examples //= 2
+        return examples
+
+    def _steps(self, examples: int) -> float:
+        return self.input.steps_at_once(examples, self._contexts)
+
+    def _group(self, factor: float) -> int:
+        """Words with n-grams in common do not see each other's steps until their group ends."""
+        group = GROUP_CENTRES * self.input.has_groups
+        while group > 1 and group * self._contexts * self.input.overlap * factor > _MOST_STEPS:
+            group //= 2
+        return group
+
+    def _pace(self, factor: float) -> Pace:
+        group, is_shared = self._group(factor), self.form is Form.SHARED
+        examples = min(QUAD, group or QUAD) if is_shared else self._examples(factor)
+        targets = _MOST_TARGETS if self._contexts + QUAD <= _MOST_TARGETS else _MOST_TARGETS // 2
+        targets = max(1, int(targets / self.objective.repeats / factor))
+        pace = Pace(
+            highest_rate=USUAL_RATE * factor,
+            examples=examples,
+            most_targets=targets,
+            group=group,
+            largest_change=_TOTAL_CHANGE / (QUAD if is_shared else self._steps(examples)),
+        )
+        self.objective.set_noise(pace, self.form, self.input, self._contexts)
+        return pace
