@@ -13,7 +13,7 @@ from gensim.test.utils import datapath
 
 from benchmarks import (
     counts,
-    cycles,
+    machines,
     other_inputs,
     other_trainers,
     phrases,
@@ -46,7 +46,8 @@ JOBS = USUAL | {
     "subwords": other_inputs.subwords,
     "documents": other_inputs.documents,
     "workers": word2vec.many_workers,
-    "cycles": cycles.measure,
+    "registers": machines.registers,
+    "cores": machines.cores,
     "large": scale.large,
     "cluster-speed": scale.cluster_speed,
     "cluster-quality": scale.cluster_quality,

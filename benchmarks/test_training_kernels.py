@@ -1,7 +1,7 @@
 """Each training kernel against its twin, on one thread, at the default sizes.
 
 The twin of a step of SGD is the textbook's loop, one example at a time, on the same text. It moves
-the outputs even where the kernel's are frozen.
+the outputs even where the kernel's are frozen, and the kernel's time includes its draws.
 """
 
 import io
@@ -13,11 +13,13 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from fastvec import Corpus, ptb
-from fastvec.kernels import draws
-from fastvec.kernels.glove import glove_kernel
-from fastvec.kernels.layout import Layout, padded_zeros
-from fastvec.kernels.merge import DIRECTIONS
-from fastvec.kernels.tile import EXAMPLES
+from fastvec.kernels.draws import draw_chunk
+from fastvec.kernels.glove import Blocks, Cells, glove_kernel
+from fastvec.kernels.layout import Layout, padded_zeros, whole_lines
+from fastvec.kernels.merge import Copies, Replicas, merge_part
+from fastvec.kernels.structs import Room
+from fastvec.kernels.worker import train_chunks
+from fastvec.models.matrices import randomize
 from fastvec.reference import (
     doc2vec,
     fasttext,
@@ -31,17 +33,18 @@ from fastvec.reference import (
 )
 from fastvec.reference import draws as draws_twin
 from fastvec.settings import Doc2VecSettings
-from fastvec.training.curvature import Curvature
-from fastvec.training.examples import Examples, empty_text
+from fastvec.training.curvature import Curvature, new_damping
 from fastvec.training.inputs import DocumentInput, SubwordInput, WordInput
-from fastvec.training.objectives import Chunk, HierarchicalSoftmax, NegativeSampling
-from fastvec.training.plan import Plan
+from fastvec.training.objectives import HierarchicalSoftmax, NegativeSampling
+from fastvec.training.plan import Plan, assign
 from fastvec.training.sampling import Sampling
+from fastvec.training.schedule import Run
 from fastvec.training.softmax import Softmax, predictions
-from fastvec.training.tables import FROZEN, PrivateRows, Table
+from fastvec.training.tables import Table
 from fastvec.training.tree import Tree
 
 RANDOM, SIZE, RATE = np.random.default_rng(0), 100, 0.025
+RUN, TOKENS = Run(1, RATE, RATE, 1, ""), 4000
 NGRAMS, NGRAMS_PER_WORD = 70_000, 16
 
 
@@ -51,27 +54,27 @@ def random_rows(rows, size=SIZE):
     return matrix
 
 
-def prepare(corpus, tokens, **given):
+def prepare(corpus, **given):
+    """A plan for CBOW with no objective, and its examples."""
     settings = Doc2VecSettings(**given)
     sampling = Sampling(corpus.counts, settings.sample, settings.ns_exponent)
-    choices = sampling.choices(np.arange(len(corpus.counts)))
-    examples = Examples(corpus, choices, settings)
-    return settings, sampling, choices, examples, examples.text(0, tokens, 1, (RATE, RATE))
+    plan = Plan(settings, sampling, [WordInput(False, sampling.overlap)], [], 1, RATE)
+    return plan, plan.examples(corpus, np.arange(len(corpus.counts)))
 
 
 def centres(text):
     """Each centre's document, sentence, place in it and window size."""
-    reaches = np.repeat(text.reaches, np.diff(text.tiles)).tolist()
-    for place, reach in enumerate(reaches, int(text.tiles[0])):
+    for place, reach in zip(text.centres.tolist(), text.reaches.tolist(), strict=True):
         number = text.sentences[place]
         begin, end = text.bounds[number : number + 2].tolist()
         yield int(text.documents[number]), text.words[begin:end].tolist(), place - begin, reach
 
 
 def sgd(corpus, method, learns=True, **given):
-    settings, sampling, _, examples, text = prepare(
-        corpus, 4000, dm=method != "PV-DBOW", dm_concat=method == "concatenation", **given
+    plan, examples = prepare(
+        corpus, dm=method != "PV-DBOW", dm_concat=method == "concatenation", **given
     )
+    settings, sampling = plan.settings, plan.sampling
     words, is_skipgram = len(corpus.counts), method.endswith("skip-gram")
     x, y = random_rows(words + max(NGRAMS, len(corpus))), random_rows(words, settings.hidden_size)
     tables = {"vectors": Table(x[:words]), "ngrams": Table(x[words:])}
@@ -81,24 +84,34 @@ def sgd(corpus, method, learns=True, **given):
     bags = np.column_stack([np.arange(words), words + ngrams]).tolist()
     if method.startswith("subword"):
         starts = NGRAMS_PER_WORD * np.arange(words + 1, dtype=np.int64)
-        input = SubwordInput(is_skipgram, starts, ngrams.ravel(), NGRAMS)
+        input = SubwordInput(is_skipgram, starts, ngrams.ravel(), NGRAMS, sampling.centres)
     elif method in ("skip-gram", "CBOW"):
-        input = WordInput(is_skipgram)
+        input = WordInput(is_skipgram, sampling.overlap)
     else:
         starts = np.arange(len(corpus) + 1, dtype=np.int64)
         tags, shares = starts[:-1].astype(np.int32), np.diff(corpus.offsets) / corpus.total_words
-        input = DocumentInput(starts, tags, shares, settings.dm, settings.parts, 0)
+        input = DocumentInput(
+            starts, tags, shares, settings.dm, settings.parts, 0, sampling.overlap
+        )
 
     if settings.hs:
-        objective = HierarchicalSoftmax(settings, Tree.huffman(corpus.counts))
+        objective = HierarchicalSoftmax(Tree.huffman(corpus.counts))
         predict = partial(objectives.hierarchical_softmax, y, huffman.huffman_paths(corpus.counts))
     else:
         objective = NegativeSampling(settings, sampling)
         noise = itertools.cycle(draws_twin.draw_noise(sampling.alias, 1, 10**5).tolist())
         predict = partial(objectives.negative_sampling, y, noise, settings.negative)
-    tables[objective.table] = Table(y) if learns else Table(y, FROZEN)
-    plan = Plan(sampling, [input], [objective], corpus.total_words / len(corpus))
-    places = list(centres(text))
+    tables[objective.table] = Table(y)
+    plan = Plan(settings, sampling, [input], [objective], corpus.total_words / len(corpus), RATE)
+    places, job = list(centres(examples.windows(0, TOKENS, RUN.key()))), plan.new_job(examples, RUN)
+    worker = plan.new_worker(
+        examples, job, {name: each.rows() for name, each in tables.items()}, learns
+    )
+
+    def ours():
+        assign(job, RUN, len(examples), 0, TOKENS)
+        train_chunks(worker, TOKENS)
+        assert not job.has_diverged
 
     def twin():
         for document, sentence, place, reach in places:
@@ -122,53 +135,38 @@ def sgd(corpus, method, learns=True, **given):
                     around = doc2vec.padded_contexts(sentence, place, settings.window, 0)
                     doc2vec.pv_dm_concatenated(x, [words + document], around, word, predict, RATE)
 
-    chunk = Chunk(text, examples.reach, plan.contexts, 1)
-    return partial(objective.train, tables, input, chunk), twin
+    return ours, twin
 
 
-def subsampling(corpus):
-    _, _, choices, examples, _ = prepare(corpus, 1)
-    ours = partial(examples.text, 0, len(examples), 1, (RATE, RATE))
-    return ours, partial(draws_twin.draw_text, corpus.ids, corpus.offsets, choices, 1)
-
-
-def shuffling(corpus):
-    text = prepare(corpus, 100_000)[-1]
-    bounds = text.bounds[: text.sentences[len(text.words) - 1] + 2]
-    ours = partial(draws.shuffle_sentences, text, np.uint64(1))
-    return ours, partial(draws_twin.shuffle_sentences, text.words, bounds, 1)
-
-
-def noise(corpus):
-    table, out = prepare(corpus, 1)[1].alias, np.empty(10**6, np.int32)
-    ours = partial(draws.draw_noise, table, np.uint64(1), out)
-    return ours, partial(draws_twin.draw_noise, table, 1, len(out))
-
-
-def inference_draws(corpus, documents=200, epochs=10, width=10):
-    _, sampling, choices, *_ = prepare(corpus, 1)
-    offsets, keys = corpus.offsets[: documents + 1], np.arange(documents, dtype=np.uint64)
-    places, sentences = int(offsets[-1]) * epochs, documents * epochs
-    text, table = empty_text(places, sentences, places // EXAMPLES + sentences), sampling.alias
-    out, rates = np.empty((len(text.rates), width), np.int32), np.full(epochs, RATE)
+def subsampling(corpus, window=5):
+    plan, examples = prepare(corpus, window=window)
+    choices = plan.sampling.choices(np.arange(len(corpus.counts)))
 
     def twin():
-        for key, epoch in np.ndindex(documents, epochs):
-            ids = corpus.ids[offsets[key] : offsets[key + 1]]
-            draws_twin.repeat_document(ids, choices, key, epoch, EXAMPLES, 1, 5, table, width)
+        words, _, bounds, _ = draws_twin.draw_text(corpus.ids, corpus.offsets, choices, 1)
+        return words if window else draws_twin.shuffle_sentences(words, bounds, 1)
 
-    arguments = corpus.ids, offsets, choices, keys, 0, rates, 1, 5, text, table, out
-    return partial(draws.repeat_documents, *arguments), twin
+    text = examples.new_text(len(examples))
+    return partial(draw_chunk, text, 0, len(examples), np.uint64(1)), twin
+
+
+def first_weights(corpus):
+    matrix = random_rows(len(corpus.counts))
+    return (
+        partial(randomize, matrix, 0, 1, 1),
+        lambda: np.divide(RANDOM.random(matrix.shape, np.float32) - 0.5, SIZE / 2, out=matrix),
+    )
 
 
 def full_softmax(corpus):
-    settings, sampling, _, examples, text = prepare(corpus, 300)
+    plan, examples = prepare(corpus)
+    text = examples.windows(0, 300, 1)
     x, y, dense = random_rows(len(corpus.counts)), random_rows(len(corpus.counts)), []
     for members, starts in predictions(text, False):
         dense.append(np.zeros((len(starts) - 1, len(x)), np.float32))
         np.add.at(dense[-1], (np.repeat(np.arange(len(starts) - 1), np.diff(starts)), members), 1)
-    tables, chunk = {"vectors": Table(x), "syn1neg": Table(y)}, Chunk(text, examples.reach, 1, 1)
-    ours = partial(Softmax(settings, sampling, 1, RATE).train, tables, WordInput(False), chunk)
+    tables = {"vectors": Table(x), "syn1neg": Table(y)}
+    ours = partial(Softmax(plan, examples, RUN, 1).train, tables, text, RATE)
     return ours, partial(softmax.train_batch, x, y, np.ones(1, np.float32), *dense, True, RATE)
 
 
@@ -177,32 +175,40 @@ def glove_cells(corpus):
     for squares in matrices[1::2]:
         squares[:] = 1
     cells = RANDOM.integers(len(corpus.counts), size=(5000, 2), dtype=np.int32)
-    arguments = cells, RANDOM.random((5000, 2), np.float32), 0.05
-    rows = [Table(matrix).rows for matrix in matrices]
-    ours = partial(glove_kernel(Layout.of(SIZE)), *rows, *arguments)
-    return ours, partial(glove.train_cells, *matrices, *arguments)
+    targets, names = (
+        RANDOM.random((5000, 2), np.float32),
+        ["words", "word_squares", "contexts", "context_squares"],
+    )
+    blocks = Blocks(
+        **dict(zip(names, matrices, strict=True)),
+        **dict.fromkeys(["claimed", "begins", "losses"], Room(1)),
+        cells=Cells(places=cells, targets=targets),
+        ends=np.int64([len(cells)]),
+        rate=0.05,
+    )
+
+    def ours():
+        blocks.claimed[0] = 0
+        glove_kernel(Layout.of(SIZE))(blocks)
+
+    return ours, partial(glove.train_cells, *matrices, cells, targets, 0.05)
 
 
 def merging(corpus):
-    """A round's bookkeeping for one lane: borrow rows, find their changes, damp and add them."""
-    _, sampling, *_, text = prepare(corpus, 100_000)
-    table, visits = Table(random_rows(len(corpus.counts))), np.float32(sampling.kept * 1e3)
-    private = PrivateRows(table, len(visits), len(visits))
-    curvature = Curvature.of(table.matrix[:300])
-    directions, shared = curvature.directions[:DIRECTIONS], table.matrix
+    """One lane's changes to every row: damp them, and add them."""
+    visits = np.float32(prepare(corpus)[0].sampling.kept * 1e3)
+    shared, rows = random_rows(len(visits)), np.arange(len(visits), dtype=np.int32)
+    curvature, changes = Curvature.of(shared[:300]), random_rows(len(rows), whole_lines(SIZE))
+    curvature.write_to(damping := new_damping(visits, SIZE))
+    given = {"size": SIZE, "shared": shared, "private": changes, "held": rows, "damping": damping}
+    copies = Copies(**given, detours=Room(len(rows)), counts=Room(1))
 
     def ours():
-        rows = private.borrow(text.words)
-        private.subtract_table()
-        slots = np.arange(len(rows), dtype=np.int32)
-        table.add(rows, private.copies, slots, visits[rows], curvature.damping(2))
-        private.release()
+        copies.counts[0] = len(rows)
+        merge_part(Replicas(copies=[copies]), 0, 1.0, 2.0)
 
     def twin():
-        rows = merge.claim_rows(text.words, text.words[:0])
-        copies = shared[rows]
-        changes = copies - shared[rows]
-        shared[rows] += merge.damp(changes, visits[rows], directions, curvature.values, 2)
+        shared[rows] += merge.damp(changes[:, :SIZE], visits, *curvature, 2)
 
     return ours, twin
 
@@ -221,9 +227,8 @@ METHODS = "skip-gram", "CBOW", "subword skip-gram", "subword CBOW", "PV-DBOW", "
 JOBS = {
     "tokenizer": tokenizing,
     "subsampling": subsampling,
-    "shuffling sets": shuffling,
-    "noise": noise,
-    "draws for inference": inference_draws,
+    "subsampling and shuffling sets": partial(subsampling, window=None),
+    "first weights": first_weights,
     "Huffman tree": tree,
     **{
         f"{method}, {loss}": partial(sgd, method=method, **given)

@@ -1,0 +1,88 @@
+"""What other machines would do: those with narrower registers, and those with many cores."""
+
+import os
+import time
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from numba.core.registry import CPUDispatcher
+
+from benchmarks.shared import VARIANTS, Setup
+from benchmarks.timing import THREADS, Table, in_new_process, take_turns
+from fastvec import Doc2Vec, FastText, GloVe, Word2Vec, train
+from fastvec.kernels.layout import native_registers
+
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+prfchw"}
+SIZES = 100, 300
+CORES = 16, 64
+
+
+def _seconds(setup: Setup) -> list[float]:
+    jobs = [
+        partial(setup.train, vector_size=size, **variant)
+        for variant in VARIANTS.values()
+        for size in SIZES
+    ]
+    for job in jobs:
+        job(epochs=1)
+    return take_turns(jobs, setup.rounds)[0]
+
+
+def registers(setup: Setup) -> Table:
+    """Seconds from the file to vectors, as compiled for this AVX-512 machine and for AVX2."""
+    if native_registers()[0] != 16:
+        raise ValueError("this job needs a CPU with AVX-512")
+    wide = _seconds(setup)
+    with mock.patch.dict(os.environ, AVX2):
+        narrow = in_new_process(_seconds, setup)
+    times = np.hstack([np.reshape(each, (-1, len(SIZES))) for each in (wide, narrow)])
+    headings = [f"{name}, {size}" for name in ("AVX-512", "AVX2") for size in SIZES]
+    rows = zip(VARIANTS, times, strict=True)
+    return [("variant", *headings), *((name, *(f"{t:.2f}" for t in row)) for name, row in rows)]
+
+
+def _profile(job: Any, workers: int) -> tuple[float, float, float]:
+    """A run's seconds by the clock, on all cores together, and on them outside the kernels."""
+    compiled, call = [], CPUDispatcher.__call__
+
+    def timed(kernel: Any, *arguments: Any) -> Any:
+        began = time.thread_time()
+        result = call(kernel, *arguments)
+        compiled.append(time.thread_time() - began)
+        return result
+
+    with mock.patch.object(CPUDispatcher, "__call__", timed):
+        began = np.array([time.perf_counter(), time.process_time()])
+        job(workers=workers)
+        clock, busy = [time.perf_counter(), time.process_time()] - began
+    return clock, busy, busy - sum(compiled)
+
+
+def cores(setup: Setup) -> Table:
+    """An upper bound for many cores, by Amdahl's law and by the time that may hold the GIL.
+
+    The serial time is that in which two workers leave one of two cores idle.
+    """
+    file = {"corpus_file": setup.corpus}
+    jobs = {name: partial(Word2Vec, **file, **variant) for name, variant in VARIANTS.items()} | {
+        "FastText, skip-gram": partial(FastText, **file, sg=1),
+        "Doc2Vec, dm=0": partial(Doc2Vec, **file, dm=0),
+        "GloVe": partial(GloVe, **file),
+        "fastvec.train": partial(train, setup.corpus),
+    }
+    headings = "job", "one worker, s", "two over one", "serial, s", "outside kernels, s"
+    table: Table = [(*headings, *(f"bound, {count} cores" for count in CORES))]
+    for name, job in jobs.items():
+        job(workers=THREADS)
+        turns = [[_profile(job, count) for count in (1, 2, *CORES)] for _ in range(3)]
+        (one, _, _), (two, busy_on_two, _), *many = np.median(turns, axis=0)
+        serial = max(0, 2 * two - busy_on_two)
+        bounds = [
+            one / max(python, serial + (busy - serial) / count)
+            for count, (_, busy, python) in zip(CORES, many, strict=True)
+        ]
+        figures = f"{one:.2f}", f"{one / two:.2f}×", f"{serial:.2f}", f"{many[-1][2]:.2f}"
+        table.append((name, *figures, *(f"{each:.0f}×" for each in bounds)))
+    return table
