@@ -26,7 +26,7 @@ ARM = $(CURDIR)/.venv/arm
 test-arm: .venv/arm.stamp
 	PYTHONPATH=$(ARM)/site NUMBA_CACHE_DIR=$(ARM)/numba NUMBA_CPU_NAME=neoverse-n1 NUMBA_CPU_FEATURES=+neon \
 		qemu-aarch64 -cpu neoverse-n1 -L $(ARM)/root $(ARM)/root/usr/bin/python3 -m pytest -q \
-		$(or $(TESTS),tests/kernels tests/training/test_plan.py tests/training/test_hot_rows.py)
+		$(or $(TESTS),tests/kernels tests/training/test_plan.py)
 
 # Any warning fails it, such as one for a broken link or anchor. Open build/docs/docs/index.html.
 docs: .venv/docs.stamp

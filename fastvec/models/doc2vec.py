@@ -1,7 +1,7 @@
 """`Doc2Vec`: a vector for each document, trained like one more word of its context."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from fastvec.settings import Doc2VecSettings
 from fastvec.storage.streams import Source
 from fastvec.training.inference import Inference
 from fastvec.training.schedule import DivergenceError
-from fastvec.training.tables import FROZEN, Table, can_train_in_place
+from fastvec.training.tables import FROZEN, Table, can_train_in_place, same_arrays
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.keys import key_list
 from fastvec.vectors.search import unit
@@ -40,10 +40,13 @@ class Doc2Vec(Word2Vec):
 
     KIND = "doc2vec"
     SETTINGS = Doc2VecSettings
+    _TRANSIENT: ClassVar[dict[str, Any]] = Word2Vec._TRANSIENT | {"_inference": None}
     INPUT = DocumentRows
 
     dm: int
     dv: KeyedVectors
+
+    _inference: tuple[tuple[object, ...], Inference] | None
 
     @takes_settings(
         Doc2VecSettings,
@@ -139,16 +142,7 @@ class Doc2Vec(Word2Vec):
         if not isinstance(documents, Corpus | str):
             documents = (getattr(document, "words", document) for document in documents)
         corpus = as_corpus(documents, None, settings.workers)
-        outputs.fit_outputs(self, settings)
-        sampling = sampling_of(self, settings, 0)
-        objectives = outputs.objectives_of(settings, sampling, self.tree)
-        tables = {"vectors": _frozen(self.wv, "vectors", (len(self.wv), settings.vector_size))}
-        for name in settings.outputs:
-            tables[name] = _frozen(self, name, (len(self.wv), settings.hidden_size))
-        rates = np.linspace(settings.alpha, settings.min_alpha, settings.epochs)
-        inference = Inference(
-            settings, tables, sampling, objectives, null_row(self, settings), rates
-        )
+        inference = self._inference_for(settings)
         workers = worker_count(settings.workers) if len(corpus) > 1 else 1
         try:
             return inference.vectors(corpus, rows_in(self.wv, corpus.index_to_key), workers)
@@ -240,6 +234,21 @@ class Doc2Vec(Word2Vec):
         tags = len(self._input.scanned.tags if self._input.scanned else self.dv)
         own = {"doctag_lookup": BYTES_PER_KEY * tags, "doctag_syn0": 4 * tags * self.vector_size}
         return super().estimate_memory(vocab_size, own | (report or {}))
+
+    def _inference_for(self, settings: Doc2VecSettings) -> Inference:
+        """The last call's, unless anything that it was made from has changed."""
+        outputs.fit_outputs(self, settings)
+        sampling, null_word = sampling_of(self, settings, 0), null_row(self, settings)
+        tables = {"vectors": _frozen(self.wv, "vectors", (len(self.wv), settings.vector_size))}
+        for name in settings.outputs:
+            tables[name] = _frozen(self, name, (len(self.wv), settings.hidden_size))
+        made_from = vars(settings) | {"comment": None}, sampling, self.tree, null_word
+        kept = self._inference
+        if kept is None or kept[0] != made_from or not same_arrays(kept[1].tables, tables):
+            objectives = outputs.objectives_of(settings, sampling, self.tree)
+            kept = made_from, Inference(settings, tables, sampling, objectives, null_word)
+            self._inference = kept
+        return kept[1]
 
     def _start(self, settings: Mapping[str, Any]) -> None:
         super()._start({"cbow_mean": settings.get("dm_mean", 1), **settings})

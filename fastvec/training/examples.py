@@ -95,6 +95,7 @@ class Examples:
         text = self.new_text(end - begin)
         draw_chunk(text, begin, end, np.uint64(key))
         centres, (least, most) = np.arange(text.first, text.stop, dtype=np.int64), self._reaches
-        reaches = np.random.default_rng(text.key).integers(least, most + 1, len(centres), np.int64)
+        random = np.random.default_rng(text.key)
+        reaches = random.integers(least, most, len(centres), np.int64, endpoint=True)
         words, sentences = text.words[: text.count], text.sentences[: text.count]
         return Windows(words, sentences, text.bounds, text.documents, centres, reaches)

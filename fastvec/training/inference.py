@@ -24,7 +24,10 @@ _BLOCK_WORDS = 1 << 16  # Over all epochs: what a thread takes at a time.
 
 
 class Inference:
-    """A document's vector follows from its own words, so any batch gives the same one."""
+    """A document's vector follows from its own words, so any batch gives the same one.
+
+    A model keeps this between calls, since making a worker takes longer than a short document.
+    """
 
     def __init__(
         self,
@@ -33,76 +36,97 @@ class Inference:
         sampling: Sampling,
         objectives: list[Objective],
         null_word: int,
-        rates: np.ndarray,
     ) -> None:
-        """`rates` has each epoch's learning rate."""
-        self._settings, self._tables = settings, tables
-        self._sampling, self._objectives = sampling, objectives
-        self._null_word, self._rates = null_word, rates.astype(np.float32)
+        self.settings, self.tables, self.sampling = settings, tables, sampling
+        self.objectives, self.null_word = objectives, null_word
+        self.rates = np.linspace(settings.alpha, settings.min_alpha, settings.epochs, dtype="f4")
+        self._idle: list[_Inferrer] = []
 
     def vectors(self, corpus: Corpus, rows: np.ndarray, workers: int) -> np.ndarray:
         """`rows` gives each of the corpus's words its row in the model, or -1."""
-        step = max(1, _BLOCK_WORDS // len(self._rates))
+        step = max(1, _BLOCK_WORDS // len(self.rates))
         costs = corpus.offsets + np.arange(len(corpus) + 1)  # An empty document takes room too.
-        cuts = np.unique([*costs.searchsorted(np.arange(0, costs[-1], step)), len(corpus)]).tolist()
-        vectors = np.zeros((len(corpus), self._settings.vector_size), np.float32)
-        choices, stopped = self._sampling.choices(rows), threading.Event()
+        cuts = sorted({*costs.searchsorted(np.arange(0, costs[-1], step)).tolist(), len(corpus)})
+        vectors = np.zeros((len(corpus), self.settings.vector_size), np.float32)
+        stopped = threading.Event()
 
         def infer(block: tuple[int, int]) -> None:
             offsets = corpus.offsets[block[0] : block[1] + 1]
-            ids = corpus.ids[offsets[0] : offsets[-1]]
-            known = np.flatnonzero(rows[ids] >= 0)
-            offsets = known.searchsorted(offsets - offsets[0]).astype(np.int64)
-            ids = ids[known]
-            if self._settings.window is None:
-                ids = ids[_fixed_order(rows[ids], offsets)]
-            self._infer_block(ids, offsets, choices, vectors[block[0] : block[1]], stopped)
+            words = rows[corpus.ids[offsets[0] : offsets[-1]]]
+            known = np.flatnonzero(words >= 0)
+            words, offsets = words[known], known.searchsorted(offsets - offsets[0])
+            if self.settings.window is None:
+                words = words[_fixed_order(words, offsets)]
+            inferrer = self._take(len(words), len(offsets) - 1)
+            vectors[block[0] : block[1]] = inferrer.infer(words, offsets, self.rates, stopped)
+            if inferrer.tokens <= _BLOCK_WORDS:
+                self._idle.append(inferrer)
 
         workers = min(workers, max(1, len(cuts) - 1))
         for _ in thread_map(infer, itertools.pairwise(cuts), workers, stopped):
             pass
         return vectors
 
-    def _infer_block(
-        self,
-        ids: np.ndarray,
-        offsets: np.ndarray,
-        choices: np.ndarray,
-        vectors: np.ndarray,
-        stopped: threading.Event,
-    ) -> None:
-        settings, count, words = self._settings, len(vectors), choices[ids, 0].astype("<u4")
-        digests = (
-            hashlib.blake2b(words[begin:end], digest_size=8).digest()
-            for begin, end in itertools.pairwise(offsets.tolist())
-        )
-        keys = np.frombuffer(b"".join(digests), "<u8") ^ np.uint64((settings.seed or 0) % 2**64)
+    def _take(self, tokens: int, documents: int) -> "_Inferrer":
+        """An idle one if it has room. Taking from the list is one step, so threads need no lock."""
+        try:
+            idle = self._idle.pop()
+            if tokens <= idle.tokens and documents <= idle.documents:
+                return idle
+        except IndexError:
+            pass
+        return _Inferrer(self, 1 << tokens.bit_length(), 1 << documents.bit_length())
+
+
+class _Inferrer:
+    """A worker with a corpus and a table of its own, for up to so many tokens and documents."""
+
+    def __init__(self, inference: Inference, tokens: int, documents: int) -> None:
+        settings, sampling = inference.settings, inference.sampling
+        self.tokens, self.documents, self._seed = tokens, documents, (settings.seed or 0) % 2**64
+        self._words, self._offsets = np.zeros(tokens, np.int32), np.zeros(documents + 1, np.int64)
+        self._vectors = np.zeros((documents, settings.vector_size), np.float32)
         tags = settings.dm_tag_count if settings.parts else 1
-        numbers = np.arange(count + 1, dtype=np.int64)
-        ids_of_tags = np.repeat(numbers[:-1], tags).astype(np.int32)
         input = DocumentInput(
-            numbers * tags,
-            ids_of_tags,
-            vectors[:0, 0],
+            np.arange(documents + 1, dtype=np.int64) * tags,
+            np.arange(documents, dtype=np.int32).repeat(tags),
+            np.zeros(0),
             settings.dm,
             settings.parts,
-            self._null_word,
-            self._sampling.overlap,
+            inference.null_word,
+            sampling.overlap,
         )
+        # The pace must not depend on the batch, so it is that of endless documents.
         plan = Plan(
-            settings, self._sampling, [input], self._objectives, math.inf, self._rates.max()
+            settings, sampling, [input], inference.objectives, math.inf, inference.rates.max()
         )
-        examples = Examples(ids, offsets, int(np.diff(offsets).max()), choices, settings)
-        tables = self._tables | {"documents": Table(vectors)}
+        examples = Examples(self._words, self._offsets, tokens, sampling.own_choices, settings)
+        tables = inference.tables | {"documents": Table(self._vectors)}
         rows = {name: table.rows() for name, table in tables.items()}
-        worker = plan.new_worker(examples, Job(chunk=LONGEST_CHUNK), rows, learns=False)
-        documents, epochs = Documents(keys=keys, rates=self._rates), len(self._rates)
-        at_once = max(1, _BLOCK_WORDS // (len(ids) + count))
-        for first in range(0, epochs, at_once):
+        self._worker = plan.new_worker(examples, Job(chunk=LONGEST_CHUNK), rows, learns=False)
+
+    def infer(
+        self, words: np.ndarray, offsets: np.ndarray, rates: np.ndarray, stopped: threading.Event
+    ) -> np.ndarray:
+        """Document d has the rows `words[offsets[d] : offsets[d + 1]]`. The result is a view."""
+        count, stored = len(offsets) - 1, words.astype("<u4")
+        self._words[: len(words)], self._vectors[:count] = words, 0
+        self._offsets[:count], self._offsets[count:] = offsets[:-1], offsets[-1]
+        digests = (
+            hashlib.blake2b(stored[begin:end].data, digest_size=8).digest()
+            for begin, end in itertools.pairwise(offsets.tolist())
+        )
+        keys = np.frombuffer(b"".join(digests), "<u8") ^ np.uint64(self._seed)
+        documents = Documents(keys=keys, rates=rates)
+        at_once = max(1, _BLOCK_WORDS // (len(words) + count))
+        for first in range(0, len(rates), at_once):
             if stopped.is_set():
-                return
-            if not infer_documents(worker, documents, first, min(first + at_once, epochs)):
+                break
+            if not infer_documents(
+                self._worker, documents, first, min(first + at_once, len(rates))
+            ):
                 raise DivergenceError
+        return self._vectors[:count]
 
 
 def _fixed_order(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:

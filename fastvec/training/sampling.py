@@ -41,6 +41,11 @@ class Sampling:
     def alias(self) -> np.ndarray:
         return alias_table(self.noise)
 
+    @cached_property
+    def own_choices(self) -> np.ndarray:
+        """`choices` for a corpus whose ids are the model's rows."""
+        return self.choices(np.arange(len(self.counts)))
+
     def choices(self, rows: np.ndarray) -> np.ndarray:
         """For corpus words with these rows, or -1: the row, and the chance to survive."""
         choices = np.empty((len(rows), 2), np.uint32)

@@ -43,7 +43,7 @@ Tables = dict[str, Table]
 def same_arrays(first: Tables, second: Tables) -> bool:
     """Whether workers that were made for the first tables would train the second."""
     return all(
-        one.__array_interface__ == other.__array_interface__
+        one is other or one.__array_interface__ == other.__array_interface__
         for name, table in first.items()
         for one, other in ((table.matrix, second[name].matrix), (table.locks, second[name].locks))
     )

@@ -1,3 +1,4 @@
+import copy
 import gzip
 import io
 from concurrent.futures import ThreadPoolExecutor
@@ -195,6 +196,28 @@ def test_inference_reads_nothing_that_it_has_not_written(trained, texts, monkeyp
     expected = trained.infer_vectors(batch)
     monkeypatch.setattr(np, "empty", lambda shape, dtype=float: np.full(shape, 2**30, dtype))
     assert_array_equal(trained.infer_vectors(batch), expected)
+
+
+@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
+def test_inference_follows_every_change_to_the_model(texts, loss):
+    """A copy keeps nothing from earlier calls, so it gives the right answer."""
+    model, name = Doc2Vec(tagged(texts), loss=loss), "syn1neg" if loss == "negative" else "syn1"
+    changes = [
+        lambda: setattr(model, name, getattr(model, name) * 2),
+        lambda: np.negative(model.wv.vectors, out=model.wv.vectors),
+        lambda: setattr(model, "window", 2),
+        lambda: setattr(model, "seed", 7),
+        lambda: model.train(tagged(texts), epochs=1),
+        lambda: model.build_vocab(tagged([["new", "1"] * 999]), update=True),
+        model.wv.sort_by_descending_frequency,
+    ]
+    for change in changes:
+        before = model.infer_vectors(texts[:3])[0]
+        change()
+        assert_array_equal(
+            after := model.infer_vector(texts[0]), copy.deepcopy(model).infer_vector(texts[0])
+        )
+        assert (after != before).any()
 
 
 def test_a_mapped_file_infers_the_same_in_place(trained, texts, tmp_path):

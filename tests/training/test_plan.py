@@ -1,6 +1,7 @@
 """From a corpus to moved rows, with the draws and the constants that real runs have."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -97,7 +98,8 @@ def infer(problem, documents, rates, sample):
     tables = {name: Table(each.matrix, FROZEN) for name, each in tables_of(problem).items()}
     for table in tables.values():
         table.matrix.flags.writeable = False
-    engine = inference.Inference(plan.settings, tables, plan.sampling, plan.objectives, 0, rates)
+    settings = replace(plan.settings, alpha=rates[0], min_alpha=rates[-1], epochs=len(rates))
+    engine = inference.Inference(settings, tables, plan.sampling, plan.objectives, 0)
     vectors = engine.vectors(corpus_of(documents, problem.words), np.arange(problem.words), 1)
     for found, start in zip(rows_of(tables), (problem.inputs, problem.outputs), strict=True):
         np.testing.assert_array_equal(found, start)
