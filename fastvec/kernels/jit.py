@@ -40,9 +40,7 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
     # Numba's cache watches one file only. The name keys it on its imports and on this variant.
     variant = [cell.cell_contents for cell in function.__closure__ or ()]
     sources = _with_imports(Path(function.__code__.co_filename))
-    digest = hashlib.sha256(
-        sources + repr((variant, config.BOUNDSCHECK, __import__("os").environ.get("SIDE"))).encode()
-    )
+    digest = hashlib.sha256(sources + repr((variant, config.BOUNDSCHECK)).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
     compiled = njit(pipeline_class=LeanCompiler, **_OPTIONS, **options)(function)
     compiled.compile = _without_collecting(compiled.compile)
