@@ -167,8 +167,11 @@ def _tuple_loader(result: Any) -> Any:
     return intrinsic(lambda _, at: (result(ADDRESS), emit))
 
 
-load_addresses = _tuple_loader(types.UniTuple(ADDRESS, 6))
-"""The six addresses that are stored from an address on."""
+ROWS_AT_ONCE = 6
+"""One vector is scored against so many rows at once. That is half of a usual path in the tree."""
+
+load_addresses = _tuple_loader(types.UniTuple(ADDRESS, ROWS_AT_ONCE))
+"""The `ROWS_AT_ONCE` addresses that are stored from an address on."""
 
 load_quad = _tuple_loader(types.UniTuple(types.float32, 4))
 """The four floats that are stored from an address on."""

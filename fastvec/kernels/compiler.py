@@ -1,4 +1,4 @@
-"""Numba's compiler, less the work that these kernels do not need. It halves a first run's wait."""
+"""Numba's compiler, less the work that these kernels do not need."""
 
 from functools import cache
 from typing import Any

@@ -30,7 +30,7 @@ from fastvec.kernels.simd import (
     zeros,
 )
 from fastvec.kernels.structs import Addresses, Float32s, Int32s, Int64s, Struct, UInt32s
-from fastvec.kernels.tile import QUAD, Tile, Work, add_all_cold, zero_row
+from fastvec.kernels.tile import OUTPUTS_AHEAD, QUAD, Tile, Work, add_all_cold, zero_row
 
 TOP_LEVELS = 4
 """The levels of a tree in which a tile merges the nodes that its paths share."""
@@ -165,8 +165,9 @@ def share_noise(noise: Noise, tile: Tile) -> None:
 
 @inline
 def _end_own(tile: Tile, work: Work, count: int) -> None:
-    """Rows are scored several at a time."""
-    for k in range(count, count + OCTET):
+    """The phases read past the last output, since they score several at a time and fetch ahead."""
+    add_all_cold(tile, address(tile.outputs, 0), minimum(count, OUTPUTS_AHEAD))
+    for k in range(count, count + OUTPUTS_AHEAD):
         tile.outputs[k] = zero_row(work)
 
 
@@ -186,7 +187,6 @@ def own_noise(noise: Noise, tile: Tile) -> None:
                 tile.total[count] = noise.words[k] != word
             count, noise.first = count + 1, noise.first + noise.negatives
         tile.ends[i + 1] = count
-    add_all_cold(tile, address(tile.outputs, 0), count)
     _end_own(tile, noise.work, count)
 
 
@@ -301,10 +301,6 @@ def own_paths(paths: Paths, tile: Tile) -> None:
     for k in range(0, count, LINE_FLOATS):
         store(address(tile.positive, k), is_even(load(address(paths.listed, k), line)))
         store(address(tile.total, k), line + 1)
-    rows, cold, warm = paths.rows, tile.cold_count, paths.rows.warm
     for k in range(count):
-        node = paths.listed[k] >> 1
-        tile.outputs[k] = tile.cold[cold] = row_address(rows, node)
-        cold += node >= warm
-    tile.cold_count = cold
+        tile.outputs[k] = row_address(paths.rows, paths.listed[k] >> 1)
     _end_own(tile, paths.work, count)

@@ -16,7 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from fastvec.kernels.addresses import Address, address, choose, load_addresses, load_quad
+from fastvec.kernels.addresses import (
+    ROWS_AT_ONCE,
+    Address,
+    address,
+    choose,
+    load_addresses,
+    load_quad,
+)
 from fastvec.kernels.dots import dot_own, dot_table
 from fastvec.kernels.functions import exp, log
 from fastvec.kernels.jit import inline, routine
@@ -36,9 +43,10 @@ from fastvec.kernels.simd import (
     size_of,
     store,
     sum_lanes,
+    zeros,
 )
 from fastvec.kernels.strips import by_strips
-from fastvec.kernels.tile import MOST_EXAMPLES, QUAD, Tile, Work
+from fastvec.kernels.tile import MOST_EXAMPLES, OUTPUTS_AHEAD, QUAD, Tile, Work
 
 SCORE_LIMIT = 30.0
 """Scores are clipped here, where the sigmoid is within 1e-13 of its limit."""
@@ -141,6 +149,9 @@ def summed_windows(layout: Layout, has_tags: bool) -> tuple[Any, Any]:
     """`gather` and `scatter` for hidden vectors that add up a window, and maybe some tags."""
 
     def gather(work: Work, tile: Tile, coming: Tile) -> None:
+        # Asking for one line of each row first lets their look-ups in the page table overlap.
+        for k in range(coming.cold_count):
+            prefetch(coming.cold[k], zeros(1, 1), work.learns)
         by_strips(_sum_windows, (work, tile, coming, layout, has_tags), layout, 1)
 
     def scatter(work: Work, tile: Tile, coming: Tile, scale: float) -> None:
@@ -204,6 +215,12 @@ def _quad_of(work: Work, quad: int, quads: int) -> tuple[Address, Address, Addre
 
 
 @inline
+def _move_pair(at: Address, step: float, h: Any, g: Any, learns: bool) -> Any:
+    """Returns g + step * y, for the output y at `at`. If that `learns`, then y += step * h."""
+    return exchange(at, step, h, g) if learns else fma(step, load(at, g), g)
+
+
+@inline
 def _move_quad(
     work: Work,
     tile: Tile,
@@ -227,10 +244,10 @@ def _move_quad(
     row, pair = quad * (count + QUAD * has_own), QUAD * quad * (count + has_own)
     if has_own:
         s0, s1, s2, s3 = load_quad(address(work.steps, pair))
-        g0 = exchange(tile.outputs[row] + offset, s0, h0, g0, learns)
-        g1 = exchange(tile.outputs[row + 1] + offset, s1, h1, g1, learns)
-        g2 = exchange(tile.outputs[row + 2] + offset, s2, h2, g2, learns)
-        g3 = exchange(tile.outputs[row + 3] + offset, s3, h3, g3, learns)
+        g0 = _move_pair(tile.outputs[row] + offset, s0, h0, g0, learns)
+        g1 = _move_pair(tile.outputs[row + 1] + offset, s1, h1, g1, learns)
+        g2 = _move_pair(tile.outputs[row + 2] + offset, s2, h2, g2, learns)
+        g3 = _move_pair(tile.outputs[row + 3] + offset, s3, h3, g3, learns)
         row, pair = row + QUAD, pair + QUAD
     for k in range(count):
         if not has_own:
@@ -295,9 +312,10 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
 def _move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: Any) -> Any:
     """Returns |g|²."""
     h, g = load(address(work.hidden, i) + offset, strip), strip
-    for k in range(tile.ends[i], tile.ends[i + 1]):
-        at, step = tile.outputs[k] + offset, work.steps[k]
-        g = exchange(at, step, h, g, learns)
+    outputs, steps = tile.outputs, work.steps
+    for k in range(np.int64(tile.ends[i]), np.int64(tile.ends[i + 1])):
+        prefetch(outputs[k + OUTPUTS_AHEAD] + offset, strip, learns)
+        g = _move_pair(outputs[k] + offset, steps[k], h, g, learns)
     store(address(work.hidden, i) + offset, g)
     return folded(g * g)
 
@@ -320,7 +338,7 @@ def own_outputs(layout: Layout, learns: bool) -> Any:
                 _fetch(work, coming, 1, layout)
                 rows, end = load_addresses(address(tile.outputs, k)), tile.ends[i + 1]
                 store(address(work.steps, k), dot_table((address(work.hidden, i),), rows, layout))
-                i, k = i + (k + 6 >= end), minimum(k + 6, end)
+                i, k = i + (k + ROWS_AT_ONCE >= end), minimum(k + ROWS_AT_ONCE, end)
             sizes += _find_steps(
                 work, tile, tile.ends[first], tile.ends[stop], False, one_register(layout)
             )

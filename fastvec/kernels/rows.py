@@ -14,7 +14,6 @@ class Rows(Struct):
     shared: Matrix
     locks: Float32s  # A row's step is scaled by its lock.
     detours: Int64s  # The bytes from a row to its private copy, or 0 if it has none.
-    warm: int  # If the most used rows come first, so many are likely to be in this core's cache.
     borrows: bool  # Whether a row gets a copy when it is first used,
     borrow: Callable[[int], None]  # by this routine.
 

@@ -278,8 +278,8 @@ def store(_: Any, at: Any, value: Any) -> Any:
 
 
 @intrinsic
-def exchange(_: Any, at: Any, step: Any, x: Any, total: Any, moves: Any) -> Any:
-    """Returns total + step * y, for the y stored at `at`. If that `moves`, then y += step * x.
+def exchange(_: Any, at: Any, step: Any, x: Any, total: Any) -> Any:
+    """Returns total + step * y, for the y stored at `at`, and then moves y by step * x.
 
     It handles one register at a time, so that `x` and `total` can stay in registers.
     """
@@ -289,12 +289,11 @@ def exchange(_: Any, at: Any, step: Any, x: Any, total: Any, moves: Any) -> Any:
         for k in range(x.registers):
             old = emit_load(builder, args[0], x, k)
             totals.append(emit_fma(builder, scale, old, builder.extract_value(args[3], k)))
-            with builder.if_then(args[4]):
-                new = emit_fma(builder, scale, builder.extract_value(args[2], k), old)
-                _emit_store(builder, new, args[0], x, k)
+            new = emit_fma(builder, scale, builder.extract_value(args[2], k), old)
+            _emit_store(builder, new, args[0], x, k)
         return cgutils.pack_array(builder, totals)
 
-    return x(ADDRESS, types.float32, x, x, types.boolean), emit
+    return x(ADDRESS, types.float32, x, x), emit
 
 
 @intrinsic
@@ -323,7 +322,9 @@ def prefetch(_: Any, at: Any, like: Any, to_write: Any) -> Any:
         with builder.if_else(args[2]) as branches:
             for branch, for_writing in zip(branches, (1, 0), strict=True):
                 with branch:
-                    for offset in range(0, size, 64):
+                    # The branches ask for different bytes of each line. If they had the same
+                    # addresses, LLVM would work all of those out first and spill them.
+                    for offset in range(for_writing, size, 64):
                         line, keep_close, is_data = builder.gep(args[0], [I32(offset)]), 3, 1
                         how = map(I32, (for_writing, keep_close, is_data))
                         _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, *how])

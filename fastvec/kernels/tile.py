@@ -26,6 +26,9 @@ QUAD = 4
 MOST_EXAMPLES = 32
 """The most examples of a tile in which each has one target."""
 
+OUTPUTS_AHEAD = 48
+"""Where each output meets one example, moving a row fetches the one that comes so much later."""
+
 _SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
 _WIDEST_STRIP = 32 * 16  # The floats in all registers of the widest CPU.
 
@@ -107,7 +110,7 @@ class Work(Struct):
 
 def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
     """With room for so many of each. Kernels write some whole registers past the last."""
-    inputs, outputs = inputs + OCTET, outputs + 2 * LINE_FLOATS
+    inputs, outputs = inputs + OCTET, outputs + OUTPUTS_AHEAD
     each_example = Room(MOST_EXAMPLES + 1)
     return Tile(
         **dict.fromkeys(["inputs", "locks", "sizes", "lows", "highs"], Room(inputs)),

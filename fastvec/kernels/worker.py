@@ -11,7 +11,6 @@ from fastvec.kernels.addresses import address, fetch_and_add
 from fastvec.kernels.draws import GOLDEN, Text, draw_text, random_bits
 from fastvec.kernels.jit import inline, kernel, routine
 from fastvec.kernels.merge import Copies, add_changes, combine, take_copy
-from fastvec.kernels.rows import Rows
 from fastvec.kernels.sgd import Method, train_text
 from fastvec.kernels.simd import maximum, minimum
 from fastvec.kernels.structs import Float32s, Float64, Int64s, Matrix, Struct, UInt64s
@@ -41,7 +40,6 @@ class Job(Struct):
 class HotTable(Struct):
     """One thread's copies of a table's most used rows, with the hottest first."""
 
-    rows: Rows
     copies: Copies
     before: Matrix  # Each copy as it was taken.
     least_shares: Float32s  # A row is worth a copy if that trains on so many tokens.
@@ -100,7 +98,7 @@ def renew_hot_rows(worker: Worker, now: int, goes_on: bool) -> None:
             take_copy(copies, count)
             combine(address(table.before, count), False, address(copies.private, count), 1, size)
             count += 1
-        copies.counts[0] = table.rows.warm = count
+        copies.counts[0] = count
     worker.taken, worker.share, worker.patience = now, share, 2 * run.threads * share
     worker.tokens = worker.exposure = 0
 

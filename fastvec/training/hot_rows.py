@@ -58,7 +58,7 @@ class HotRows:
             own, room = rows[name], Room(len(common["held"]), whole_lines(common["size"]))
             copies = Copies(**common, shared=own.shared, private=room)
             own.detours, shares = copies.detours, self._least_shares[name]
-            hot.append(HotTable(rows=own, copies=copies, before=room, least_shares=shares))
+            hot.append(HotTable(copies=copies, before=room, least_shares=shares))
         worker.has_hot_rows, worker.run, worker.hot = True, self.run, hot
         worker.renew = partial(renew_hot_rows, worker)
 

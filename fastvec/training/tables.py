@@ -5,7 +5,6 @@ import numpy as np
 from fastvec.kernels.rows import Rows
 
 UNLOCKED, FROZEN = np.ones(1, np.float32), np.zeros(1, np.float32)
-_CACHE_BYTES = 1 << 19
 _NO_DETOURS = np.zeros(1, np.int64)
 
 
@@ -29,8 +28,7 @@ class Table:
 
     def rows(self) -> Rows:
         """The table for a kernel, with no private copies yet."""
-        warm = _CACHE_BYTES // (4 * self.size)
-        return Rows(shared=self.matrix, locks=self.locks, detours=_NO_DETOURS, warm=warm)
+        return Rows(shared=self.matrix, locks=self.locks, detours=_NO_DETOURS)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         return self.matrix[rows]
