@@ -12,8 +12,8 @@ from pathlib import Path
 from gensim.test.utils import datapath
 
 from benchmarks import (
+    cores,
     counts,
-    machines,
     other_inputs,
     other_trainers,
     phrases,
@@ -46,8 +46,7 @@ JOBS = USUAL | {
     "subwords": other_inputs.subwords,
     "documents": other_inputs.documents,
     "workers": word2vec.many_workers,
-    "registers": machines.registers,
-    "cores": machines.cores,
+    "cores": cores.measure,
     "large": scale.large,
     "cluster-speed": scale.cluster_speed,
     "cluster-quality": scale.cluster_quality,

@@ -110,7 +110,7 @@ class Work(Struct):
 
 def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
     """With room for so many of each. Kernels write some whole registers past the last."""
-    inputs, outputs = inputs + OCTET, outputs + OUTPUTS_AHEAD
+    inputs, outputs = inputs + OCTET, outputs + OUTPUTS_AHEAD + OCTET
     each_example = Room(MOST_EXAMPLES + 1)
     return Tile(
         **dict.fromkeys(["inputs", "locks", "sizes", "lows", "highs"], Room(inputs)),

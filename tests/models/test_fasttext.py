@@ -85,7 +85,7 @@ def test_a_line_of_dashes_does_no_harm(topics, purity, variant, length):
 
 
 def test_integer_keys_train(topics, purity, tmp_path):
-    FastText(topics).save(tmp_path / "m")
+    FastText(topics, epochs=10, workers=1).save(tmp_path / "m")
     wv = fastvec.FastText.load(tmp_path / "m").wv
     assert purity(wv) > 0.97 and 5 in wv.key_to_index and 600 not in wv
 

@@ -1,6 +1,5 @@
-"""What other machines would do: those with narrower registers, and those with many cores."""
+"""The most that many cores could gain, as estimated on two."""
 
-import os
 import time
 from functools import partial
 from typing import Any
@@ -10,37 +9,10 @@ import numpy as np
 from numba.core.registry import CPUDispatcher
 
 from benchmarks.shared import VARIANTS, Setup
-from benchmarks.timing import THREADS, Table, in_new_process, take_turns
+from benchmarks.timing import THREADS, Table
 from fastvec import Doc2Vec, FastText, GloVe, Word2Vec, train
-from fastvec.kernels.layout import native_registers
 
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+prfchw"}
-SIZES = 100, 300
 CORES = 16, 64
-
-
-def _seconds(setup: Setup) -> list[float]:
-    jobs = [
-        partial(setup.train, vector_size=size, **variant)
-        for variant in VARIANTS.values()
-        for size in SIZES
-    ]
-    for job in jobs:
-        job(epochs=1)
-    return take_turns(jobs, setup.rounds)[0]
-
-
-def registers(setup: Setup) -> Table:
-    """Seconds from the file to vectors, as compiled for this AVX-512 machine and for AVX2."""
-    if native_registers()[0] != 16:
-        raise ValueError("this job needs a CPU with AVX-512")
-    wide = _seconds(setup)
-    with mock.patch.dict(os.environ, AVX2):
-        narrow = in_new_process(_seconds, setup)
-    times = np.hstack([np.reshape(each, (-1, len(SIZES))) for each in (wide, narrow)])
-    headings = [f"{name}, {size}" for name in ("AVX-512", "AVX2") for size in SIZES]
-    rows = zip(VARIANTS, times, strict=True)
-    return [("variant", *headings), *((name, *(f"{t:.2f}" for t in row)) for name, row in rows)]
 
 
 def _profile(job: Any, workers: int) -> tuple[float, float, float]:
@@ -60,7 +32,7 @@ def _profile(job: Any, workers: int) -> tuple[float, float, float]:
     return clock, busy, busy - sum(compiled)
 
 
-def cores(setup: Setup) -> Table:
+def measure(setup: Setup) -> Table:
     """An upper bound for many cores, by Amdahl's law and by the time that may hold the GIL.
 
     The serial time is that in which two workers leave one of two cores idle.
