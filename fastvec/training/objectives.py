@@ -24,7 +24,8 @@ _MANY_NEGATIVES = 15
 # skip-gram takes this share of the draws that the classic loop makes for one of its centres.
 _SKIPGRAM_NOISE = 0.7
 _USUAL_CONTEXTS = 5  # With fewer contexts, that number shrinks only by the square root.
-_NOISE_STAY = 4.5  # Each of those rows stays for so many tiles.
+_NOISE_STAY = 4.5  # Each of those rows stays for so many tiles,
+_WIDE_CONTEXTS = 12  # but with more contexts than this for one, since those tiles are more alike.
 # A quad takes this share of `negative` more, each time that its examples lie twice as close.
 _CLOSE_NOISE = 0.4
 _HASHED_TARGETS = 1024
@@ -54,8 +55,8 @@ class Objective:
         """The predictions that each row takes part in, if each word is so often a target."""
         raise NotImplementedError
 
-    def form(self, input: WordInput, has_quads: bool) -> Form:
-        """`has_quads` says whether the input's tiles have examples that can share noise."""
+    def form(self, input: WordInput, may_share: bool) -> Form:
+        """`may_share` says whether the input's tiles have examples that can share noise."""
         return Form.SHARED if input.is_skipgram else Form.OWN
 
     def set_noise(self, pace: Pace, form: Form, input: WordInput, contexts: float) -> None:
@@ -86,10 +87,10 @@ class NegativeSampling(Objective):
     def visits(self, kept: np.ndarray) -> np.ndarray:
         return kept + self._negatives * kept.sum() * self._sampling.noise
 
-    def form(self, input: WordInput, has_quads: bool) -> Form:
-        if self._shares and input.is_skipgram:
-            return Form.SHARED
-        return Form.QUADS if self._shares and has_quads else Form.OWN
+    def form(self, input: WordInput, may_share: bool) -> Form:
+        if not (self._shares and may_share):
+            return Form.OWN
+        return Form.SHARED if input.is_skipgram else Form.QUADS
 
     def set_noise(self, pace: Pace, form: Form, input: WordInput, contexts: float) -> None:
         # Rows are scored two at a time, and in a quad the targets count as one of those.
@@ -98,7 +99,8 @@ class NegativeSampling(Objective):
             pieces = math.ceil((contexts + QUAD) / pace.most_targets)
             wanted = _SKIPGRAM_NOISE * input.noise_share * self._negatives * met / pieces
             pace.noise = max(QUAD, 2 * math.floor(wanted / 2 + 0.6))
-            pace.slide = max(QUAD, math.ceil(pace.noise / _NOISE_STAY))
+            stay = _NOISE_STAY if contexts <= _WIDE_CONTEXTS else 1
+            pace.slide = max(QUAD, math.ceil(pace.noise / stay))
         elif form is Form.QUADS:
             halvings = math.log2(MOST_EXAMPLES / pace.examples)
             pace.noise = round(self._negatives * (1 + _CLOSE_NOISE * halvings)) | 1

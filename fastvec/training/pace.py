@@ -19,6 +19,7 @@ _MOST_STEPS, _TOTAL_CHANGE = 8.0, 4.0
 # pieces of half that.
 _MOST_TARGETS = 16
 # Above so many contexts, neighbouring examples are too alike to share their noise words.
+# Skip-gram's inputs are single words, and grow alike only in windows twice as wide.
 _MOST_CONTEXTS = 12
 _RATE_FACTORS = 1, 1.5, 2, 3, 4, 8, 16
 
@@ -33,8 +34,12 @@ class Pacing:
         self.input, self.objective, self._contexts = input, objective, contexts
         count = 1 + sum(USUAL_RATE * factor < highest_rate for factor in _RATE_FACTORS)
         factors = _RATE_FACTORS[:count]
-        is_wide = input.has_contexts and contexts > _MOST_CONTEXTS
-        self.form = objective.form(input, not is_wide and self._examples(factors[-1]) >= QUAD)
+        if input.is_skipgram:
+            may_share = contexts <= 2 * _MOST_CONTEXTS
+        else:
+            is_wide = input.has_contexts and contexts > _MOST_CONTEXTS
+            may_share = not is_wide and self._examples(factors[-1]) >= QUAD
+        self.form = objective.form(input, may_share)
         self.paces = [self._pace(factor) for factor in factors]
 
     def _examples(self, factor: float) -> int:

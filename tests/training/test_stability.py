@@ -176,3 +176,14 @@ def test_subwords_of_ids_that_share_most_of_their_ngrams(variant):
         for kind in (FastText, gensim.models.FastText)
     )
     assert ours > theirs - 0.05
+
+
+def test_skipgram_with_a_wide_window_learns_as_much_as_without_sharing(purity):
+    random = np.random.default_rng(0)
+    own = random.integers(25, size=(400, 60)) * 40 + random.integers(40, size=(400, 1))
+    sets = np.where(random.random(own.shape) < 0.7, random.integers(1000, size=own.shape), own)
+    settings = {"sg": 1, "window": 50, "vector_size": 12, "workers": 1}
+    shared, unshared = (
+        purity(Word2Vec(sets, share_negatives=each, **settings).wv, 40) for each in (True, False)
+    )
+    assert shared > unshared - 0.02 > 0.3
