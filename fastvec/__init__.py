@@ -66,5 +66,5 @@ __all__, __getattr__, __dir__ = lazy_names(
         "vectors.alignment": "shift",
         "vectors.facebook": "load_facebook_vectors",
     },
-    submodules="models ptb sklearn utils wordnet",
+    submodules="models parsing ptb sklearn utils wordnet",
 )

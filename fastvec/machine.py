@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_WORKERS = 1024
-_CONTAINER_MEMORY = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
@@ -53,15 +53,30 @@ def usable_memory() -> int:
     """Find how much memory this process may use.
 
     Returns:
-        The bytes of the machine or of its container, whichever is less.
+        The bytes of the machine, or the lowest limit of a container or job that it runs in.
     """
     import psutil
 
     limits = [psutil.virtual_memory().total]
-    for path in _CONTAINER_MEMORY:
-        with contextlib.suppress(OSError, ValueError):  # No such container, or the word "max".
-            limits.append(int(Path(path).read_text()))
+    for path in _memory_limits():
+        with contextlib.suppress(OSError, ValueError):  # No such file, or the word "max".
+            limits.append(int(path.read_text()))
     return min(limits)
+
+
+def _memory_limits() -> Iterator[Path]:
+    """Where Linux may state a limit: for this process's control group, and for each above it."""
+    lines = ["0::/", "0:memory:/"]
+    with contextlib.suppress(OSError):
+        lines += _OWN_GROUPS.read_text(errors="surrogateescape").splitlines()
+    for line in lines:
+        _, controllers, name = line.split(":", 2)
+        group = Path(name.lstrip("/"))
+        for folder in group, *group.parents:
+            if not controllers:
+                yield _GROUPS / folder / "memory.max"
+            elif "memory" in controllers.split(","):  # Version 1 has a tree for each controller.
+                yield _GROUPS / "memory" / folder / "memory.limit_in_bytes"
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
@@ -175,7 +190,11 @@ def _dismiss(
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item], workers: int) -> None:
     """Call a function with each item, on up to so many threads."""
-    Crew(max(1, min(workers, len(items)))).map(function, items)
+    if (threads := min(workers, len(items))) > 1:
+        Crew(threads).map(function, items)
+    else:
+        for item in items:
+            function(item)
 
 
 def thread_map(

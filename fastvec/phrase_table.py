@@ -108,6 +108,11 @@ class PhraseTable:
     delimiter: str = "_"
     connector_words: frozenset[str] = frozenset()
 
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """All that stand in some phrase."""
+        return frozenset(self.delimiter.join(self.scores).split(self.delimiter or None))
+
     def apply(self, tokens: Iterable[str]) -> list[str]:
         """Join the phrases in one sentence.
 

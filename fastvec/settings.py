@@ -163,7 +163,7 @@ class SgdSettings(Settings):
     def reaches(self) -> tuple[int, int]:
         """The least and the most context words on one side."""
         most = self.window or BASKET_WINDOW
-        return 1 if self.shrink_windows and self.window else most, most
+        return 1 if self.shrink_windows and self.window is not None else most, most
 
     @property
     def hidden_size(self) -> int:
@@ -189,6 +189,12 @@ class FastTextSettings(Word2VecSettings):
 
 @dataclass(frozen=True)
 class Doc2VecSettings(SgdSettings):
+    window: int | None = setting(
+        5,
+        _or_none(_whole(0, WIDEST_WINDOW)),
+        "Context words on each side. With None, a document is a set. PV-DBOW alone has no window.",
+        window_size,
+    )
     epochs: int = setting(10, _whole(1), "Passes over the corpus.", int)
     dm: bool = setting(1, _flag, "A document predicts a word with its contexts, or alone.", bool)
     dbow_words: bool = setting(0, _flag, "Without dm, train words too, by skip-gram.", bool)
@@ -199,6 +205,8 @@ class Doc2VecSettings(SgdSettings):
         super().__post_init__()
         if self.softmax:
             raise ValueError("documents train with the negative or the hierarchical loss")
+        if self.window == 0 and (self.dm or self.dbow_words):
+            raise ValueError("window must be at least 1, unless dm=0 and dbow_words=0")
         if self.dm and self.dm_concat and self.window is None:
             raise ValueError("dm_concat keeps the words' order, so it needs a window, not None")
 

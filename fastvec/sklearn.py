@@ -7,12 +7,12 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from fastvec.checks import one_of
 from fastvec.corpus.any_source import read_items
+from fastvec.machine import usable_cores
 from fastvec.settings import Settings
-from fastvec.text import TOKENIZERS
+from fastvec.text import TOKENIZERS, is_table, one_column
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.texts import WEIGHTINGS
 
@@ -79,7 +79,10 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             if not isinstance(seed, Integral):
                 seed = check_random_state(seed).randint(2**31 - 1)
             sizes: dict[str, Any] = {"vector_size": self.vector_size, "min_count": self.min_count}
-            workers = None if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+            # These are threads of this process, so joblib's back end has no say in their number.
+            workers = self.n_jobs
+            if workers is not None and workers < 0:
+                workers = max(1, usable_cores() + 1 + workers)
             corpus = read_items(_checked(X), self.tokenize, workers)
             given = train(corpus, phrases=self.phrases, seed=seed, workers=workers, **sizes)
         elif isinstance(given, str | os.PathLike):
@@ -129,8 +132,7 @@ def _checked(texts: Any) -> Iterable[Any]:
     """A table with one column of texts, as a `ColumnTransformer` may give, is that column."""
     if isinstance(texts, str | bytes | Mapping | os.PathLike):
         raise ValueError(f"X must be a list or a column of texts, not a {type(texts).__name__}")
-    if (shape := getattr(texts, "shape", ()))[1:] == (1,):
-        return np.asarray(texts, object)[:, 0]
-    if hasattr(type(texts), "columns") or (len(shape) > 1 and texts.dtype.kind in "OUT"):
+    shape = getattr(texts := one_column(texts), "shape", ())
+    if is_table(texts) or (len(shape) > 1 and texts.dtype.kind in "OUT"):
         raise ValueError(f"X must be one column of texts, not a table of the shape {shape}")
     return texts

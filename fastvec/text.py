@@ -2,6 +2,7 @@
 
 import sys
 import unicodedata
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -30,8 +31,44 @@ def separate_words(text: str) -> str:
 
     No rule looks across white space, so the parts of a text give the same tokens as the whole.
     """
-    composed = unicodedata.normalize("NFC", text.lower().replace("’", "'"))
-    return " ".join(_punctuation().split(composed))
+    return " ".join(_punctuation().split(folded(text)))
+
+
+def folded(text: str) -> str:
+    """The text in lower case, with its accents composed and one kind of apostrophe."""
+    return unicodedata.normalize("NFC", text.lower().replace("’", "'"))
+
+
+def outer_marks(piece: str) -> tuple[list[str], str, list[str]]:
+    """The punctuation and symbols at a piece's start, what is between, and those at its end."""
+    parts = _punctuation().split(piece)  # Every other one is a mark.
+    filled = [at for at in range(0, len(parts), 2) if parts[at]]
+    if not filled:
+        return [], piece, []
+    first, last = filled[0], filled[-1]
+    return parts[1:first:2], "".join(parts[first : last + 1]), parts[last + 1 :: 2]
+
+
+def is_table(source: object) -> bool:
+    """Whether this is a data frame or a dict. A pandas column has an attribute for each label."""
+    return hasattr(type(source), "columns") or isinstance(source, Mapping)
+
+
+def one_column(texts: Any) -> Any:
+    """The column of a table or matrix of texts that has only one. Anything else is returned."""
+    if isinstance(texts, Mapping) or getattr(texts, "shape", ())[1:] != (1,):
+        return texts
+    if is_table(texts):
+        return texts[column_names(texts)[0]]
+    is_matrix = getattr(getattr(texts, "dtype", None), "kind", "") in ("O", "U", "T")
+    return [row[0] for row in texts.tolist()] if is_matrix else texts
+
+
+def column_names(table: Any) -> list[Any]:
+    """Those of a data frame, an Arrow table, whose `columns` are the arrays, or a dict."""
+    if hasattr(type(table), "column_names"):
+        return list(table.column_names)
+    return list(getattr(table, "columns", table))
 
 
 def as_text(value: Any) -> str:
@@ -63,4 +100,6 @@ def _punctuation() -> Any:
 
     # An apostrophe inside a word, and a point or comma inside a number, belong to it.
     inside = r"(?<=[\p{L}\p{M}]')\p{L}|(?<=\p{N}[.,])\p{N}"
-    return regex.compile(rf"((?=[\p{{P}}\p{{S}}])(?!.(?:{inside}))\X)")
+    # A flag is two regional indicators. For those, \X would count back to the start of their run.
+    flag = r"\p{RI}{1,2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*"
+    return regex.compile(rf"((?=[\p{{P}}\p{{S}}])(?!.(?:{inside}))(?:{flag}|\X))")

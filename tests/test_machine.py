@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from fastvec import machine
 from fastvec.machine import Crew
 
 
@@ -44,3 +45,28 @@ def test_an_error_stops_the_others_and_waits_for_them(failing):
 
 def test_results_come_in_order():
     assert Crew(3).map(lambda number: number**2, range(50)) == [n**2 for n in range(50)]
+
+
+@pytest.mark.parametrize(
+    ("line", "limit"),
+    [
+        ("0::/slurm/job/step", "slurm/job/memory.max"),
+        ("4:cpu,memory:/a/b", "memory/a/memory.limit_in_bytes"),
+    ],
+)
+def test_a_limit_above_the_processs_own_control_group_counts(tmp_path, monkeypatch, line, limit):
+    (tmp_path / limit).parent.mkdir(parents=True)
+    (tmp_path / limit).write_text("12345\n")
+    (tmp_path / "memory.max").write_text("max\n")
+    (tmp_path / "own").write_text(f"1:cpu:/other\n{line}\n")
+    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_GROUPS", tmp_path)
+    assert machine.usable_memory() == 12345
+
+
+def test_kernels_compile_although_numba_is_switched_off(python, tmp_path):
+    code = """
+        import fastvec, numba
+        print(fastvec.Corpus.from_texts(["a b"]).total_words, numba.config.DISABLE_JIT)
+    """
+    assert python(code, NUMBA_DISABLE_JIT="1", NUMBA_CACHE_DIR=str(tmp_path)) == "2 1"

@@ -98,8 +98,8 @@ def test_tokenized_text_keeps_its_tokens(tmp_path):
 
 @pytest.mark.parametrize("line", ["அவன் வந்தான், அவன், வந்தான்", "यह घर है। घर, है", "یہ گھر، گھر ہے"])
 def test_raw_prose_is_known_in_any_script(line):
-    corpus = any_source.as_words_if_raw(Corpus.from_texts([line], tokenize="whitespace"))
-    assert list(corpus) == [fastvec.tokenize(line)] != [line.split()]
+    assert any_source.is_raw(corpus := Corpus.from_texts([line], tokenize="whitespace"))
+    assert list(any_source.as_words(corpus)) == [fastvec.tokenize(line)] != [line.split()]
 
 
 @given(st.lists(st.text("aB ,'’1.é", max_size=12), max_size=8))
@@ -107,7 +107,7 @@ def test_splitting_the_words_again_is_tokenizing_the_text(texts):
     texts = [*texts, "a a, " * 30]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(any_source, "BATCH_TOKENS", 3)
-        corpus = any_source.as_words_if_raw(Corpus.from_texts(texts, tokenize="whitespace"))
+        corpus = any_source.as_words(Corpus.from_texts(texts, tokenize="whitespace"))
     assert list(corpus) == [fastvec.tokenize(text) for text in texts]
 
 
@@ -149,3 +149,17 @@ def test_the_recipe_and_the_phrases_are_saved(tmp_path):
 def test_a_fault_is_named(source, options, cause):
     with pytest.raises(ValueError, match=cause):
         fastvec.train(source, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_raw"),
+    [
+        ("The dog barked. A cat saw it running.", True),
+        ("Thanks!!! See the dog...", True),
+        ('He said "don\'t go," (twice).', True),
+        ("Mr. Smith , of the U.S. , left .", False),
+        ("[CLS] <unk> new_york ##ing 3.50 c++", False),
+    ],
+)
+def test_raw_prose_has_more_marks_on_words_than_alone(text, is_raw):
+    assert any_source.is_raw(Corpus.from_texts([text], tokenize="whitespace")) == is_raw

@@ -8,8 +8,9 @@ from pathlib import Path
 
 def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
     """Each output can be written, and touches neither an input nor another output."""
-    from fastvec.storage.streams import check_target
+    from fastvec.storage.streams import check_target, zip_member
 
+    inputs = [(zip_member(name) or [name])[0] for name in inputs]
     taken = [path for name in inputs for path in _real_paths(name)]
     for output in filter(None, outputs):
         if output == "-":

@@ -68,12 +68,14 @@ def run(arguments: Namespace) -> None:
     model: Any = method and _saved_model(arguments, method, given)
     began = time.perf_counter()
     with announcing_compilation(), _client(arguments.scheduler) as client:
-        corpus = read_corpus(arguments, client, is_documents, for_recipe=method is None)
+        corpus = read_corpus(arguments, client, model and (model.wv.tokenizer or "whitespace"))
         if not is_documents:
             _check_keys(output, format, corpus, given.get("min_count", Settings.min_count))
         if method is None:
             from fastvec.recipes import train
 
+            if not arguments.tokenize and corpus.tokenizer == "whitespace":
+                corpus.tokenizer = None  # Another program has tokenized it.
             wv = train(corpus, progress=True, **given)
         else:
             model = _trained(model, method, corpus, given, arguments.checkpoint)
@@ -132,6 +134,8 @@ def _saved_model(arguments: Namespace, method: Method, given: dict[str, Any]) ->
     if not os.path.getsize(local):  # As a new temporary file is.
         return None
     model = method.model.load(path)
+    if model.KIND != method.model.KIND:
+        raise ValueError(f"{path} is a {model.KIND} file, where {method.model.KIND} is needed")
     if not arguments.resume:
         if model.is_unfinished:
             raise ValueError(f"{path} holds an unfinished run: add --resume, or delete it")

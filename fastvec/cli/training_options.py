@@ -10,6 +10,12 @@ from fastvec.models.methods import METHODS, WITH_SUBWORDS
 from fastvec.settings import Declaration
 
 _LABELLED = {"subwords": WITH_SUBWORDS["skipgram"]} | METHODS
+_CHOICES = {
+    "words": "tokenized as words, in lower case and without punctuation on them; "
+    "to keep tokens as they are, pass --tokenize whitespace",
+    "whitespace": "split at white space, since the text seems tokenized; "
+    "for raw prose, pass --tokenize words",
+}
 
 
 def _options() -> dict[str, dict[str, Declaration]]:
@@ -43,7 +49,7 @@ def add_training_arguments(parser: ArgumentParser, settings: Iterable[str]) -> N
         "--tokenize",
         choices=("whitespace", "words"),
         help="words lower-cases and splits off punctuation, for raw prose "
-        "(default: words with --column or for a recipe's raw prose, and otherwise whitespace)",
+        "(default: words for a column or raw prose, and otherwise whitespace)",
     )
     add("--phrases", action="store_true", help="join frequent pairs, such as new_york")
     for name in settings:
@@ -72,22 +78,29 @@ def given_settings(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name, value in vars(arguments).items() if name in OPTIONS}
 
 
-def read_corpus(
-    arguments: Namespace, client: Any = None, keep_blank: bool = False, for_recipe: bool = False
-) -> Any:
+def read_corpus(arguments: Namespace, client: Any = None, tokenizer: str | None = None) -> Any:
+    """Without `--tokenize` or a `tokenizer`, the text decides, and the user is told."""
     from fastvec.corpus import Corpus
-    from fastvec.corpus.any_source import as_words_if_raw
+    from fastvec.corpus.any_source import as_words, is_raw
     from fastvec.corpus.shards import ShardedCorpus
 
     options = {name: getattr(arguments, name) for name in ("encoding", "tokenize", "column")}
-    if client is not None:
-        return ShardedCorpus.from_file(arguments.corpus, client, **options)
-    workers = getattr(arguments, "workers", None)
-    corpus = Corpus.from_file(
-        arguments.corpus, keep_blank=keep_blank, workers=workers, progress=True, **options
-    )
-    if for_recipe and not arguments.tokenize:
-        corpus = as_words_if_raw(corpus)
+    if client is None:
+        workers = getattr(arguments, "workers", None)
+        corpus: Any = Corpus.from_file(arguments.corpus, workers=workers, progress=True, **options)
+    else:
+        corpus = ShardedCorpus.from_file(arguments.corpus, client, **options)
+    if not arguments.tokenize and corpus.tokenizer:
+        if corpus.tokenizer == "whitespace" and (
+            tokenizer == "words" if tokenizer else is_raw(corpus)
+        ):
+            options["tokenize"] = "words"
+            corpus = (
+                as_words(corpus)
+                if client is None
+                else ShardedCorpus.from_file(arguments.corpus, client, **options)
+            )
+        print(f"fastvec: {_CHOICES[corpus.tokenizer]}", file=sys.stderr)
     if not arguments.phrases:
         return corpus
     from fastvec.recipes import with_phrases

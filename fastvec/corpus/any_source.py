@@ -2,22 +2,26 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import regex
 
 from fastvec.corpus.corpus import Corpus
+from fastvec.corpus.delimited import column_name
 from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.shards import ShardedCorpus
+from fastvec.corpus.sources import is_stream
 from fastvec.ragged import members_of
 from fastvec.storage.spool import Spool
-from fastvec.text import is_missing
+from fastvec.text import column_names, is_missing, is_table, one_column
 
 # In raw prose about a tenth of the tokens are a word with a mark such as a comma after it.
-_MARKED_WORD = regex.compile(r"[\p{L}\p{M}]+\p{Terminal_Punctuation}")
+_CLOSING = r"\p{P}*?[\p{Terminal_Punctuation}…]\p{P}*+"
+_MARKED_WORD = regex.compile(rf"\p{{P}}*+(?:[\p{{L}}\p{{M}}]|['’-](?=\p{{L}}))++(?>{_CLOSING})")
+_LONE_MARK = regex.compile(r"[\p{Terminal_Punctuation}…]+")
 _RAW_SHARE = 0.02
 _MOST_SPACES_IN_PATH = 20
 
@@ -31,8 +35,11 @@ def read_any(
     progress: bool,
 ) -> Corpus:
     """The corpus behind the arguments of `fastvec.train`."""
-    if hasattr(type(source), "columns") or isinstance(source, Mapping):
-        return read_items(_column(source, column), tokenize, workers)
+    if is_table(source := one_column(source) if column is None else source):
+        names = column_names(source)
+        if column is None:
+            raise ValueError(f"column must be one of the table's, {names}")
+        return read_items(source[column_name("the table", column, names)], tokenize, workers)
     if isinstance(source, ShardedCorpus):
         raise TypeError("train counts on one machine: give a ShardedCorpus to Word2Vec")
     if isinstance(source, str) and ("\n" in source or source.count(" ") > _MOST_SPACES_IN_PATH):
@@ -41,7 +48,12 @@ def read_any(
     if _is_file(source) or (_is_file(first) and not isinstance(first, str)):
         options: dict[str, Any] = {"column": column, "encoding": encoding, "tokenize": tokenize}
         corpus = Corpus.from_file(source, workers=workers, progress=progress, **options)
-        return corpus if tokenize else as_words_if_raw(corpus)
+        if tokenize or corpus.tokenizer != "whitespace" or corpus.phrases:
+            return corpus
+        if is_raw(corpus):
+            return as_words(corpus)
+        corpus.tokenizer = None  # Another program has tokenized it.
+        return corpus
     if column is not None:
         raise ValueError("column needs a table or its file. Give several files as pathlib.Path")
     if any(map(_names_file, source[:10] if isinstance(source, list | tuple) else [first])):
@@ -62,20 +74,24 @@ def read_items(items: Any, tokenize: str | None, workers: int | None) -> Corpus:
     return items if isinstance(items, Corpus) else Corpus.from_sentences(items, workers=workers)
 
 
-def as_words_if_raw(corpus: Corpus) -> Corpus:
-    """Tokenize text as "words" if splitting it at white space has left punctuation on its words.
+def is_raw(corpus: Corpus | ShardedCorpus) -> bool:
+    """Whether a text that was split at white space is raw prose, with punctuation on its words.
 
-    Otherwise another program has tokenized it, so the result names no tokenizer.
+    Tokenized text has some too, in abbreviations, but more that stands alone.
     """
     if corpus.tokenizer != "whitespace" or corpus.phrases:
-        return corpus
-    keys = corpus.index_to_key
-    marked = [word for word, key in enumerate(keys) if _MARKED_WORD.fullmatch(key)]
-    # An abbreviation in tokenized text, such as "mr.", is no word without its mark.
-    marked = [word for word in marked if keys[word][:-1] in corpus.key_to_index]
-    if corpus.counts[marked].sum() <= _RAW_SHARE * corpus.total_words:
-        return Corpus(keys, corpus.counts, corpus.ids, corpus.offsets)
-    pieces = Corpus.from_texts(keys)
+        return False
+    unusual = [(word, key) for word, key in enumerate(corpus.index_to_key) if not key[-1].isalnum()]
+    marked, alone = (
+        corpus.counts[[word for word, key in unusual if pattern.fullmatch(key)]].sum()
+        for pattern in (_MARKED_WORD, _LONE_MARK)
+    )
+    return bool(marked > max(alone, _RAW_SHARE * corpus.total_words))
+
+
+def as_words(corpus: Corpus) -> Corpus:
+    """A text that was split at white space, as the tokenizer "words" would have read it."""
+    pieces = Corpus.from_texts(corpus.index_to_key)
     sizes, offsets = np.diff(pieces.offsets), np.zeros(len(corpus.offsets), np.int64)
     with Spool(np.int32) as ids:
         for begin in range(0, corpus.total_words, BATCH_TOKENS):
@@ -83,30 +99,23 @@ def as_words_if_raw(corpus: Corpus) -> Corpus:
             ending = slice(*corpus.offsets.searchsorted([begin, begin + len(batch)], "right"))
             offsets[ending] = len(ids) + np.cumsum(sizes[batch])[corpus.offsets[ending] - begin - 1]
             ids.append(members_of(pieces.offsets, pieces.ids, batch))
-        return Corpus(pieces.index_to_key, None, ids.array(), offsets, "words")
+        origin = "words", (), corpus.blank_lines
+        return Corpus(pieces.index_to_key, None, ids.array(), offsets, *origin)
 
 
 def _is_file(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+    return isinstance(source, str | os.PathLike) or is_stream(source)
 
 
 def _names_file(text: Any) -> bool:
     return isinstance(text, str) and os.path.isfile(text)
 
 
-def _column(table: Any, column: str | None) -> Any:
-    # Arrow's `columns` are the arrays. A dict has neither attribute.
-    names = list(getattr(table, "column_names", getattr(table, "columns", table)))
-    if column not in names:
-        raise ValueError(f"column must be one of the table's, {names}, not {column!r}")
-    return table[column]
-
-
 def _peek(source: Any) -> tuple[Any, Any]:
     """The first item that is not missing, and a source that still has every item."""
     if not isinstance(source, Iterable):
         return None, source
-    if isinstance(source, Corpus | LineSentence) or hasattr(source, "to_corpus"):
+    if isinstance(source, Corpus | LineSentence) or hasattr(type(source), "to_corpus"):
         return [], source
     items, seen, first = iter(source), [], None
     for item in items:

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,7 @@ from fastvec.progress import progress_bar
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.storage.spool import immutable
-from fastvec.text import TOKENIZERS
+from fastvec.text import TOKENIZERS, is_table, one_column
 
 _MOST_WORDS = 2**30
 _BYTES_PER_KEY = 50
@@ -49,6 +49,7 @@ class Corpus:
         offsets: Sentence `s` is `ids[offsets[s] : offsets[s + 1]]`.
         tokenizer: How the text was split: "whitespace", "words", or None for lists of tokens.
         phrases: The tables by which words were joined into phrases, in order.
+        blank_lines: The numbers, from 0, of the lines of its files that gave no sentence.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class Corpus:
         offsets: np.ndarray,
         tokenizer: str | None = None,
         phrases: tuple[PhraseTable, ...] = (),
+        blank_lines: ArrayLike = (),
     ) -> None:
         self.index_to_key, size = index_to_key, len(index_to_key)
         self.tokenizer = one_of("tokenizer", tokenizer, (*TOKENIZERS, None))
@@ -71,6 +73,10 @@ class Corpus:
         self.counts = immutable(count_ids(self.ids, size) if counts is None else counts, np.int64)
         if len(self.counts) != size:
             raise ValueError("there must be one count for each word")
+        self.blank_lines = np.array(blank_lines, np.int64)
+        lines = len(self) + len(self.blank_lines)
+        if (np.diff(self.blank_lines, prepend=-1, append=lines) <= 0).any():
+            raise ValueError("the blank lines must ascend, and lie among the sentences")
 
     @classmethod
     def from_file(
@@ -89,8 +95,8 @@ class Corpus:
         Args:
             path: A file, compressed or not, several files, a folder, a stream, or "-" for standard
                 input. A file written by `save` is opened as by `load`.
-            column: The column of texts in CSV, TSV, JSON lines or Parquet. An empty or missing
-                cell is an empty sentence.
+            column: The column of texts, or of lists of tokens, in CSV, TSV, JSON lines or Parquet.
+                An empty or missing cell is an empty sentence.
             encoding: The text's encoding.
             tokenize: "words" or "whitespace", as for `fastvec.tokenize`. The default is "words"
                 with a `column`, and "whitespace" without.
@@ -120,8 +126,8 @@ class Corpus:
             The corpus, with words numbered as first seen.
         """
         # Iterating these would give letters, keys or the names of columns.
-        is_table = hasattr(type(texts), "columns")
-        if is_table or isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
+        texts = one_column(texts)
+        if is_table(texts) or isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise TypeError(
                 f"texts must be a list or one column of strings, not a {type(texts).__name__}"
             )
@@ -142,12 +148,12 @@ class Corpus:
         Returns:
             The corpus, with words numbered as first seen.
         """
-        if hasattr(sentences, "to_corpus"):  # As `phrases[sentences]` has.
-            return sentences.to_corpus(workers)
+        if hasattr(type(sentences), "to_corpus"):  # As `phrases[sentences]` has.
+            return sentences.to_corpus(workers)  # type: ignore[attr-defined]
         if isinstance(sentences, LineSentence) and sentences.is_plain:
             return cls(*sentences.encode(workers), "whitespace")
-        is_table = isinstance(sentences, np.ndarray) and sentences.ndim == 2
-        if is_table and np.asarray(sentences).dtype.kind in "iuf":
+        is_matrix = isinstance(sentences, np.ndarray) and sentences.ndim == 2
+        if is_matrix and np.asarray(sentences).dtype.kind in "iuf":
             return cls(*encode_walks(np.asanyarray(sentences)))
         return cls(*encode_sentences(sentences))
 
@@ -191,6 +197,8 @@ class Corpus:
         """
         arrays = {"ids": self.ids, "offsets": self.offsets, **pack_keys(self.index_to_key)}
         arrays |= pack_tables(self.phrases)
+        if len(self.blank_lines):
+            arrays["blank_lines"] = self.blank_lines
         save_container(path, "corpus", arrays, {"tokenizer": self.tokenizer})
 
     @classmethod
@@ -209,7 +217,8 @@ class Corpus:
             keys, ids, offsets = unpack_keys(arrays), arrays["ids"], arrays["offsets"]
             if (ids.dtype, ids.ndim, offsets.dtype, offsets.ndim) != (np.int32, 1, np.int64, 1):
                 raise ValueError("its arrays have the wrong types")
-            return cls(keys, None, ids, offsets, tokenizer, unpack_tables(arrays))
+            phrases, blank_lines = unpack_tables(arrays), arrays.get("blank_lines", ())
+            return cls(keys, None, ids, offsets, tokenizer, phrases, blank_lines)
 
     @cached_property
     def key_to_index(self) -> dict[Any, int]:
@@ -254,7 +263,8 @@ class Corpus:
 
     def __reduce__(self) -> tuple[Any, ...]:
         arrays = self.counts, self.ids, self.offsets
-        return type(self), (self.index_to_key, *arrays, self.tokenizer, self.phrases)
+        origin = self.tokenizer, self.phrases, self.blank_lines
+        return type(self), (self.index_to_key, *arrays, *origin)
 
     def __repr__(self) -> str:
         return (
@@ -279,10 +289,10 @@ def read_files(
             raise ValueError(f"{name} is a fastvec file, not text, and cannot be tokenized again")
         return corpus
     with progress_bar(None, "reading", "words", progress) as bar:
-        encoded = encode_files(sources, format, worker_count(workers), known, bar.update)
-    if not len(encoded.ids):
+        read = encode_files(sources, format, worker_count(workers), known, bar.update)
+    if not len(read.encoded.ids):
         raise no_words(sources or path)
-    return cls(*encoded, format.tokenizer)
+    return cls(*read.encoded, read.tokenizer, (), read.blank_lines)
 
 
 def require_one_source(sentences: Any, corpus_file: Sources | None) -> None:
@@ -314,7 +324,7 @@ def as_corpus(
         return read_files(corpus_file, Format(), workers, known)
     if isinstance(sentences, Corpus):
         return sentences
-    if known is None or hasattr(sentences, "to_corpus"):
+    if known is None or hasattr(type(sentences), "to_corpus"):
         return Corpus.from_sentences(sentences, workers=workers)
     if isinstance(sentences, LineSentence) and sentences.is_plain:
         return Corpus(*sentences.encode(workers, known), "whitespace")

@@ -7,6 +7,8 @@ from typing import Any
 # A byte that cannot be decoded becomes invalid UTF-8, which is found later, with its line.
 codecs.register_error("fastvec.mark", lambda error: ("\udcff", error.end))
 
+_MOST_RETURNS = 2  # Python's csv module on Windows can end a line in CR CR LF.
+
 
 def is_utf8(encoding: str) -> bool:
     """Whether this is one of the names of UTF-8."""
@@ -23,7 +25,7 @@ def wrong_encoding(name: str, encoding: str, line: int | None = None) -> ValueEr
 
 def line_of(error: UnicodeDecodeError) -> int:
     """The line of the bad byte, from 1, in the bytes that were decoded."""
-    return len((error.object[: error.start] + b".").splitlines())
+    return error.object.count(b"\n", 0, error.start) + 1
 
 
 def as_utf8(chunks: Iterable[Any], name: str, encoding: str) -> Iterator[bytes]:
@@ -44,8 +46,27 @@ def as_utf8(chunks: Iterable[Any], name: str, encoding: str) -> Iterator[bytes]:
         raise wrong_encoding(name, getattr(error, "encoding", encoding)) from error
 
 
+def with_line_feeds(chunks: Iterable[bytes], has_returns: bool) -> Iterator[bytes]:
+    """UTF-8 in which every line ends in one LF, and there is no CR.
+
+    A CR that no LF follows becomes a space, unless the file `has_returns` for its line ends.
+    """
+    held = b""
+    for chunk in chunks:
+        if held or b"\r" in chunk:
+            # The next chunk may start with the LF that goes with these.
+            chunk, text = held + chunk, (held + chunk).rstrip(b"\r")
+            held = chunk[len(text) :][-_MOST_RETURNS:]
+            chunk = chunk[: len(chunk) - len(held)].replace(b"\r\n", b"\n")
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n" if has_returns else b" ")
+        yield chunk
+    if held:
+        yield b"\n" * (len(held) if has_returns else 1)
+
+
 def decoded_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
-    """The lines of what `as_utf8` gives, with their line ends and without byte-order marks."""
+    """The lines of what `with_line_feeds` gives, with their ends and without byte-order marks."""
     for number, line in enumerate(_lines(chunks), 1):
         try:
             yield line.decode().removeprefix("\ufeff")
@@ -57,7 +78,7 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     held: list[bytes] = []
     for chunk in chunks:
         held.append(chunk)
-        if b"\n" in chunk or b"\r" in chunk:
+        if b"\n" in chunk:
             *lines, last = b"".join(held).splitlines(keepends=True)
             yield from lines
             held = [last]

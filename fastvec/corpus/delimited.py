@@ -2,8 +2,10 @@
 
 import csv
 import itertools
-from collections import deque
+import re
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 SEPARATORS = ",", ";", "\t", "|"
 _NO_SEPARATOR = "\x1f"
@@ -11,10 +13,22 @@ _HEADING_LINES = 50
 _LONGEST_CELL = 1 << 28
 
 
-def missing_column(name: str, column: str, columns: Iterable[str]) -> ValueError:
-    """The error for a table that has `columns`, and not `column`."""
-    listed = ", ".join(f"{each!r:.60}" for each in itertools.islice(columns, 100))
-    return ValueError(f"{name} has no column {column!r}: its columns are {listed or 'unnamed'}")
+def matching_names(column: str, names: Iterable[Any]) -> list[Any]:
+    """Those that are spelled as `column`, or else those that differ from it only in case."""
+    wanted = str(column).strip().casefold()
+    alike = [name for name in names if str(name).strip().casefold() == wanted]
+    return [name for name in alike if name == column] or alike
+
+
+def column_name(table: str, column: str, names: Iterable[Any]) -> Any:
+    """The one name among a table's that `column` means."""
+    found = matching_names(column, names := list(names))
+    if len(found) > 1:
+        raise ValueError(f"{table} has more than one column {column!r}")
+    if not found:
+        listed = ", ".join(f"{each!r:.60}" for each in names[:100] if each != "")
+        raise ValueError(f"{table} has no column {column!r}: its columns are {listed or 'unnamed'}")
+    return found[0]
 
 
 def split_rows(lines: Iterable[str], separator: str) -> list[list[str]]:
@@ -24,54 +38,118 @@ def split_rows(lines: Iterable[str], separator: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in _reader(lines, separator, strict=False)]
 
 
-def delimited_texts(
+def has_cells(lines: list[str], separator: str) -> bool:
+    """Whether most rows have the same few cells, with no space after the separator as in prose."""
+    widths = Counter(map(len, split_rows(lines, separator)))
+    width, count = max(widths.items(), key=lambda each: each[1], default=(0, 0))
+    tight = sum(_is_tight(line, separator) for line in lines)
+    return width > 1 and 4 * min(count, tight) > 3 * widths.total() > 3
+
+
+def _is_tight(line: str, separator: str) -> bool:
+    return bool(re.search(re.escape(separator) + r"[^ \n]", line))
+
+
+def delimited_cells(
     lines: Iterator[str], name: str, column: str, keep_blank: bool
-) -> Iterator[str]:
-    """The cells under the heading `column`. The separator is the one that gives that heading."""
+) -> Iterator[tuple[int, str]]:
+    """The cells under the heading `column`, each with the number of its line."""
     start = list(itertools.islice(lines, _HEADING_LINES))
     if not any(map(str.strip, start)):
         return
-    separator, skipped, heading = _find_heading(start, name, column)
-    if heading.count(column.strip()) > 1:
-        raise ValueError(f"{name} has more than one column {column!r}")
-    index, width = heading.index(column.strip()), len(heading)
-    rows = _rows(itertools.chain(start, lines), separator, name)
-    for line, row in itertools.islice(rows, skipped + 1, None):
-        if len(row) > width and any(map(str.strip, row[width:])):
+    separator, number, heading, _ = _find_heading(start, column)
+    index = heading.index(column_name(name, column, heading))
+    named = max(at for at, cell in enumerate(heading, 1) if cell)
+    width = None  # Some programs end every row, or only the heading, with further separators.
+    for line, row in _rows(itertools.chain(start, lines), separator, name, len(heading)):
+        if line <= number:
+            continue
+        if len(row) < 2 and not "".join(row).strip():
+            # With one column, a blank line is how an empty cell is written.
+            if keep_blank or len(heading) == 1:
+                yield line, ""
+        elif len(row) == len(heading) == width:
+            yield line, row[index]
+        elif not "".join(row).strip():
+            yield line, ""
+        elif len(row) == (width := width or max(len(row), named)) and not any(
+            map(str.strip, row[len(heading) :])
+        ):
+            yield line, row[index]
+        else:
             raise ValueError(
-                f"{name}, line {line}: the row has {len(row)} cells and the heading has {width}. "
-                f"A text that holds {separator!r} must be in double quotes"
+                f"{name}, line {line}: the row has {len(row)} cells and the heading has {named}, "
+                f"so its column is in doubt. Every row needs the same cells, and a text that holds "
+                f"{separator!r} or a line break must be in double quotes"
             )
-        # With one column, a blank line is how an empty cell is written.
-        if keep_blank or width == 1 or len(row) > 1 or "".join(row).strip():
-            yield row[index] if index < len(row) else ""
 
 
-def _find_heading(lines: list[str], name: str, column: str) -> tuple[str, int, list[str]]:
-    """The separator, the number of rows above the heading, and the heading."""
-    first, titled = [], []
-    for separator in SEPARATORS:
-        rows = split_rows(lines, separator)
-        filled = [(at, row) for at, row in enumerate(rows) if any(row)]
-        first += [(separator, *each) for each in filled[:1]]
-        # A title above the heading fills one cell, where most rows fill more.
-        wide = [(at, row) for at, row in filled if sum(map(bool, row)) > 1]
-        if 2 * len(wide) > len(filled):
-            titled.append((separator, *wide[0]))
-    for headings in first, titled:
-        headings.sort(key=lambda each: (each[1], -len(each[2])))
-    for separator, skipped, heading in first + titled:
-        if column.strip() in heading:
-            return separator if len(heading) > 1 else _NO_SEPARATOR, skipped, heading
-    names = [[cell for cell in heading if cell] for _, _, heading in first + titled]
-    raise missing_column(name, column, max(names, key=lambda each: len(each) > 1, default=[]))
+class _Heading(NamedTuple):
+    separator: str
+    line: int  # From 1.
+    cells: list[str]
+    fits: bool = False  # Whether most rows below it are as wide.
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+def _find_heading(lines: list[str], column: str) -> _Heading:
+    """The first row that is no title, under the separator which gives that row the column."""
+    found = [_below_titles(lines, separator, column) for separator in SEPARATORS]
+    tables = [each for each in found if len(each.cells) > 1]
+    named = [each for each in tables if matching_names(column, each.cells)]
+    body = [line for line in lines if line.strip()][1:]
+    regular = [each for each in tables if has_cells(body, each.separator)]
+    if named or regular:
+        return max(named or regular, key=lambda each: (each.fits, -each.line, len(each.cells)))
+    alone = _below_titles(lines, _NO_SEPARATOR, column)
+    if matching_names(column, alone.cells):
+        return alone
+    return min([*tables, alone], key=lambda each: each.line)
+
+
+def _below_titles(lines: list[str], separator: str, column: str) -> _Heading:
+    """Of the rows that have only titles above them, the first that names the column and fits."""
+    reader, starts = _reader(lines, separator, strict=False), [0]
+    for _ in reader:
+        starts.append(reader.line_num)
+    cells = split_rows(lines, separator)
+    rows = [_Heading(separator, at + 1, row) for at, row in zip(starts, cells, strict=False)]
+    rows = [row for row in rows if row.filled] or [_Heading(separator, 1, [])]
+
+    def is_title(row: _Heading, heading: _Heading) -> bool:
+        # A data frame leaves its first column unnamed, which does not make its heading a title.
+        is_short = row.filled + (not row.cells[0]) < heading.filled
+        own, other = (_is_tight(lines[each.line - 1], separator) for each in (row, heading))
+        return is_short or (other and not own)
+
+    def fits(heading: _Heading, below: list[_Heading]) -> bool:
+        is_lone = heading.filled == 1 and bool(heading.cells[0])
+        if is_lone and 2 * sum(row.filled > 1 for row in below) > len(below):
+            return False
+        fitting = sum(heading.filled <= len(row.cells) <= len(heading.cells) + 1 for row in below)
+        return 2 * fitting >= len(below)
+
+    def rank(row: _Heading) -> tuple[bool, bool]:
+        return bool(matching_names(column, row.cells)) and (row.fits or row.filled > 1), row.fits
+
+    possible = [
+        row._replace(fits=fits(row, rows[at + 1 :]))
+        for at, row in enumerate(rows)
+        if all(is_title(above, row) for above in rows[:at])
+    ]
+    return max(possible, key=rank)
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _rows(lines: Iterator[str], separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Iterator[str], separator: str, name: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the number of its first line."""
     taken: list[str] = []
     returned: deque[str] = deque()
@@ -81,22 +159,42 @@ def _rows(lines: Iterator[str], separator: str, name: str) -> Iterator[tuple[int
             taken.append(line)
             yield line
 
-    number = 1
+    number, is_tabbed = 1, separator == "\t"
     while True:
         try:
             for row in _reader(feed(), separator, strict=True):
+                may_hide_cells = is_tabbed and (len(taken) > 1 or len(row) < width)
+                if may_hide_cells and _are_rows(taken, width, f"{name}, line {number}"):
+                    break
                 yield number, row
                 number += len(taken)
                 taken.clear()
-            return
+            else:
+                return
         except csv.Error as error:
-            if separator != "\t":
+            if not is_tabbed:
                 raise ValueError(
                     f"{name}, line {number}: {error}. A cell that starts with a double quote "
                     "must end with one, and have those inside it doubled"
                 ) from None
-            # Spreadsheets quote a TSV's cells. Other programs write a quote as any character.
-            yield number, taken[0].rstrip("\r\n").split("\t")
-            number += 1
-            returned.extendleft(reversed(taken[1:]))
-            taken.clear()
+        # Spreadsheets quote a TSV's cells. Other programs write a quote as any character.
+        yield number, taken[0].rstrip("\n").split("\t")
+        number += 1
+        returned.extendleft(reversed(taken[1:]))
+        taken.clear()
+
+
+def _are_rows(lines: list[str], width: int, place: str) -> bool:
+    """Whether a TSV's lines, which quotes would join into one row, are each a whole row."""
+    filled = [line for line in lines if line.strip()]
+    whole = [line.count("\t") + 1 == width for line in filled]
+    if not whole or not whole[0]:
+        return False
+    # A line that starts with a tab is more likely a text's indented line.
+    later = [is_whole and line[0] != "\t" for is_whole, line in zip(whole, filled, strict=True)][1:]
+    if any(later) and not all(later):
+        raise ValueError(
+            f"{place}: a double quote either starts a text of several lines, or is part of a text "
+            "with rows after it. Save the table as CSV or Parquet"
+        )
+    return all(later)

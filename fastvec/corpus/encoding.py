@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from fastvec.checks import one_of
 from fastvec.corpus.blocks import read_blocks, text_blocks
 from fastvec.corpus.decoding import line_of, wrong_encoding
 from fastvec.corpus.parts import FEW_WORDS, Encoded, Part, Reader, join, join_known, listed
+from fastvec.corpus.sentences import encode_sentences
 from fastvec.corpus.sources import Source, label
-from fastvec.corpus.tables import column_texts
+from fastvec.corpus.tables import read_column
 from fastvec.corpus.words import ProseWords, Words
 from fastvec.machine import thread_map
 from fastvec.text import TOKENIZERS
@@ -41,12 +42,6 @@ class Format:
         """The one that was asked for, or the default."""
         default = "whitespace" if self.column is None else "words"
         return default if self.tokenize is None else self.tokenize
-
-    def blocks(self, source: Source) -> Iterator[bytes]:
-        """A file's text, or its column's."""
-        if self.column is None:
-            return read_blocks(source, self.encoding, self.limit)
-        return text_blocks(column_texts(source, self.column, self.encoding, self.keep_blank))
 
 
 class _TextReader(Reader):
@@ -92,22 +87,38 @@ def file_parts(
     workers: int,
     most_words: int,
     report: Callable[[int], object] = int,
+    skipped: Callable[[np.ndarray], object] = len,
 ) -> Iterator[Part]:
-    """The files' parts. A reader starts afresh once it holds over `most_words`."""
-    blocks = ((k, block) for k, source in enumerate(sources) for block in format.blocks(source))
-    is_plain = format.column is None
-    errors = "strict" if is_plain else "surrogatepass"  # A table's reader has checked its bytes.
-    lines, unended = [0] * len(sources), 0
-    for k, part in _read_parts(blocks, format.tokenizer, errors, workers, most_words):
+    """The parts of plain text files. A reader starts afresh once it holds over `most_words`.
+
+    Unless the format keeps blank lines, `skipped` gets their numbers among all lines, from 0.
+    """
+    blocks = (
+        (k, block)
+        for k, source in enumerate(sources)
+        for block in read_blocks(source, format.encoding, format.limit, bool(format.tokenize))
+    )
+    lines, total, unended = [0] * len(sources), 0, 0
+    for k, part in _read_parts(blocks, format.tokenizer, "strict", workers, most_words):
         if isinstance(part, int):
             raise wrong_encoding(label(sources[k]), format.encoding, lines[k] + part)
-        lines[k] += len(part.ends)
-        if is_plain and not format.keep_blank:
+        lines[k], total = lines[k] + len(part.ends), total + len(part.ends)
+        if not format.keep_blank:
             ends = np.concatenate([[-unended], part.ends], dtype=np.int64)
-            part = part._replace(ends=ends[1:][np.diff(ends) > 0])
+            is_blank = np.diff(ends) == 0
+            skipped(np.flatnonzero(is_blank) + np.int64(total - len(is_blank)))
+            part = part._replace(ends=ends[1:][~is_blank])
             unended = len(part.ids) - int(ends[-1])
         report(len(part.ids))
         yield part
+
+
+class Read(NamedTuple):
+    """What files gave."""
+
+    encoded: Encoded
+    tokenizer: str | None  # None for a column of token lists.
+    blank_lines: np.ndarray  # The numbers of the lines that were skipped, from 0.
 
 
 def encode_files(
@@ -116,19 +127,37 @@ def encode_files(
     workers: int,
     known: Container[Any] | None = None,
     report: Callable[[int], object] = int,
+) -> Read:
+    """Files as ids. In plain text, words that are not in `known`, if given, share one key."""
+    workers, blank = min(workers, _MOST_READERS), [np.zeros(0, np.int64)]
+    if format.column is not None:
+        has_lists, cells = read_column(sources, format.column, format.encoding, format.keep_blank)
+        if not has_lists:
+            encoded = encode_texts(cells, format.tokenizer, workers, report)
+            return Read(encoded, format.tokenizer, blank[0])
+        if format.tokenize is not None:
+            raise ValueError(f"tokenize is for texts: the column {format.column!r} has tokens")
+        return Read(encode_sentences(cells), None, blank[0])
+    most = _READERS_WORDS // workers if known is None else FEW_WORDS
+    parts = file_parts(sources, format, workers, most, report, blank.append)
+    encoded = _join_text(parts) if known is None else join_known(parts, known)
+    return Read(encoded, format.tokenizer, np.concatenate(blank))
+
+
+def encode_texts(
+    texts: Iterable[Any], tokenizer: str, workers: int, report: Callable[[int], object] = int
 ) -> Encoded:
-    """Files as ids. Words that are not in `known`, if that is given, share one key."""
-    workers = min(workers, _MOST_READERS)
-    if known is not None:
-        return join_known(file_parts(sources, format, workers, FEW_WORDS, report), known)
-    return _join_text(file_parts(sources, format, workers, _READERS_WORDS // workers, report))
-
-
-def encode_texts(texts: Iterable[Any], tokenizer: str, workers: int) -> Encoded:
     """Strings as ids, one sentence each."""
     workers, blocks = min(workers, _MOST_READERS), enumerate(text_blocks(texts))
-    parts = _read_parts(blocks, tokenizer, "surrogatepass", workers, _READERS_WORDS // workers)
-    return _join_text(part for _, part in parts)  # type: ignore[misc]
+    most = _READERS_WORDS // workers
+
+    def parts() -> Iterator[Part]:
+        for _, part in _read_parts(blocks, tokenizer, "surrogatepass", workers, most):
+            assert isinstance(part, Part), "Python's own strings always decode"
+            report(len(part.ids))
+            yield part
+
+    return _join_text(parts())
 
 
 def _join_text(parts: Iterable[Part]) -> Encoded:

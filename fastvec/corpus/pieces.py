@@ -7,8 +7,16 @@ from typing import IO, Any, NamedTuple
 
 from fastvec.corpus.decoding import is_utf8
 from fastvec.corpus.encoding import Format
-from fastvec.corpus.sources import Sources, can_split, is_saved, list_sources, suffix
-from fastvec.corpus.tables import JSON_LINES, column_texts
+from fastvec.corpus.sources import (
+    Sources,
+    can_split,
+    is_saved,
+    is_stream,
+    list_sources,
+    read_chunks,
+    suffix,
+)
+from fastvec.corpus.tables import JSON_LINES, read_column
 
 _ATTEMPTS = 3
 
@@ -55,10 +63,16 @@ def _line_start(file: IO[bytes], at: int) -> int:
         return 0
     file.seek(at - 1)
     while data := file.read(1 << 16):
-        if found := re.search(rb"[\n\r]", data):
-            start = file.seek(found.start() - len(data), os.SEEK_CUR)
-            return start + (2 if file.read(2) == b"\r\n" else 1)
+        if (found := data.find(b"\n")) >= 0:
+            return file.seek(found + 1 - len(data), os.SEEK_CUR)
     return file.tell()
+
+
+def _has_line_feeds(path: str) -> bool:
+    """Whether the file's first lines end in LF. One whose lines end in CR is read whole."""
+    return bool(re.match(rb"[^\r\n]*\r*\n", start := next(read_chunks(path), b""))) and (
+        b"\n" in start.rstrip()
+    )
 
 
 def _describe(path: str, format: Format) -> File:
@@ -66,9 +80,10 @@ def _describe(path: str, format: Format) -> File:
     # A line's end can be told from its bytes alone only in UTF-8, and not in a CSV's cells.
     has_lines = format.column is None or suffix(path) in JSON_LINES
     is_split = can_split(path) and is_utf8(format.encoding) and has_lines
+    is_split = is_split and (is_saved(path) or _has_line_feeds(path))
     if is_split and format.column is not None:
         # One piece may well lack the column, so the file's is looked for here.
-        any(column_texts(path, format.column, format.encoding, format.keep_blank))
+        read_column([path], format.column, format.encoding, format.keep_blank)
     return File(path, size, is_split, is_saved(path))
 
 
@@ -82,7 +97,7 @@ def _inspect(paths: list[str], format: Format) -> list[File] | str:
 
 def visible_files(client: Any, sources: Sources, format: Format) -> list[File]:
     """The files behind `sources`, which must be the same on every worker."""
-    is_one = isinstance(sources, str | os.PathLike) or hasattr(sources, "read")
+    is_one = isinstance(sources, str | os.PathLike) or is_stream(sources)
     listed: Any = [sources] if is_one else list(sources)  # type: ignore[arg-type]
     if not all(isinstance(each, str | os.PathLike) and each != "-" for each in listed):
         raise ValueError("a cluster reads files by their paths, not streams or standard input")

@@ -22,6 +22,8 @@ class Placement:
     def __init__(self, client: Any) -> None:
         if not hasattr(client, "submit"):
             raise TypeError(f"client must be a distributed.Client, not {type(client).__name__}")
+        # An adaptive cluster starts a worker only for a task, and keeps one while it has a result.
+        self._demand = client.submit(int, pure=False)
         client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         deadline = time.monotonic() + _WAIT_SECONDS
         while _is_starting(client) and time.monotonic() < deadline:

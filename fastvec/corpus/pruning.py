@@ -73,7 +73,9 @@ def count_words(
         if not counted.total_words:
             raise no_words(sources)
         return counted._replace(tokenizer="whitespace")
-    corpus = Corpus.from_sentences(sentences) if hasattr(sentences, "to_corpus") else sentences
+    corpus = (
+        Corpus.from_sentences(sentences) if hasattr(type(sentences), "to_corpus") else sentences
+    )
     if not isinstance(corpus, Corpus | ShardedCorpus):
         counted = _count(sentence_parts(corpus, 0), most, trim_rule, None)
         is_text = isinstance(corpus, LineSentence) and corpus.is_plain
@@ -149,7 +151,7 @@ def rereadable(sentences: Any, corpus_file: Sources | None) -> Iterator[tuple[An
             yield None, files
         elif _is_kept(sentences):
             yield sentences, None
-        elif hasattr(sentences, "to_corpus"):
+        elif hasattr(type(sentences), "to_corpus"):
             yield Corpus.from_sentences(sentences), None
         else:
             yield _Replay(_copy_sentences(sentences, new_file())), None

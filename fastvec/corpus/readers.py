@@ -1,6 +1,5 @@
 """gensim's three file readers. A model reads them in a kernel, without iterating."""
 
-import re
 import sys
 from collections.abc import Container, Iterator
 from functools import cached_property
@@ -10,7 +9,7 @@ from fastvec.corpus.blocks import read_blocks
 from fastvec.corpus.decoding import line_of, wrong_encoding
 from fastvec.corpus.encoding import Format, encode_files
 from fastvec.corpus.parts import Encoded, cut_sentences
-from fastvec.corpus.sources import Source, Sources, label, list_sources
+from fastvec.corpus.sources import Source, Sources, is_stream, label, list_sources
 from fastvec.machine import worker_count
 
 
@@ -68,7 +67,7 @@ class LineSentence:
     def is_whole_files(self) -> bool:
         """Whether the sentences are exactly the lines of files that have paths."""
         is_cut = self.max_sentence_length is not None or self.limit is not None
-        return self.is_plain and not is_cut and not hasattr(self.source, "read")
+        return self.is_plain and not is_cut and not is_stream(self.source)
 
     def encode(self, workers: int | None, known: Container[Any] | None = None) -> Encoded:
         """The sentences as ids, read in a kernel.
@@ -80,8 +79,8 @@ class LineSentence:
         Returns:
             The keys, the ids, and where each sentence starts.
         """
-        format = Format(self.encoding, limit=self.limit)
-        encoded = encode_files(self._rewound(), format, worker_count(workers), known)
+        format = Format(self.encoding, "whitespace", limit=self.limit)
+        encoded = encode_files(self._rewound(), format, worker_count(workers), known).encoded
         offsets = encoded.offsets if self._LINES_END_SENTENCES else encoded.offsets[[0, -1]]
         if self.max_sentence_length is not None:
             offsets = cut_sentences(offsets, self.max_sentence_length)
@@ -100,7 +99,7 @@ class LineSentence:
             done = 0
             for block in read_blocks(source, self.encoding, self.limit):
                 try:
-                    *lines, rest = re.split("\r\n?|\n", block.decode())
+                    *lines, rest = block.decode().split("\n")
                 except UnicodeDecodeError as error:
                     raise wrong_encoding(
                         label(source), self.encoding, done + line_of(error)
@@ -111,7 +110,7 @@ class LineSentence:
 
 
 class PathLineSentences(LineSentence):
-    """Every file in a folder, in name order, one sentence a line.
+    """Every file in a folder, in the natural order of their names, one sentence a line.
 
     Args:
         source: A folder or a file.

@@ -88,14 +88,14 @@ def _plain_key(token: Any) -> Any:
     return None if is_missing(token) else token
 
 
-def _as_tokens(sentence: Any) -> Iterable[Any]:
+def as_tokens(sentence: Any) -> Iterable[Any]:
     """A sentence that is not a list. A missing one has no tokens."""
     if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
         return (
             sentence[is_present(sentence)].tolist() if _is_padded(sentence) else sentence.tolist()
         )
     for method in "as_py", "to_pylist", "tolist":
-        if hasattr(sentence, method):
+        if hasattr(type(sentence), method):
             sentence = getattr(sentence, method)()
             break
     if isinstance(sentence, Iterable) and not isinstance(sentence, str | bytes | Mapping):
@@ -118,7 +118,7 @@ def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], l
     tokens: list[Hashable] = []
     ends: list[int] = []
     for sentence in sentences:
-        tokens.extend(sentence if type(sentence) in (list, tuple) else _as_tokens(sentence))
+        tokens.extend(sentence if type(sentence) in (list, tuple) else as_tokens(sentence))
         ends.append(len(tokens))
         if len(tokens) + len(ends) >= BATCH_TOKENS:
             yield tokens, ends

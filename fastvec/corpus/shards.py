@@ -28,12 +28,13 @@ def _read_shard(pieces: list[Piece], format: Format, threads: int) -> Corpus:
         piece.path if piece.end is None else PieceStream(piece) for piece in pieces
     ]
     try:
-        return Corpus(*encode_files(sources, format, threads), format.tokenizer)
+        encoded, tokenizer, _ = encode_files(sources, format, threads)
     except ValueError:
         # A piece counts lines from its own start. The whole file fails with the right number.
         if pieces[0].begin:
             encode_files([pieces[0].path], format, threads, known=())
         raise
+    return Corpus(*encoded, tokenizer)
 
 
 def _part(corpus: Corpus, shard: int, shards: int) -> Corpus:
@@ -117,7 +118,9 @@ class ShardedCorpus:
         self.sizes: list[int] = []
         self.counts, self._sentences = np.zeros(0, np.int64), 0
         for summary in summaries:
-            keys, counts, sentences, self.tokenizer, self.phrases = summary.result()
+            keys, counts, sentences, tokenizer, self.phrases = summary.result()
+            if not index:  # A shard with no words cannot tell texts from lists of tokens.
+                self.tokenizer = tokenizer
             self.numberings.append(np.fromiter(map(index.__getitem__, keys), np.int32, len(keys)))
             self.counts = np.pad(self.counts, (0, len(index) - len(self.counts)))
             self.counts[self.numberings[-1]] += counts

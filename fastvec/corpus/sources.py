@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 import sys
 import tempfile
@@ -12,13 +13,15 @@ from typing import IO, Any
 
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.storage.container import SIGNATURE_BYTES, is_container
-from fastvec.storage.streams import name_of, plain_file, plain_name, reading
+from fastvec.storage.streams import name_of, plain_file, plain_name, reading, zip_member
 
 Source = str | os.PathLike[str] | IO[Any]
 Sources = Source | Iterable[Source]
 
 BLOCK_BYTES = 1 << 20
 _ARCHIVES = b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"
+# Dask, Spark and Arrow put such notes beside the parts of a table.
+_HIDDEN = re.compile(r"\.|_(common_)?metadata$|_SUCCESS$|_(started|committed)_\d+$")
 
 
 class MissingCorpusError(FileNotFoundError, TypeError):
@@ -26,17 +29,16 @@ class MissingCorpusError(FileNotFoundError, TypeError):
 
 
 def list_sources(sources: Sources) -> list[Source]:
-    """One entry per file. A folder gives its files in name order, without the hidden ones."""
-    if hasattr(sources, "read"):
+    """One entry per file. A folder gives its files in natural order, without the hidden ones."""
+    if is_stream(sources):
         return [sources]  # type: ignore[list-item]
     if isinstance(sources, str | os.PathLike):
         local = Path(sources).expanduser()
-        if sources != "-" and "://" not in os.fspath(sources) and not local.exists():
+        if sources != "-" and "://" not in os.fspath(sources) and not _exists(local):
             raise MissingCorpusError(errno.ENOENT, "no such corpus file", os.fspath(sources))
         if sources == "" or not local.is_dir():
             return [sources]
-        # By the string: Windows compares paths without case, which would give another corpus.
-        sources = sorted((path for path in local.iterdir() if not _is_hidden(path)), key=str)
+        sources = sorted((path for path in local.iterdir() if not _is_hidden(path)), key=_natural)
     elif isinstance(sources, bytes) or not isinstance(sources, Iterable):
         raise TypeError(
             f"a corpus file must be a path or an open file, not {type(sources).__name__}"
@@ -44,10 +46,30 @@ def list_sources(sources: Sources) -> list[Source]:
     return [source for each in sources for source in list_sources(each)]
 
 
+def is_stream(source: object) -> bool:
+    """Whether this is an open file. A pandas column has an attribute for each of its labels."""
+    return callable(getattr(source, "read", None))
+
+
+def is_piece(source: Source) -> bool:
+    """Whether this is a part of a file, as a cluster's worker reads, and so lacks its start."""
+    return getattr(source, "is_piece", False)
+
+
+def _exists(path: Path) -> bool:
+    return path.exists() or zip_member(path) is not None
+
+
+def _natural(path: Path) -> tuple[list[str | int], str]:
+    """A key that puts `part.2` before `part.10`, and minds case on every system."""
+    parts = re.split(r"([0-9]+)", path.name)
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], path.name
+
+
 def _is_hidden(path: Path) -> bool:
     """Windows marks such files, as `desktop.ini` and `Thumbs.db`, by an attribute."""
     attributes = getattr(path.lstat(), "st_file_attributes", 0)
-    return path.name.startswith(".") or bool(attributes & stat.FILE_ATTRIBUTE_HIDDEN)
+    return bool(_HIDDEN.match(path.name) or attributes & stat.FILE_ATTRIBUTE_HIDDEN)
 
 
 def label(source: Source) -> str:
@@ -70,7 +92,10 @@ def no_words(sources: Sources) -> ValueError:
 def is_file(source: Source) -> bool:
     """Whether this is the path of an ordinary file, which can be read more than once."""
     is_path = source != "-" and isinstance(source, str | os.PathLike)
-    return is_path and Path(name_of(source)).expanduser().is_file()
+    name = name_of(source)
+    return is_path and (
+        Path(name).expanduser().is_file() or ("://" not in name and bool(zip_member(name)))
+    )
 
 
 def can_split(source: Source) -> bool:
@@ -112,7 +137,7 @@ def seekable(source: Source, chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
 def _refuse_other_files(name: str, start: bytes) -> None:
     if start.startswith(_ARCHIVES) or (start[:3], start[4:10]) == (b"BZh", b"1AY&SY"):
         raise ValueError(
-            f"{name} is compressed: unpack it, or end its name in .gz, .bz2, .xz or .zst"
+            f"{name} is compressed: unpack it, or end its name in .gz, .bz2, .xz, .zst or .zip"
         )
     if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
         raise ValueError(f"{name} is a tar archive: unpack it first")

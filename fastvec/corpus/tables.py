@@ -1,5 +1,6 @@
-"""A column of texts from CSV, TSV, JSON lines or Parquet."""
+"""A column of texts, or of lists of tokens, from CSV, TSV, JSON lines or Parquet."""
 
+import ast
 import itertools
 import json
 import re
@@ -7,36 +8,57 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from fastvec.corpus.decoding import as_utf8, decoded_lines
-from fastvec.corpus.delimited import SEPARATORS, delimited_texts, missing_column, split_rows
-from fastvec.corpus.sources import Source, label, read_chunks, seekable, suffix
-from fastvec.text import as_text
+from fastvec.corpus.decoding import as_utf8, decoded_lines, with_line_feeds
+from fastvec.corpus.delimited import (
+    SEPARATORS,
+    column_name,
+    delimited_cells,
+    has_cells,
+    matching_names,
+    split_rows,
+)
+from fastvec.corpus.sources import Source, is_piece, label, read_chunks, seekable, suffix
+from fastvec.text import is_missing
+
+Cell = str | list[Any] | None
+"""A text, a list of tokens, or None if it is missing."""
 
 JSON_LINES = ".jsonl", ".ndjson"
 _DELIMITED = ".csv", ".tsv"
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x0e-\x1f]")
 _JSON_RECORD = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
 _JSON_VALUE = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?\d+\s*,)|".*"\s*$)', re.MULTILINE)
+_QUOTED_LINE = re.compile(r'^"(?:[^"]|"")*+"[ \t]*$', re.MULTILINE)
+# A data frame writes a list into a CSV's cell as Python prints it, and an array without commas.
+_TOKEN = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++"""
+_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_TOKEN}|\.\.\.)(?:,\s*+|\s++|(?=\])))*+\]")
 _SAMPLE_BYTES = 1 << 16
 _PARQUET_ROWS = 1 << 12
 
 
-def refuse_table(source: Source, start: bytes) -> None:
-    """Raise if a file that starts with this UTF-8 is a table, whose syntax would become words."""
+def refuse_table(source: Source, start: bytes, is_text: bool) -> None:
+    """Raise if a file that starts with this UTF-8 is a table, whose syntax would become words.
+
+    If the caller says that it `is_text`, only its suffix or JSON's syntax makes it a table.
+    """
     text = start[:_SAMPLE_BYTES].decode(errors="replace").removeprefix("\ufeff")
-    lines = [line for line in re.split(r"(?<=[\r\n])", text, maxsplit=200)[:200] if line.strip()]
-    ending = suffix(source)
+    lines = [f"{line}\n" for line in text.split("\n", 200)[:200] if line.strip()]
+    ending, kind = suffix(source), None
     if ending in (*JSON_LINES, ".json"):
         kind = "JSON" if _JSON_VALUE.match(text) else None
     elif ending != ".txt" and lines and all(map(_JSON_RECORD.match, lines)):
         kind = "JSON"
-    else:
-        kind = ending[1:].upper() if ending in _DELIMITED and _has_cells(lines) else None
+    elif ending in _DELIMITED:
+        kind = ending[1:].upper() if _may_have_cells(lines) else None
+    elif ending != ".txt" and not is_text and any(has_cells(lines, each) for each in ",;"):
+        kind = "CSV"
     if kind:
+        by_name = kind == "JSON" or ending in _DELIMITED
         raise ValueError(
             f"{label(source)} is {kind}, so its field names, separators and quotes would become "
             "words: name the column of texts, as in Corpus.from_file(path, column='text') or "
             "--column text. To read it as plain text, end its name in .txt"
+            + ("" if by_name else ", or name a tokenizer")
         )
 
 
@@ -49,45 +71,120 @@ def refuse_parquet(source: Source, start: Any) -> None:
         )
 
 
-def column_texts(source: Source, column: str, encoding: str, keep_blank: bool) -> Iterator[str]:
-    """One text for each row. A missing cell is an empty text."""
+def read_column(
+    sources: Iterable[Source], column: str, encoding: str, keep_blank: bool
+) -> tuple[bool, Iterator[Cell]]:
+    """Whether a column holds lists of tokens, as its first filled cell tells, and all its cells."""
+    cells = (
+        (label(source), place, cell)
+        for source in sources
+        for place, cell in _cells(source, column, encoding, keep_blank)
+    )
+    missing, first = 0, next(cells, None)
+    while first and first[2] in ("", None):
+        missing, first = missing + 1, next(cells, None)
+    has_lists = bool(first) and _is_list(first[2])  # type: ignore[index]
+
+    def checked() -> Iterator[Cell]:
+        yield from itertools.repeat(None, missing)
+        for name, place, cell in itertools.chain([first] if first else [], cells):
+            try:
+                yield _as_list(cell) if has_lists else _as_text(cell)
+            except (TypeError, SyntaxError) as error:
+                raise ValueError(f"{name}, {place}, column {column!r}: {error}") from None
+
+    return has_lists, checked()
+
+
+def _is_list(cell: Any) -> bool:
+    if type(cell) is str:  # One number in brackets is more likely a reference to a source.
+        return bool(_PRINTED_LIST.fullmatch(cell)) and not cell[1:-1].isdecimal()
+    return isinstance(cell, list)
+
+
+def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, str):
+        return cell
+    if is_missing(cell):
+        return None
+    raise TypeError(f"a text must be a string, not the {type(cell).__name__} {cell!r:.40}")
+
+
+def _as_list(cell: Any) -> list[Any] | None:
+    if isinstance(cell, list):
+        if set(map(type, cell)) <= {str, int}:
+            return cell
+        if any(isinstance(token, list | dict) for token in cell):
+            raise TypeError(f"a token must be a string or an integer, unlike those of {cell!r:.40}")
+        return [json.loads(token) if type(token) is _Digits else token for token in cell]
+    if cell == "" or is_missing(cell):
+        return None
+    if type(cell) is not str or not _PRINTED_LIST.fullmatch(cell):
+        raise TypeError(f"the first row has a list of tokens, and this one has {cell!r:.40}")
+    if "..." in re.sub(_TOKEN, "", cell):
+        raise TypeError("this list was cut short with ... when the table was saved")
+    return [_printed_token(token) for token in re.findall(_TOKEN, cell)]
+
+
+def _printed_token(token: str) -> str | int:
+    if token[0] not in "'\"":
+        return int(token)
+    if "\\" not in token:
+        return token[1:-1]
+    # JSON writes a character above U+FFFF as two escapes, which UTF-16 joins again.
+    halves = ast.literal_eval(token.replace("\\/", "/") if token[0] == '"' else token)
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def _cells(
+    source: Source, column: str, encoding: str, keep_blank: bool
+) -> Iterator[tuple[str, Any]]:
+    """Each row's place, for messages, and its cell."""
     name, rest = label(source), read_chunks(source)
     first = next(rest, b"")
     chunks = itertools.chain([first], rest)
     if _is_parquet(first):
         with seekable(source, chunks) as file:
-            yield from _parquet_texts(file, name, column)
+            cells = _parquet_cells(file, name, column)
+            yield from ((f"row {number}", cell) for number, cell in enumerate(cells, 1))
         return
     utf8 = as_utf8(chunks, name, encoding)
     start = next(utf8)
-    lines = decoded_lines(itertools.chain([start], utf8), name, encoding)
+    # The heading tells how rows end, since a quoted cell may hold another kind of line break.
+    has_returns = not is_piece(source) and bool(re.match(rb"[^\r\n]*\r+[^\r\n]", start))
+    utf8 = with_line_feeds(itertools.chain([start], utf8), has_returns)
+    lines = decoded_lines(utf8, name, encoding)
     text = start[:_SAMPLE_BYTES].decode(errors="replace").removeprefix("\ufeff")
     if suffix(source) in (*JSON_LINES, ".json") or _JSON_RECORD.match(text):
         is_array = re.match(r"\s*\[\s*[{\]]", text)
         records = _json_array(lines, name) if is_array else _json_lines(lines, name, keep_blank)
-        yield from _json_texts(records, name, column, getattr(source, "is_piece", False))
+        yield from _json_cells(records, name, column, is_piece(source))
     else:
-        yield from delimited_texts(lines, name, column, keep_blank)
+        rows = delimited_cells(lines, name, column, keep_blank)
+        yield from ((f"line {number}", cell) for number, cell in rows)
 
 
 def _is_parquet(start: Any) -> bool:
     return isinstance(start, bytes) and bool(_PARQUET.match(start))
 
 
-def _has_cells(lines: list[str]) -> bool:
-    """Whether most rows have one width, or separators unlike prose's, or a line is in quotes."""
+def _may_have_cells(lines: list[str]) -> bool:
+    """Whether most rows have one width, or separators unlike prose's, or a text is in quotes."""
     for separator in SEPARATORS:
         widths = Counter(map(len, split_rows(lines, separator)))
         if any(width > 1 and 2 * count > widths.total() for width, count in widths.items()):
             return True
-        tight = re.compile(re.escape(separator) + r"[^ \r\n]")
+        tight = re.compile(re.escape(separator) + r"[^ \n]")
         if 2 * sum(bool(tight.search(line)) for line in lines) > len(lines):
             return True
-    return any(re.fullmatch(r'"(?:[^"]|"")*"\s*', line) for line in lines)
+    return bool(_QUOTED_LINE.search("".join(lines)))
 
 
-# Numbers stay as they are written, as they do in a CSV file.
-_parse_json = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
+class _Digits(str):
+    """A number in JSON. As a text it stays as it is written, as it does in a CSV file."""
+
+
+_parse_json = json.JSONDecoder(parse_int=_Digits, parse_float=_Digits, strict=False).decode
 
 
 def _json_lines(lines: Iterable[str], name: str, keep_blank: bool) -> Iterator[tuple[str, Any]]:
@@ -108,42 +205,35 @@ def _json_array(lines: Iterable[str], name: str) -> Iterator[tuple[str, Any]]:
     return ((f"row {number}", record) for number, record in enumerate(records, 1))
 
 
-def _json_texts(
+def _json_cells(
     records: Iterable[tuple[str, Any]], name: str, column: str, is_piece: bool
-) -> Iterator[str]:
+) -> Iterator[tuple[str, Any]]:
     """A record may lack the column, but a whole file may not."""
-    columns: dict[str, None] = {}
+    key, others = None, dict[str, None]()
     for place, record in records:
         if not isinstance(record, dict | None):
             raise ValueError(f"{name}, {place}: a row must be a JSON object, with named fields")
-        if record and column not in columns:
-            columns |= dict.fromkeys(record if len(columns) < 100 else record.keys() & {column})
-        yield _text(record.get(column) if record else None, f"{name}, {place}", column)
-    if columns and column not in columns and not is_piece:
-        raise missing_column(name, column, columns)
+        if record and key is None:
+            if matching_names(column, record):
+                key = column_name(name, column, record)
+            elif len(others) < 100:
+                others |= dict.fromkeys(record)
+        yield place, record.get(column, record.get(key)) if record else None
+    if others and key is None and not is_piece:
+        column_name(name, column, others)
 
 
-def _parquet_texts(file: IO[bytes], name: str, column: str) -> Iterator[str]:
+def _parquet_cells(file: IO[bytes], name: str, column: str) -> Iterator[Any]:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError as error:
         raise ImportError(f"{name} needs fastvec's [parquet] extra: pip install pyarrow") from error
     try:
         table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-        if column not in table.schema_arrow.names:
-            raise missing_column(name, column, table.schema_arrow.names)
+        column = column_name(name, column, table.schema_arrow.names)
         for batch in table.iter_batches(_PARQUET_ROWS, columns=[column], use_threads=False):
-            for cell in batch.column(column).to_pylist():
-                yield _text(cell, name, column)
+            yield from batch.column(column).to_pylist()
     except (ArrowException, OSError) as error:
         if getattr(error, "errno", None):
             raise
         raise ValueError(f"{name} is truncated or damaged: {error}") from None
-
-
-def _text(cell: Any, place: str, column: str) -> str:
-    try:
-        return as_text(cell)
-    except TypeError as error:
-        hint = ". Give lists of tokens to Corpus.from_sentences" if isinstance(cell, list) else ""
-        raise ValueError(f"{place}, column {column!r}: {error}{hint}") from None

@@ -64,4 +64,5 @@ def join_corpus(
             offsets.append(new_ends + len(ids))
             ids.append(new_ids[: new_ends[-1]])
         new_keys = [keys[old] for old in np.argsort(numbers)[len(keys) - numbered :].tolist()]
-        return Corpus(new_keys, None, ids.array(), offsets.array(), corpus.tokenizer)
+        origin = corpus.tokenizer, (), corpus.blank_lines
+        return Corpus(new_keys, None, ids.array(), offsets.array(), *origin)

@@ -6,7 +6,7 @@ import hashlib
 import pickle
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -42,8 +42,9 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
     sources = _with_imports(Path(function.__code__.co_filename))
     digest = hashlib.sha256(sources + repr((variant, config.BOUNDSCHECK)).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-    compiled = njit(pipeline_class=LeanCompiler, **_OPTIONS, **options)(function)
-    compiled.compile = _without_collecting(compiled.compile)
+    with _compiling():
+        compiled = njit(pipeline_class=LeanCompiler, **_OPTIONS, **options)(function)
+    compiled.compile = _compiling()(compiled.compile)
     with contextlib.suppress(RuntimeError, OSError):  # No writable folder: compile in each process.
         compiled._cache = _OptionalCache(function)
     return compiled
@@ -95,20 +96,22 @@ def inline(function: Callable[..., Any]) -> Any:
     return function
 
 
-def _without_collecting(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Numba makes millions of objects, and looking for garbage among them takes a tenth longer."""
+@contextlib.contextmanager
+def _compiling() -> Iterator[None]:
+    """Numba makes millions of objects, and looking for garbage among them takes a tenth longer.
 
-    def paused(signature: Any) -> Any:
-        with global_compiler_lock:
-            was_enabled = gc.isenabled()
-            gc.disable()
-            try:
-                return compile(signature)
-            finally:
-                if was_enabled:
-                    gc.enable()
-
-    return paused
+    `NUMBA_DISABLE_JIT` does not apply meanwhile, since kernels cannot run as Python.
+    """
+    with global_compiler_lock:
+        was_collecting, was_disabled = gc.isenabled(), config.DISABLE_JIT
+        gc.disable()
+        config.DISABLE_JIT = 0
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = was_disabled
+            if was_collecting:
+                gc.enable()
 
 
 @cache

@@ -9,8 +9,8 @@ from fastvec.kernels.structs import Int32s, Int64s, Struct, UInt8s, UInt64s
 
 _LETTER, _SPACE, _LINE_END, _MAYBE_SPACE = range(4)
 KINDS = np.zeros(256, np.uint8)
-KINDS[[0x09, 0x0B, 0x0C, 0x1C, 0x1D, 0x1E, 0x1F, 0x20]] = _SPACE
-KINDS[[0x0A, 0x0D]] = _LINE_END
+KINDS[[0x09, 0x0B, 0x0C, 0x0D, 0x1C, 0x1D, 0x1E, 0x1F, 0x20]] = _SPACE
+KINDS[0x0A] = _LINE_END
 KINDS[[0xC2, 0xE1, 0xE2, 0xE3]] = _MAYBE_SPACE
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -31,7 +31,7 @@ class Tokens(Struct):
     count: int
     bounds: Int32s
     lines: int
-    line_ends: Int32s  # The number of tokens before each line break, of which CR LF is one.
+    line_ends: Int32s  # The number of tokens before each line feed.
     done: int  # The tokens that have their id.
     ids: Int32s
     hashes: UInt64s  # For each token of a batch: its key, its tag and its first slot.
@@ -71,7 +71,6 @@ def find_tokens(tokens: Tokens) -> None:
         elif kind == _LINE_END:
             tokens.line_ends[lines] = (edges + 1) >> 1
             lines += 1
-            step += (text[at] == 0x0D) & (text[at + 1] == 0x0A)
         # An odd number of edges means inside a token. No branch depends on where one ends.
         tokens.bounds[edges] = at
         edges += (edges & 1) ^ is_letter

@@ -146,21 +146,28 @@ class Documents(Struct):
 
     keys: UInt64s
     rates: Float32s  # For each epoch.
+    # Where `infer_documents` goes on: a document, its epoch, and the tokens done of that.
+    document: int
+    epoch: int
+    done: int
 
 
 @kernel
-def infer_documents(
-    worker: Worker, documents: Documents, first_epoch: int, stop_epoch: int
-) -> bool:
-    """Train each document alone for some epochs. Returns False if it stopped at divergence."""
+def infer_documents(worker: Worker, documents: Documents, tokens: int) -> bool:
+    """Train each document alone, and pause after about so many tokens. False means divergence."""
     offsets, chunk = worker.text.offsets, worker.job.chunk
-    for document in range(len(documents.keys)):
+    while tokens > 0 and documents.document < len(documents.keys):
+        document, epoch = documents.document, documents.epoch
         start, stop = offsets[document], offsets[document + 1]
-        for epoch in range(first_epoch, stop_epoch):
-            # With this key, draws follow from a token's place in its document, not in the batch.
-            key = random_bits(documents.keys[document], epoch) - np.uint64(start) * GOLDEN
-            for begin in range(start, stop, chunk):
-                worker.text.restarts, end = True, minimum(begin + chunk, stop)
-                if not _train_chunk(worker, begin, end, key, documents.rates[epoch]):
-                    return False
+        begin = start + documents.done
+        worker.text.restarts, end = True, minimum(begin + chunk, stop)
+        # With this key, draws follow from a token's place in its document, not in the batch.
+        key = random_bits(documents.keys[document], epoch) - np.uint64(start) * GOLDEN
+        if begin < end and not _train_chunk(worker, begin, end, key, documents.rates[epoch]):
+            return False
+        tokens, documents.done = tokens - 1 - (end - begin), end - start
+        if end == stop:
+            is_last = epoch + 1 == len(documents.rates)
+            documents.done, documents.epoch = 0, 0 if is_last else epoch + 1
+            documents.document += is_last
     return True

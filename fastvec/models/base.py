@@ -41,6 +41,8 @@ class Model:
     """
 
     KIND: ClassVar[str]
+    OTHER_KINDS: ClassVar[dict[str, str]] = {}
+    """The kinds of its subclasses, with their names. `load` opens their files too."""
     SETTINGS: ClassVar[type[Settings]]
     MATRICES: ClassVar[tuple[str, ...]]
     COUNTERS: ClassVar[tuple[str, ...]] = (
@@ -120,7 +122,7 @@ class Model:
             fname_or_handle: A path, or a file that is open for bytes.
             separately: Has no effect: all is in one file.
             sep_limit: Has no effect.
-            ignore: Names of output matrices to leave out.
+            ignore: Names of output matrices, or of your own attributes, to leave out.
             pickle_protocol: Has no effect.
         """
         saving.save(self, fname_or_handle, ignore or ())
@@ -162,6 +164,13 @@ class Model:
     def _arrays(self) -> dict[str, np.ndarray]:
         matrices = {name: getattr(self, name) for name in self.MATRICES if hasattr(self, name)}
         return self.wv.to_arrays() | matrices
+
+    @classmethod
+    def _state_names(cls) -> set[str]:
+        """The attributes that are fastvec's, and so not a program's own."""
+        blank = cls.__new__(cls)
+        blank._start({})
+        return {*vars(blank), *cls.MATRICES, *cls.COUNTERS, "_trainer"}
 
     def _restore(self, container: Any) -> None:
         """The reverse of `_arrays`."""

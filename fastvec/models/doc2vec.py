@@ -14,6 +14,8 @@ from fastvec.models.arguments import takes_settings
 from fastvec.models.document_rows import NULL_WORD, DocumentRows, null_row
 from fastvec.models.documents import TaggedDocument as TaggedDocument
 from fastvec.models.documents import TaggedLineDocument as TaggedLineDocument
+from fastvec.models.epochs import between_runs
+from fastvec.models.numbering import Numbered
 from fastvec.models.runs import sampling_of
 from fastvec.models.vocabulary import require_vocabulary, rows_in
 from fastvec.models.word2vec import BYTES_PER_KEY, Word2Vec
@@ -42,9 +44,11 @@ class Doc2Vec(Word2Vec):
     SETTINGS = Doc2VecSettings
     _TRANSIENT: ClassVar[dict[str, Any]] = Word2Vec._TRANSIENT | {"_inference": None}
     INPUT = DocumentRows
+    COUNTERS = *Word2Vec.COUNTERS, "numbered"
 
     dm: int
     dv: KeyedVectors
+    numbered: Numbered
 
     _inference: tuple[tuple[object, ...], Inference] | None
 
@@ -208,6 +212,7 @@ class Doc2Vec(Word2Vec):
                 )
         save_word2vec(joined, fname, fvocab, binary)
 
+    @between_runs
     def reset_from(self, other_model: Any) -> None:
         """Take a copy of another model's words and tags, with fresh vectors.
 
@@ -217,6 +222,7 @@ class Doc2Vec(Word2Vec):
         other = other_model.dv
         self.dv = KeyedVectors.from_arrays(other.index_to_key, np.zeros((len(other), 0)))
         self.dv.expandos = {name: np.array(column) for name, column in other.expandos.items()}
+        self.numbered = list(getattr(other_model, "numbered", []))
         super().reset_from(other_model)
 
     def estimate_memory(
@@ -253,6 +259,7 @@ class Doc2Vec(Word2Vec):
     def _start(self, settings: Mapping[str, Any]) -> None:
         super()._start({"cbow_mean": settings.get("dm_mean", 1), **settings})
         self.dv = vars(self).get("dv", KeyedVectors(self.vector_size))
+        self.numbered = []
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return super()._arrays() | self.dv.to_arrays("dv.")

@@ -1,10 +1,11 @@
 """The input side of Doc2Vec."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fastvec.corpus import as_corpus
+from fastvec.corpus import Corpus, as_corpus
 from fastvec.corpus.corpus import read_files
 from fastvec.corpus.encoding import Format
 from fastvec.corpus.pruning import WordCounts
@@ -12,6 +13,7 @@ from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import TrimRule
 from fastvec.models import matrices
 from fastvec.models.documents import TaggedCorpus, has_known_word, split_documents, with_new_tags
+from fastvec.models.numbering import Numbered, numbers_for
 from fastvec.models.vocabulary import rows_in, set_words, word_counts
 from fastvec.models.word_rows import WordRows
 from fastvec.training.inputs import DocumentInput, WordInput
@@ -34,7 +36,11 @@ class DocumentRows(WordRows):
 
     def read(self, model: Any, sentences: Any, file: Sources | None, known: Any = None) -> Any:
         words, file, attach_tags = split_documents(sentences, file)
-        return attach_tags(self.read_words(model, words, file, known))
+        corpus = attach_tags(self.read_words(model, words, file, known))
+        # Until a second corpus has been numbered, line n is document n, as in gensim.
+        if corpus.is_numbered and any(first for first, _, _ in model.numbered):
+            corpus.tags, _ = _numbers(model, corpus)
+        return corpus
 
     def read_words(self, model: Any, sentences: Any, file: Sources | None, known: Any) -> Any:
         if model.client is not None:
@@ -68,6 +74,11 @@ class DocumentRows(WordRows):
             set_words(wv, [*wv.index_to_key, NULL_WORD], np.append(word_counts(wv), 1))
         super().allocate(model, update, seed, workers)
         if corpus is not None:
+            if not update:
+                model.numbered = []
+            if corpus.is_numbered:
+                corpus.tags, new = _numbers(model, corpus, update)
+                model.numbered = [*model.numbered, *new]
             _add_tags(dv, corpus, update, size)
         matrices.draw_rows(
             dv, "vectors", "vectors_lockf", size, update, seed + _DOCUMENT_SEED, workers
@@ -103,6 +114,13 @@ class DocumentRows(WordRows):
         )
         has_skipgram = settings.dbow_words and not settings.dm
         return [WordInput(True, sampling.overlap), input] if has_skipgram else [input]
+
+
+def _numbers(model: Any, corpus: Corpus, goes_on: bool = True) -> tuple[Sequence[int], Numbered]:
+    taken = (tag for tag in model.dv.index_to_key if isinstance(tag, int)) if goes_on else ()
+    # With `max_vocab_size`, the words that a reading tells apart change from one to the next.
+    by_words = not model.settings.max_vocab_size
+    return numbers_for(corpus, model.numbered, max(taken, default=-1) + 1, by_words)
 
 
 def null_row(model: Any, settings: Any) -> int:

@@ -96,6 +96,8 @@ class TagLists:
 class TaggedCorpus(Corpus):
     """Sentence d has the tags `tags[tag_ids[tag_starts[d] : tag_starts[d + 1]]]`."""
 
+    is_numbered = False
+
     def __init__(
         self, corpus: Corpus, tags: Sequence[Any], starts: np.ndarray, ids: np.ndarray
     ) -> None:
@@ -105,8 +107,16 @@ class TaggedCorpus(Corpus):
 
     @classmethod
     def numbered(cls, corpus: Corpus) -> "TaggedCorpus":
+        """Each line is a document, whose tag is its number. A blank one that was skipped counts."""
+        if len(blank := corpus.blank_lines):
+            before = blank - np.arange(len(blank))  # The sentences above each.
+            offsets = np.insert(corpus.offsets, before, corpus.offsets[before])
+            origin = corpus.tokenizer, corpus.phrases
+            corpus = Corpus(corpus.index_to_key, corpus.counts, corpus.ids, offsets, *origin)
         starts = np.arange(len(corpus) + 1, dtype=np.int64)
-        return cls(corpus, range(len(corpus)), starts, starts[:-1].astype(np.int32))
+        tagged = cls(corpus, range(len(corpus)), starts, starts[:-1].astype(np.int32))
+        tagged.is_numbered = True
+        return tagged
 
     def tag_rows(self, dv: KeyedVectors) -> np.ndarray:
         """Each tag's row, or -1. They are looked up again only after a sort or new keys."""

@@ -1,12 +1,14 @@
 """The loop over epochs: callbacks, progress, logging, checkpoints and divergence."""
 
 import dataclasses
+import functools
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from fastvec.training.tables import Tables
 HOOKS = "on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end"
 # Sound rows are shorter than about 20.
 _LONGEST_SOUND_ROW = 30
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 logger = logging.getLogger("fastvec")
 
@@ -59,15 +63,28 @@ def check_checkpoint(path: PathName | None, kind: str) -> None:
 @contextmanager
 def training(model: Any) -> Iterator[None]:
     """One run at a time: two would overwrite each other's schedule, and replace rows in use."""
-    ticket = object()
+    ticket = [threading.get_ident()]
     if vars(model).setdefault("_trainer", ticket) is not ticket:  # One step, so no lock is needed.
         raise RuntimeError(
-            "this model is being trained already: wait for that run, or give one run more workers"
+            "this model is being trained already, or getting a vocabulary: wait for that, or give "
+            "one run more workers"
         )
     try:
         yield
     finally:
         del model._trainer
+
+
+def between_runs(method: Method) -> Method:
+    """Refuse a method that replaces rows while another thread trains. A callback may call it."""
+
+    @functools.wraps(method)
+    def guarded(model: Any, *arguments: Any, **keywords: Any) -> Any:
+        is_own_run = vars(model).get("_trainer") == [threading.get_ident()]
+        with nullcontext() if is_own_run else training(model):
+            return method(model, *arguments, **keywords)
+
+    return cast(Method, guarded)
 
 
 def unfinished_run(model: Any, data: str) -> Run | None:

@@ -65,6 +65,19 @@ class FastText(Word2Vec):
             raise NotImplementedError("word_ngrams must be 1: only fastText's classifier uses more")
         Word2Vec.__init__.__wrapped__(self, sentences, corpus_file, **arguments)  # type: ignore[attr-defined]
 
+    @classmethod
+    def load_fasttext_format(cls, model_file: Source, encoding: str = "utf-8") -> "FastText":
+        """gensim's older name for `load_facebook_model`.
+
+        Args:
+            model_file: fastText's `.bin` file.
+            encoding: Of its words.
+
+        Returns:
+            The model.
+        """
+        return load_facebook_model(model_file, encoding)
+
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
@@ -78,7 +91,9 @@ class FastText(Word2Vec):
             The bytes of each part, and their "total". For another vocabulary, a guess.
         """
         wv, row_bytes = self.wv, 4 * self.vector_size
-        ngrams = min(wv.bucket, _NGRAMS_PER_WORD * vocab_size) if vocab_size else len(wv.buckets)
+        ngrams = (
+            min(wv.bucket, _NGRAMS_PER_WORD * vocab_size) if vocab_size else len(wv.used_buckets)
+        )
         own = {"syn0_vocab": (vocab_size or len(wv)) * row_bytes, "syn0_ngrams": ngrams * row_bytes}
         return super().estimate_memory(vocab_size, own | (report or {}))
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastvec.corpus import Corpus, as_corpus
+from fastvec.corpus.sentences import as_tokens
+from fastvec.text import is_missing
 
 _BATCH_SENTENCES = 1 << 13
 
@@ -35,7 +37,9 @@ class PhrasedSentences:
     def __iter__(self) -> Iterator[list[str]]:
         join, accept = self.obj._join, self.obj._accept
         joined = (
-            join(sentence if type(sentence) is list else list(not_text(sentence)), accept)
+            join(
+                sentence if type(sentence) is list else list(as_tokens(not_text(sentence))), accept
+            )
             for sentence in self.corpus
         )
         return _in_batches(joined) if isinstance(self.corpus, list | tuple) else joined
@@ -44,7 +48,8 @@ class PhrasedSentences:
         return len(self.corpus)
 
     def __getitem__(self, index: int | slice) -> Any:
-        return self.obj[self.corpus[index]]
+        found = self.corpus[index]
+        return [] if is_missing(found) else self.obj[found]
 
 
 def _in_batches(sentences: Iterator[list[str]]) -> Iterator[list[str]]:

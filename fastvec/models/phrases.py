@@ -29,6 +29,12 @@ from fastvec.phrase_table import (
     pack_tables,
     unpack_tables,
 )
+from fastvec.storage.attributes import (
+    attribute_names,
+    pack_attributes,
+    set_attributes,
+    unpack_attributes,
+)
 from fastvec.storage.bounded import CHUNK_BYTES, naming_faults
 from fastvec.storage.container import read_container, save_container
 from fastvec.storage.streams import name_of, reading
@@ -44,6 +50,11 @@ ENGLISH_CONNECTOR_WORDS = frozenset(_ARTICLES + _CONJUNCTIONS + _PREPOSITIONS)
 """Words that often stand inside an English phrase, as in "bank of england"."""
 
 _LISTED_PER_LOOKUP = 100  # One lookup in the counts takes about as long as scanning this many.
+# The attributes that are fastvec's, and so not a program's own.
+_STATE_NAMES = attribute_names(
+    """min_count threshold max_vocab_size delimiter progress_per workers scoring connector_words
+    corpus_word_count min_reduce lifecycle_events _vocab _cache _phrasegrams"""
+)
 
 
 class _Joiner(ABC):
@@ -165,6 +176,7 @@ class _Joiner(ABC):
             "delimiter": self.delimiter,
             "connector_words": sorted(self.connector_words),
         }
+        arrays |= pack_attributes(self, _STATE_NAMES)
         save_container(fname_or_handle, "phrases", arrays, settings)
 
     @classmethod
@@ -185,12 +197,13 @@ class _Joiner(ABC):
             start = stream.read(CHUNK_BYTES)
             if is_pickle(start):
                 file = read_saved(fname, stream, start, None, with_outputs=False)
-                kind, settings = file.kind, file.settings | file.counters
+                kind, settings, own = file.kind, file.settings | file.counters, file.own
                 content: Any = file.phrasegrams if file.counts is None else file.counts
             else:
                 saved = read_container(fname, stream, start, ("phrases",), None)
                 kind, settings = "frozen_phrases", saved.metadata
                 with saved.checked():
+                    own = unpack_attributes(saved.arrays)
                     if "nodes" in saved.arrays:
                         kind = "phrases"
                         content = StringCounts.from_arrays(settings["delimiter"], saved.arrays)
@@ -208,6 +221,7 @@ class _Joiner(ABC):
         with naming_faults(name_of(fname), KeyError, TypeError):
             scoring = check_scorer(settings["scoring"]) if settings["scoring"] else scoring
             model._restore(content, settings | {"scoring": scoring})
+        set_attributes(model, own, _STATE_NAMES)
         return model
 
     def _accept(self, phrase: str, first: str, last: str) -> str | None:

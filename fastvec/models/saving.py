@@ -4,12 +4,15 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from fastvec import models
+from fastvec.storage.attributes import pack_attributes, set_attributes, unpack_attributes
 from fastvec.storage.container import Container, read_container, save_container
 from fastvec.storage.streams import Source, name_of, reading
 from fastvec.training.schedule import Run
-from fastvec.vectors.detection import is_fasttext, is_pickle
+from fastvec.vectors.detection import is_fasttext, is_pickle, refuse_joblib
 
-_SIGNATURE_BYTES = 128
+_SIGNATURE_BYTES = 1024
+_OWN = "model."  # The names without it are those of the vectors' attributes.
 
 
 class NoModelError(ValueError, AttributeError):
@@ -25,6 +28,8 @@ def save(model: Any, target: Source, ignore: Iterable[str]) -> None:
     }
     left_out = set(ignore) & set(model.MATRICES)
     arrays = {name: array for name, array in model._arrays().items() if name not in left_out}
+    own = pack_attributes(model, {*model._state_names(), *ignore})
+    arrays |= {_OWN + name: array for name, array in own.items()}
     save_container(target, model.KIND, arrays, metadata)
 
 
@@ -38,11 +43,13 @@ def load(cls: Any, source: Source, mmap: str | None) -> Any:
                 return _from_gensim(cls, read_saved(source, stream, start, mmap), name_of(source))
             if is_fasttext(start):
                 raise ValueError(f"{name_of(source)} is fastText's: use load_facebook_model")
-            container = read_container(source, stream, start, (cls.KIND,), mmap)
-        saved = container.metadata
+            refuse_joblib(name_of(source), start)
+            container = read_container(source, stream, start, _kinds(cls), mmap)
+        saved, cls = container.metadata, _class_for(cls, container.kind)
         with container.checked():
             model = new_model(cls, saved["settings"], saved["counters"])
             model._run = saved["run"] and Run(**saved["run"])
+            set_attributes(model, unpack_attributes(container.arrays, _OWN), cls._state_names())
         model._restore(container)
         return model
     except ValueError as error:
@@ -59,11 +66,30 @@ def new_model(cls: Any, settings: Mapping[str, Any], counters: Mapping[str, Any]
     return model
 
 
+def _kinds(cls: Any) -> tuple[str, ...]:
+    """A subclass inherits the list that has its own kind, but opens only that kind."""
+    return (cls.KIND,) if cls.KIND in cls.OTHER_KINDS else (cls.KIND, *cls.OTHER_KINDS)
+
+
+def _class_for(cls: Any, kind: str) -> Any:
+    return cls if kind == cls.KIND else getattr(models, cls.OTHER_KINDS[kind])
+
+
 def _from_gensim(cls: Any, saved: Any, name: str) -> Any:
-    if saved.kind != cls.KIND:
-        raise ValueError(f"{name} is gensim's {saved.kind} file, where {cls.KIND} is needed")
+    if saved.kind == "old_model":
+        raise ValueError(
+            f"{name} is a model from before gensim 1.0: KeyedVectors.load opens its word vectors. "
+            "For the whole model, open and save it with gensim 3.8"
+        )
+    if saved.kind not in _kinds(cls):
+        advice = ": use KeyedVectors.load" * (saved.kind == "vectors")
+        raise ValueError(
+            f"{name} is gensim's {saved.kind} file, where {cls.KIND} is needed{advice}"
+        )
+    cls = _class_for(cls, saved.kind)
     with Container(saved.kind, {}, {}, name).checked():
         model = new_model(cls, saved.settings, saved.counters)
         model.epochs_trained = int(model.epochs * model.train_count)
         model._restore_gensim(saved)
+    set_attributes(model, saved.own, cls._state_names())
     return model

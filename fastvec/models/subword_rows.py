@@ -28,8 +28,11 @@ class SubwordRows(WordRows):
         wv, size = model.wv, model.vector_size
         if not update:
             set_ngram_sizes(model)
-            wv.buckets, wv.vectors_ngrams = np.zeros(0, np.int32), np.zeros((0, size), np.float32)
-            wv.vectors_ngrams_lockf = matrices.extended_locks(wv.vectors_ngrams_lockf, None, 0)
+            wv.used_buckets, wv.bucket_vectors = (
+                np.zeros(0, np.int32),
+                np.zeros((0, size), np.float32),
+            )
+            wv.bucket_locks = matrices.extended_locks(wv.bucket_locks, None, 0)
         matrices.draw_rows(wv, "vectors_vocab", "vectors_vocab_lockf", size, update, seed, workers)
         self._hash(wv, seed + 1, workers)
         wv.vectors = wv.composed_vectors(self._ngram_rows(wv), workers)
@@ -38,19 +41,25 @@ class SubwordRows(WordRows):
         """For sorted words it is fastText's, so that a `.bin` file can hold what it learns."""
         return Tree.joined(counts, np.argsort(-counts, kind="stable")[::-1], leaves_first=False)
 
+    def key_lists(self, model: Any) -> list[Any]:
+        return [*super().key_lists(model), model.wv.used_buckets]
+
     def tables(self, model: Any, settings: Any) -> Tables:
         wv, size = model.wv, settings.vector_size
         self._ngram_rows(wv)
-        words, ngrams = (len(wv), size), (len(wv.buckets), size)
+        words, ngrams = (len(wv), size), (len(wv.used_buckets), size)
         return {
             "vectors": matrices.table_of(wv, "vectors_vocab", words, "vectors_vocab_lockf"),
-            "ngrams": matrices.table_of(wv, "vectors_ngrams", ngrams, "vectors_ngrams_lockf"),
+            "ngrams": matrices.table_of(wv, "bucket_vectors", ngrams, "bucket_locks"),
         }
 
     def inputs(self, model: Any, settings: Any, corpus: Any, sampling: Sampling) -> list[WordInput]:
         return [
             SubwordInput(
-                settings.sg, *self._ngram_rows(model.wv), len(model.wv.buckets), sampling.centres
+                settings.sg,
+                *self._ngram_rows(model.wv),
+                len(model.wv.used_buckets),
+                sampling.centres,
             )
         ]
 
@@ -68,9 +77,7 @@ class SubwordRows(WordRows):
         super().freeze(model, rows)
         wv = model.wv
         ngrams = members_of(*self._ngram_rows(wv), np.array(rows, np.intp))
-        wv.vectors_ngrams_lockf = matrices.with_frozen(
-            wv.vectors_ngrams_lockf, len(wv.buckets), ngrams
-        )
+        wv.bucket_locks = matrices.with_frozen(wv.bucket_locks, len(wv.used_buckets), ngrams)
 
     def _ngram_rows(self, wv: Any) -> tuple[np.ndarray, np.ndarray]:
         """Word w has the rows `rows[starts[w] : starts[w + 1]]`."""
@@ -81,23 +88,25 @@ class SubwordRows(WordRows):
     def _is_current(self, wv: Any) -> bool:
         keys, buckets = self._made_for
         return (
-            keys is wv.index_to_key and buckets is wv.buckets and len(self._rows[0]) == len(wv) + 1
+            keys is wv.index_to_key
+            and buckets is wv.used_buckets
+            and len(self._rows[0]) == len(wv) + 1
         )
 
     def _hash(self, wv: Any, seed: int | None, workers: int) -> None:
         """Find the words' n-gram rows. A bucket with none gets one: at random, or else zeros."""
         starts, buckets = ngram_buckets(wv.index_to_key, wv.min_n, wv.max_n, wv.bucket)
-        rows, old = wv.bucket_rows(buckets), len(wv.buckets)
+        rows, old = wv._bucket_rows(buckets), len(wv.used_buckets)
         if len(missing := np.flatnonzero(rows < 0)):
             new, rows[missing] = _numbered_as_first_seen(buckets[missing])
             rows[missing] += old
             count = old + len(new)
-            wv.vectors_ngrams = matrices.extended(wv.vectors_ngrams, count, wv.vector_size)
+            wv.bucket_vectors = matrices.extended(wv.bucket_vectors, count, wv.vector_size)
             if seed is not None:
-                matrices.randomize(wv.vectors_ngrams, old, seed, workers)
-            wv.vectors_ngrams_lockf = matrices.extended_locks(wv.vectors_ngrams_lockf, old, count)
-            wv.buckets = np.concatenate([wv.buckets, new])
-        self._rows, self._made_for = (starts, rows), (wv.index_to_key, wv.buckets)
+                matrices.randomize(wv.bucket_vectors, old, seed, workers)
+            wv.bucket_locks = matrices.extended_locks(wv.bucket_locks, old, count)
+            wv.used_buckets = np.concatenate([wv.used_buckets, new])
+        self._rows, self._made_for = (starts, rows), (wv.index_to_key, wv.used_buckets)
 
 
 def set_ngram_sizes(model: Any) -> None:

@@ -59,6 +59,7 @@ class Word2Vec(Model):
     """
 
     KIND = "word2vec"
+    OTHER_KINDS: ClassVar[dict[str, str]] = {"fasttext": "FastText", "doc2vec": "Doc2Vec"}
     SETTINGS: ClassVar[type[SgdSettings]] = Word2VecSettings
     MATRICES = outputs.MATRICES
     INPUT: ClassVar[type[WordRows]] = WordRows
@@ -174,8 +175,18 @@ class Word2Vec(Model):
     def min_alpha_yet_reached(self, _: float) -> None:
         """Programs set this to silence a warning of gensim's."""
 
+    @property
+    def callbacks(self) -> Iterable[Any]:
+        """Those for a `train` that is given none. Copies and files have none."""
+        return self._callbacks
+
+    @callbacks.setter
+    def callbacks(self, callbacks: Iterable[Any] | None) -> None:
+        self._callbacks = loop.checked_callbacks(callbacks)
+
     # The vocabulary
 
+    @loop.between_runs
     def build_vocab(
         self,
         corpus_iterable: Any = None,
@@ -200,6 +211,7 @@ class Word2Vec(Model):
         counted, _ = self._input.scan(self, corpus_iterable, corpus_file, trim_rule)
         vocabulary.build(self, counted, update, keep_raw_vocab, trim_rule, **overrides)
 
+    @loop.between_runs
     def build_vocab_from_freq(
         self,
         word_freq: Mapping[Any, int],
@@ -221,6 +233,7 @@ class Word2Vec(Model):
         counted = WordCounts(list(word_freq), counts, corpus_count or 0, self.corpus_total_words)
         vocabulary.build(self, counted, update, keep_raw_vocab, trim_rule)
 
+    @loop.between_runs
     def scan_vocab(
         self,
         corpus_iterable: Any = None,
@@ -247,6 +260,7 @@ class Word2Vec(Model):
             self.wv.tokenizer, self.wv.phrases = counted.tokenizer, list(counted.phrases)
         return counted.total_words, counted.sentences
 
+    @loop.between_runs
     def prepare_vocab(
         self,
         update: bool = False,
@@ -284,6 +298,7 @@ class Word2Vec(Model):
             self.raw_vocab = {}
         return report
 
+    @loop.between_runs
     def prepare_weights(self, update: bool = False) -> None:
         """The last step of `build_vocab`: give the words their first vectors.
 
@@ -299,6 +314,7 @@ class Word2Vec(Model):
         outputs.fit_outputs(self, settings, create=True)
         self._run = self._sampling = None
 
+    @loop.between_runs
     def init_weights(self) -> None:
         """Forget all that was learned, and keep the vocabulary."""
         self._input = self.INPUT()  # Without what a dry or refused `build_vocab` has scanned.
@@ -308,6 +324,7 @@ class Word2Vec(Model):
         """Give first vectors to the words that have none."""
         self.prepare_weights(update=True)
 
+    @loop.between_runs
     def reset_from(self, other_model: Any) -> None:
         """Take a copy of another model's vocabulary, with fresh vectors.
 
@@ -575,6 +592,13 @@ class Word2Vec(Model):
         if "syn1" in saved.arrays:
             self.tree = outputs.tree_from_paths(saved.codes, saved.points)
             self.syn1 = outputs.root_first(self.syn1)
+        # A program that lowers the rate by hand can take it below 0, where steps would go uphill.
+        vars(self)["min_alpha"] = max(vars(self)["min_alpha"], 0)
+        if vars(self)["alpha"] < 0:
+            warnings.warn(
+                "the saved alpha is negative, so the default takes its place", stacklevel=2
+            )
+            vars(self)["alpha"] = SgdSettings.alpha
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

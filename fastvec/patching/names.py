@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from fastvec import parsing
+
 _READERS = "LineSentence PathLineSentences"
+_TEXT_HELPERS = " ".join(parsing.__all__)
 
 # These take the place of gensim's own. The module of the same name in fastvec has each.
 REPLACED = {
@@ -26,6 +29,13 @@ FURTHER = {
         Word2VecKeyedVectors""",
     "models.phrases": "ENGLISH_CONNECTOR_WORDS",
     "models.word2vec": "FAST_VERSION MAX_WORDS_IN_BATCH",
+    "parsing": _TEXT_HELPERS,
+    "parsing.preprocessing": f"""{_TEXT_HELPERS} DEFAULT_FILTERS STOPWORDS remove_short_tokens
+        remove_stopword_tokens stem""",
+    "scripts": "",
+    "scripts.glove2word2vec": "glove2word2vec",
+    "test": "",
+    "test.utils": "get_tmpfile temporary_file",
     "utils": """RULE_DEFAULT RULE_DISCARD RULE_KEEP any2unicode any2utf8 call_on_class_only deaccent
         simple_preprocess simple_tokenize to_unicode to_utf8 tokenize""",
 }

@@ -22,7 +22,7 @@ _NAMES: dict[str, list[str]] = {"gensim": []} | {
 }
 # As attributes, only these raise ImportError: `hasattr` and pickle probe modules for other names.
 _LACKING = {
-    "gensim": "corpora downloader interfaces matutils parsing scripts similarities topic_coherence",
+    "gensim": "corpora downloader interfaces matutils similarities topic_coherence",
     "gensim.models": """AtireBM25Model AuthorTopicModel BackMappingTranslationMatrix CoherenceModel
         EnsembleLda HdpModel LdaModel LdaMulticore LdaSeqModel LogEntropyModel LsiModel
         LuceneBM25Model Nmf NormModel OkapiBM25Model RpModel TfidfModel TranslationMatrix

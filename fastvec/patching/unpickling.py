@@ -68,6 +68,7 @@ def _set_vectors(wv: Any, state: State, set_own: Any) -> None:
     state["key_to_index"] = whole_index(state["index_to_key"], state["key_to_index"])
     if "vectors_ngrams" in state:
         state |= KeyedVectors.from_gensim(SimpleNamespace(**state)).__getstate__()
+        state = {name: state[name] for name in state if not name.startswith("vectors_ngrams")}
     derived = "norms", "next_index", "buckets_word", "vectors_vocab_lockf"
     set_own(wv, {name: value for name, value in state.items() if name not in derived})
     if "code" in columns and "point" in columns:  # For the model, which is unpickled next.

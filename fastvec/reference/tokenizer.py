@@ -15,7 +15,8 @@ def encode(text: bytes, keep_blank: bool = False) -> tuple[list[str], np.ndarray
     Returns:
         The words as first seen, each token's id, and where each sentence starts and ends.
     """
-    lines = [line.split() for line in io.TextIOWrapper(io.BytesIO(text), "utf-8")]
+    newline = "\n" if b"\n" in text.rstrip() else None  # Otherwise a CR ends a line too.
+    lines = [line.split() for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=newline)]
     index: dict[str, int] = {}
     ids = [index.setdefault(word, len(index)) for line in lines for word in line]
     lengths = [len(line) for line in lines if line or keep_blank]

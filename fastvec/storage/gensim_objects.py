@@ -1,14 +1,16 @@
 """The attributes of an object that gensim saved: in its pickle, or in files beside it."""
 
 import os
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 
+from fastvec.storage.attributes import plain_attributes
 from fastvec.storage.bounded import UnsupportedFileError
 from fastvec.storage.npy import load_npy, open_npz
 from fastvec.storage.pickles import Record
-from fastvec.storage.streams import reading
+from fastvec.storage.streams import reading, zip_member
 
 
 class SavedObject:
@@ -26,7 +28,9 @@ class SavedObject:
         self.class_name: str = record.name[:100] if is_object else ""
         self._attributes: dict[str, Any] = record.state if is_object else {}
         self._path, self._mmap, self._prefix = path, mmap, prefix
-        self._aside = {name for name in self.get("__numpys", list, []) if type(name) is str}
+        # The list can be stale: a program may have put an array back, or pickled a loaded model.
+        listed = self.get("__numpys", list, [])
+        self._aside = {name for name in listed if type(name) is str and self.raw(name) is None}
 
     def __contains__(self, name: str) -> bool:
         return self._attributes.get(name) is not None or name in self._aside
@@ -34,6 +38,22 @@ class SavedObject:
     def raw(self, name: str) -> Any:
         """The attribute of this `name`, unchecked, or None."""
         return self._attributes.get(name)
+
+    def is_none(self, name: str) -> bool:
+        """Whether the attribute of this `name` is there, and is None."""
+        return name in self._attributes and name not in self
+
+    def own_attributes(self, known: Container[str]) -> dict[str, Any]:
+        """Those that are not `known` to be gensim's, as far as they are plain data."""
+        names = [name for name in [*self._attributes, *sorted(self._aside)] if type(name) is str]
+        own = {
+            name: self._side_file(name) if name in self._aside else self.raw(name)
+            for name in names
+            # The name of a file beside this one must not lead to another folder.
+            if name.isidentifier() and name not in known and not name.startswith("__")
+            if name not in self._aside or self._side_path(name)
+        }
+        return plain_attributes(own, "loaded", self._path or "the stream")
 
     def get(self, name: str, kind: Any, default: Any = None) -> Any:
         """The attribute of this `name`, of the type `kind`. With no `default` it must be there."""
@@ -57,18 +77,25 @@ class SavedObject:
             raise ValueError(f"its {name} has the shape {array.shape}, which does not fit the rest")
         return np.require(array, array.dtype.newbyteorder("="), "C")
 
+    def _side_name(self, name: str) -> str:
+        ending = "npz" if str(self._path).endswith((".gz", ".bz2")) else "npy"
+        return f"{self._path}{self._prefix}.{name}.{ending}"
+
+    def _side_path(self, name: str) -> str | None:
+        """The file beside this one that holds the array, unless it is known to be missing."""
+        path = self._side_name(name)
+        is_there = "://" in path or os.path.isfile(os.path.expanduser(path)) or zip_member(path)
+        return path if self._path is not None and is_there else None
+
     def _side_file(self, name: str) -> np.ndarray:
-        # Our code gives `name` and the prefix, so a file cannot lead us to another folder.
         if self._path is None:
             raise UnsupportedFileError(f"keeps {name} in a file beside it: load it by its path")
-        is_zipped = self._path.endswith((".gz", ".bz2"))
-        path = f"{self._path}{self._prefix}.{name}.{'npz' if is_zipped else 'npy'}"
-        if "://" not in path and not os.path.isfile(os.path.expanduser(path)):
+        if (path := self._side_path(name)) is None:
             raise UnsupportedFileError(
-                f"needs {os.path.basename(path)} beside it, where gensim saved it. "
-                "Copy or rename a model's files together"
+                f"needs {os.path.basename(self._side_name(name))} beside it, where gensim saved "
+                "it. Copy or rename a model's files together"
             )
-        if not is_zipped:
+        if path.endswith(".npy"):
             return load_npy(path, self._mmap)
         if self._mmap:
             raise OSError(f"cannot memory-map {path}: that needs an uncompressed file")

@@ -7,6 +7,8 @@ import io
 import lzma
 import math
 import re
+import struct
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,10 +21,7 @@ from fastvec.storage.bounded import CHUNK_BYTES, BoundedReader, UnsupportedFileE
 from fastvec.storage.streams import Source, name_of, plain_file, reading
 
 _PLAIN_TYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248]|[US][1-9][0-9]{0,6})")
-_HEADER = re.compile(
-    rb"\{'descr': '([!-~]{1,12})', 'fortran_order': (True|False), "
-    rb"'shape': \(([0-9L, ]{0,99})\),? ?\}\s*"
-)
+_LONGEST_HEADER = 10_000
 # zipfile raises RuntimeError for a password or an unknown method, and OSError for a bad offset.
 _ZIP_FAULTS = zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, OSError
 
@@ -42,14 +41,25 @@ def plain_dtype(code: str) -> np.dtype | None:
 
 def read_header(reader: BoundedReader) -> Header:
     """Read the header of a .npy file from `reader`, and leave that at the array's first byte."""
+    fault = UnsupportedFileError("holds something other than an array of plain numbers or text")
     magic, major, _ = reader.unpack("<6sBB")
-    (length,) = reader.unpack("<H" if major == 1 else "<I")
-    header = magic == b"\x93NUMPY" and length < 1 << 16 and _HEADER.fullmatch(reader.take(length))
-    if not header or (dtype := plain_dtype(header[1].decode())) is None:
-        raise UnsupportedFileError("holds something other than an array of plain numbers or text")
-    shape = tuple(map(int, re.findall(rb"[0-9]+", header[3])))
+    code = "<H" if major == 1 else "<I"
+    (length,) = reader.unpack(code)
+    if magic != b"\x93NUMPY" or length > _LONGEST_HEADER:
+        raise fault
+    header = io.BytesIO(struct.pack(code, length) + reader.take(length))
+    read = (
+        np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"):  # It remarks on files from Python 2.
+            shape, is_fortran, dtype = read(header)
+    except Exception:  # A header is a Python literal, whose parser has many kinds of error.
+        raise fault from None
+    if plain_dtype(dtype.str) is None or min(shape, default=0) < 0 or len(shape) > 32:
+        raise fault
     reader.expect(math.prod(shape) * dtype.itemsize)
-    return Header(dtype, shape, "F" if header[2] == b"True" else "C")
+    return Header(dtype, shape, "F" if is_fortran else "C")
 
 
 def read_values(reader: BoundedReader, dtype: np.dtype, count: int) -> list[Any]:

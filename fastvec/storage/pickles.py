@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from fastvec.storage.bounded import BoundedReader
+from fastvec.storage.bounded import BoundedReader, UnsupportedFileError
 from fastvec.storage.npy import checked_text, plain_dtype
 
 _LONGEST_LINE = 1 << 28
@@ -25,6 +25,9 @@ _LONGEST_INTEGER = 255  # bytes
 _LARGEST_KEY = 256  # items, in a tuple and the tuples within it
 # A pickle can refer to one large value many times. gensim's build each byte three times at most.
 _BUILT_PER_BYTE_READ = 8
+_JOBLIB = (
+    "is a file of joblib's: use joblib.load, after patch_gensim() if it holds gensim's objects"
+)
 
 
 class Record:
@@ -256,6 +259,8 @@ class _Interpreter:
     def _with_state(self, target: Any, state: Any) -> Any:
         if type(target) is not Record:
             return target
+        if target.name.endswith("joblib.numpy_pickle.NumpyArrayWrapper"):
+            raise UnsupportedFileError(_JOBLIB)  # Its array follows as raw bytes.
         target.state = state
         match target.name, state:
             case "numpy.core.multiarray._reconstruct", (_, shape, dtype, bool(fortran), data):

@@ -3,10 +3,12 @@
 import io
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 from fastvec.storage.atomic import PathName, atomic_path, check_writable, descriptor_of
 from fastvec.storage.whole import AllStreams, waiting
@@ -28,14 +30,21 @@ def name_of(source: Source) -> str:
     return str(getattr(source, "name", "the stream"))
 
 
+def _file_name(source: Source) -> str:
+    """The name that has the suffix: that of a web address leaves out its query."""
+    name = name_of(source)
+    return urlsplit(name).path if name.lower().startswith(("http://", "https://")) else name
+
+
 def is_compressed(source: Source) -> bool:
     """Whether the name has a compression suffix."""
-    return name_of(source).lower().endswith(COMPRESSION_SUFFIXES)
+    return _file_name(source).lower().endswith(COMPRESSION_SUFFIXES)
 
 
 def plain_name(source: Source) -> str:
     """The name without its compression suffix."""
-    return os.path.splitext(name_of(source))[0] if is_compressed(source) else name_of(source)
+    name = _file_name(source)
+    return os.path.splitext(name)[0] if is_compressed(source) else name
 
 
 def plain_file(source: Source) -> str | None:
@@ -43,34 +52,54 @@ def plain_file(source: Source) -> str | None:
     if not isinstance(source, str | os.PathLike) or is_compressed(source):
         return None
     path = os.path.expanduser(source)
-    return path if os.path.isfile(path) else None
+    return path if os.path.isfile(path) and not zip_member(path) else None
+
+
+def zip_member(source: PathName) -> tuple[str, str] | None:
+    """For `a.zip` or `a.zip/b.txt`: the archive, and the member's name or an empty string."""
+    name = name_of(source)
+    if "://" in name:
+        found = re.match(r"([^?#]*?\.zip)(?:/([^?#]*))?([?#].*)?$", name, re.IGNORECASE)
+        return (found[1] + (found[3] or ""), found[2] or "") if found else None
+    for suffix in re.finditer(r"\.zip(?=$|[/\\])", name, re.IGNORECASE):
+        if os.path.isfile(archive := os.path.expanduser(name[: suffix.end()])):
+            with open(archive, "rb") as file:
+                if file.read(4) == b"PK\x03\x04":
+                    return archive, name[suffix.end() + 1 :].replace("\\", "/")
+    return None
 
 
 @contextmanager
 def reading(source: Source) -> Iterator[IO[bytes]]:
     """The decompressed bytes of a path, of a URI that smart_open knows, or of an open file."""
-    name = name_of(source)
+    name, compressed = name_of(source), is_compressed(source)
     with ExitStack() as stack:
         if not isinstance(source, str | os.PathLike):
             # An open gzip file has a name that ends in .gz too, but needs no more decompressing.
-            raw, compressed = source, is_compressed(name) and _is_raw(source)
-        elif "://" in name:
-            import smart_open
+            raw, compressed = stack.enter_context(waiting(source)), compressed and _is_raw(source)
+        elif zipped := zip_member(source):
+            from fastvec.storage.archives import open_member
 
-            raw = stack.enter_context(smart_open.open(name, "rb", compression="disable"))
-            compressed = is_compressed(name)
+            archive = stack.enter_context(_open(zipped[0]))
+            raw = stack.enter_context(open_member(archive, *zipped))
         else:
-            raw = stack.enter_context(open(os.path.expanduser(name), "rb"))
-            compressed = is_compressed(name)
-        raw = stack.enter_context(waiting(raw))
+            raw = stack.enter_context(waiting(stack.enter_context(_open(name))))
         try:
-            yield stack.enter_context(_codec(raw, "rb", name)) if compressed else raw
+            yield stack.enter_context(_codec(raw, "rb", _file_name(name))) if compressed else raw
         except Exception as error:
             if not compressed or not _is_damage(error):
                 raise
             if isinstance(error, EOFError):
                 raise TruncatedFileError(f"{name} is truncated: {error}") from None
             raise ValueError(f"{name} cannot be decompressed: {error}") from None
+
+
+def _open(name: str) -> IO[bytes]:
+    if "://" not in name:
+        return open(os.path.expanduser(name), "rb")
+    import smart_open
+
+    return smart_open.open(name, "rb", compression="disable")
 
 
 @contextmanager

@@ -104,6 +104,7 @@ class _Inferrer:
         tables = inference.tables | {"documents": Table(self._vectors)}
         rows = {name: table.rows() for name, table in tables.items()}
         self._worker = plan.new_worker(examples, Job(chunk=LONGEST_CHUNK), rows, learns=False)
+        self._pause = plan.quick_tokens(examples.reach)
 
     def infer(
         self, words: np.ndarray, offsets: np.ndarray, rates: np.ndarray, stopped: threading.Event
@@ -118,13 +119,8 @@ class _Inferrer:
         )
         keys = np.frombuffer(b"".join(digests), "<u8") ^ np.uint64(self._seed)
         documents = Documents(keys=keys, rates=rates)
-        at_once = max(1, _BLOCK_WORDS // (len(words) + count))
-        for first in range(0, len(rates), at_once):
-            if stopped.is_set():
-                break
-            if not infer_documents(
-                self._worker, documents, first, min(first + at_once, len(rates))
-            ):
+        while documents.document < count and not stopped.is_set():
+            if not infer_documents(self._worker, documents, self._pause):
                 raise DivergenceError
         return self._vectors[:count]
 

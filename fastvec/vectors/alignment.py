@@ -60,7 +60,7 @@ def align(wv: Table, other: VectorTable, anchors: Iterable[Key] | None = None) -
     products = (_directions(wv, keys).T @ _directions(other, keys) for keys in blocks)
     rotation = _nearest_rotation(sum(products, np.zeros((wv.vector_size, wv.vector_size))))
     source = copy.copy(wv)  # Its `vectors` is a stored array, even during training.
-    matrices = [vars(source).get(name) for name in ("vectors", "vectors_vocab", "vectors_ngrams")]
+    matrices = [vars(source).get(name) for name in ("vectors", "vectors_vocab", "bucket_vectors")]
     # With these as its memo, deepcopy takes each rotated matrix in place of a copy.
     rotated = {id(m): np.asarray(m) @ rotation.astype(m.dtype) for m in matrices if m is not None}
     return copy.deepcopy(source, rotated)

@@ -27,20 +27,24 @@ def from_gensim(cls: Any, source: Any) -> Any:
         The copy, as `FastTextKeyedVectors` if the source has subwords.
     """
     source = getattr(source, "wv", source)
-    if getattr(source, "vectors_ngrams", None) is None:
+    is_ours = hasattr(source, "bucket_vectors")
+    if not is_ours and getattr(source, "vectors_ngrams", None) is None:
         wv = cls._wrapping(np.array(source.vectors))
     else:
         from fastvec.vectors.subwords import FastTextKeyedVectors
 
         wv = FastTextKeyedVectors(source.vector_size, source.min_n, source.max_n, source.bucket)
         wv.vectors, wv.vectors_vocab = np.array(source.vectors), np.array(source.vectors_vocab)
-        wv.vectors_ngrams = np.array(source.vectors_ngrams)
-        wv.vectors_ngrams_lockf = np.array(getattr(source, "vectors_ngrams_lockf", [1]), np.float32)
-        wv.buckets = np.array(getattr(source, "buckets", np.arange(source.bucket)), np.int32)
+        if is_ours:
+            for name in "used_buckets", "bucket_vectors", "bucket_locks":
+                setattr(wv, name, np.array(getattr(source, name)))
+        else:
+            wv.vectors_ngrams = np.array(source.vectors_ngrams)
+            wv.bucket_locks = np.array(getattr(source, "vectors_ngrams_lockf", [1]), np.float32)
     _copy_keys(source, wv)
     if isinstance(source, VectorTable):
         copy_origin(source, wv)
-    elif hasattr(wv, "vectors_ngrams"):
+    elif hasattr(wv, "bucket_vectors"):
         from fastvec.vectors.facebook import fold_in_end_of_sentence
 
         fold_in_end_of_sentence(wv)
@@ -56,12 +60,11 @@ def to_gensim(wv: Any) -> Any:
     # After patch_gensim(), these are the names that still mean gensim's classes.
     from gensim.models import keyedvectors
 
-    has_subwords = hasattr(wv, "vectors_ngrams")
+    has_subwords = hasattr(wv, "bucket_vectors")
     if has_subwords:
         target = keyedvectors.FastTextKeyedVectors(wv.vector_size, wv.min_n, wv.max_n, wv.bucket)
         target.vectors_vocab = np.array(wv.vectors_vocab)
-        target.vectors_ngrams = np.zeros((wv.bucket, wv.vector_size), wv.vectors_ngrams.dtype)
-        target.vectors_ngrams[wv.buckets] = wv.vectors_ngrams
+        target.vectors_ngrams = wv._by_bucket(wv.bucket_vectors, 0)
         target.vectors_ngrams_lockf = np.ones(1, np.float32)
         target.buckets_word = [buckets.astype(np.uint32) for buckets in wv.buckets_word]
     else:

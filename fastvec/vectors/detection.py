@@ -1,8 +1,10 @@
 """Tell what a file is from its first bytes."""
 
 import codecs
+import contextlib
 import re
 import struct
+import zlib
 
 import numpy as np
 
@@ -25,7 +27,7 @@ _SIGNATURES = {
     "npz": rb"PK\x03\x04.{26}[^\0/]{1,200}\.npy",
 }
 _OTHER_FILES = {
-    rb"PK\x03\x04": "a zip archive; unpack it first",
+    rb"PK\x03\x04": "a zip archive; its name must end in .zip",
     rb".{257}ustar(\x0000|  \0)": "a tar archive; unpack it first",
     rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07": "an archive; unpack it first",
     rb"\x1f\x8b\x08": "compressed with gzip; its name must end in .gz",
@@ -63,10 +65,18 @@ def detect_format(name: str, start: bytes) -> str:
     for format, signature in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             return format
+    refuse_joblib(name, start)
     for signature, description in _OTHER_FILES.items():
         if re.match(signature, start, re.DOTALL):
             raise ValueError(f"{name} is {description}")
     return "binary" if looks_binary(start) else "text"
+
+
+def refuse_joblib(name: str, start: bytes) -> None:
+    """Raise if a file with this `start` is a pickle in zlib's format, as joblib compresses it."""
+    with contextlib.suppress(zlib.error):
+        if is_pickle(zlib.decompressobj().decompress(start, 64)):
+            raise ValueError(f"{name} is a compressed file of joblib's: use joblib.load")
 
 
 def is_pickle(start: bytes) -> bool:

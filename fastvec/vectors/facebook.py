@@ -17,6 +17,7 @@ from fastvec.storage.bounded import CHUNK_BYTES, BoundedReader, UnsupportedFileE
 from fastvec.storage.streams import Source, name_of, reading, writing
 from fastvec.vectors.detection import FASTTEXT_MAGIC, is_fasttext
 from fastvec.vectors.keys import KEY_TYPES
+from fastvec.vectors.native import warn_of_phrases
 from fastvec.vectors.ngrams import compute_ngrams, ft_hash_bytes
 from fastvec.vectors.subwords import FastTextKeyedVectors
 
@@ -255,9 +256,12 @@ def write_facebook(target: Source, model: FacebookModel, encoding: str = "utf-8"
     wv, settings = model.wv, _DEFAULTS | model.settings
     keys, width = wv.index_to_key[: wv.next_index], wv.vector_size
     labels = encode_words(keys, encoding)
+    warn_of_phrases(wv, target)
     outputs = np.zeros((0, width)) if model.outputs is None else model.outputs
-    shapes = wv.vectors_vocab[: len(keys)].shape, wv.vectors_ngrams.shape, outputs.shape[1:]
-    if shapes != ((len(keys), width), (len(wv.buckets), width), (width,)) or len(outputs) > len(wv):
+    shapes = wv.vectors_vocab[: len(keys)].shape, wv.bucket_vectors.shape, outputs.shape[1:]
+    if shapes != ((len(keys), width), (len(wv.used_buckets), width), (width,)) or len(
+        outputs
+    ) > len(wv):
         raise ValueError("cannot save matrices that do not fit the words and the buckets")
     if wv.max_n > LONGEST_NGRAM:
         raise ValueError(f"cannot save n-grams of more than {LONGEST_NGRAM} characters")
@@ -282,7 +286,7 @@ def write_facebook(target: Source, model: FacebookModel, encoding: str = "utf-8"
         stream.writelines(label + struct.pack("<xqx", int(count)) for label, count in entries)
         stream.write(struct.pack("<x2q", len(keys) + wv.bucket, width))
         _write_rows(stream, own, np.arange(len(keys)), len(keys))
-        _write_rows(stream, wv.vectors_ngrams, wv.buckets, wv.bucket)
+        _write_rows(stream, wv.bucket_vectors, wv.used_buckets, wv.bucket)
         stream.write(struct.pack("<x2q", len(keys), width))
         _write_rows(stream, outputs, np.arange(len(outputs)), len(keys))
 
@@ -327,7 +331,9 @@ def fold_in_end_of_sentence(wv: FastTextKeyedVectors) -> None:
         ngrams.remove(bracket)
     total = np.array(wv.vectors_vocab[row])
     for ngram in ngrams:
-        total += wv.vectors_ngrams[wv.buckets == ft_hash_bytes(ngram.encode()) % wv.bucket].sum(0)
+        total += wv.bucket_vectors[
+            wv.used_buckets == ft_hash_bytes(ngram.encode()) % wv.bucket
+        ].sum(0)
     wv.vectors_vocab = np.require(wv.vectors_vocab, requirements="W")
     wv.vectors_vocab[row] = total / (len(ngrams) + 1)
 
@@ -344,7 +350,7 @@ def _other_ngrams(
     rows = [row for row, text in enumerate(texts) if text != labels[row]]
     for first in range(0, len(rows), 4096):
         block = rows[first : first + 4096]
-        yield block, *wv._ngram_sums(*wv.ngram_rows([labels[row] for row in block]))
+        yield block, *wv._ngram_sums(*wv._rows_of([labels[row] for row in block]))
 
 
 def _block_rows(width: int) -> int:

@@ -110,6 +110,8 @@ def save_vectors(wv: VectorTable, path: Source, format: str | None = None) -> No
         format: One of `FORMATS`, or None to go by the suffix.
     """
     format = choose_format(path, format)
+    if format in ("parquet", "npz", "projector"):
+        native.warn_of_phrases(wv, path)
     if format == "fastvec":
         save_container(path, "vectors", native.to_arrays(wv), {})
     elif format in ("text", "glove", "binary"):
@@ -155,5 +157,6 @@ def _save_fasttext(wv: VectorTable, path: Source) -> None:
     from fastvec.vectors.subwords import FastTextKeyedVectors
 
     if not isinstance(wv, FastTextKeyedVectors):
+        native.warn_of_phrases(wv, path)
         wv = FastTextKeyedVectors.from_arrays(*_columns(wv, "fasttext"))
     write_facebook(path, FacebookModel(wv))

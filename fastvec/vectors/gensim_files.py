@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from fastvec.storage.attributes import attribute_names
 from fastvec.storage.bounded import CHUNK_BYTES, BoundedReader, UnsupportedFileError, naming_faults
 from fastvec.storage.gensim_objects import SavedObject
 from fastvec.storage.pickles import Record, read_pickle
@@ -28,6 +29,18 @@ _COUNTERS = (
     *("corpus_count", "corpus_total_words", "train_count", "total_train_time"),
     *("min_alpha_yet_reached", "running_training_loss", "effective_min_count"),
 )
+_GENSIMS_NAMES = attribute_names(
+    """wv dv docvecs vocabulary trainables vector_size layer1_size syn1 syn1neg cum_table random
+    hashfxn load callbacks comment raw_vocab lifecycle_events compute_loss null_word
+    dbow_words dm_concat dm_tag_count word_ngrams min_n max_n bucket num_ngram_vectors iter
+    syn0_lockf model_trimmed_post_training neg_labels syn0_vocab_lockf syn0_ngrams_lockf
+    file_name
+    load_fasttext_format"""
+).union(_SETTINGS, _COUNTERS)
+_GENSIMS_PHRASES = attribute_names(
+    """vocab phrasegrams min_count threshold max_vocab_size progress_per delimiter scoring
+    min_reduce connector_words common_terms corpus_word_count lifecycle_events"""
+)
 _LONGEST_PHRASE = 10_000
 _SCORERS = {
     "gensim.models.phrases.original_scorer": "default",
@@ -40,7 +53,8 @@ class GensimFile:
     """What gensim saved, the same for each of its versions.
 
     Attributes:
-        kind: "word2vec", "fasttext", "doc2vec", "vectors", "phrases" or "frozen_phrases".
+        kind: "word2vec", "fasttext", "doc2vec", "vectors", "phrases", "frozen_phrases", or
+            "old_model" for one from before gensim 1.0, of which only the vectors are read.
         settings: Arguments of gensim 4's class. Those that the file lacks or has as None are left
             out, and so are functions. `scoring` is "default", "npmi", or None for a program's own.
         counters: The state of training, such as `corpus_count`, under gensim 4's attribute names.
@@ -52,6 +66,7 @@ class GensimFile:
         points: The row of `syn1` for each of those steps.
         counts: Of each word and candidate phrase that a `Phrases` saw.
         phrasegrams: The score of each phrase of a `FrozenPhrases` or `Phraser`.
+        own: A program's own attributes of a model.
     """
 
     kind: str
@@ -64,6 +79,7 @@ class GensimFile:
     points: list[np.ndarray] | None = None
     counts: dict[str, int] | None = None
     phrasegrams: dict[str, float] | None = None
+    own: dict[str, Any] = field(default_factory=dict)
 
 
 def read_gensim(source: Source, mmap: str | None = None) -> GensimFile:
@@ -110,11 +126,13 @@ def read_saved(
         if holds_vectors(saved):
             wv = build_vectors(saved, cls)
             _set_locks(wv, saved, saved.part("trainables"))
-            return GensimFile("vectors", wv=wv)
+            return GensimFile("old_model" if "alpha" in saved else "vectors", wv=wv)
         if holds_vectors(saved.part("wv")):
             return _model(saved, with_outputs, cls)
         if "delimiter" in saved and ("vocab" in saved or "phrasegrams" in saved):
-            return _phrases(saved)
+            file = _phrases(saved)
+            file.own = saved.own_attributes(_GENSIMS_PHRASES)
+            return file
         raise UnsupportedFileError(
             f"is a pickle of {saved.class_name or 'some other value'}, and not of gensim's "
             "Word2Vec, FastText, Doc2Vec, KeyedVectors or Phrases"
@@ -132,6 +150,9 @@ def _model(saved: SavedObject, with_outputs: bool, cls: Any) -> GensimFile:
     settings = {"vector_size": wv.vector_size} | _numbers(
         holders, _SETTINGS + _FURTHER_SETTINGS[kind]
     )
+    for name in "sample", "negative", "hs":  # gensim only asks whether these are true.
+        if any(holder.is_none(name) for holder in holders):
+            settings.setdefault(name, 0)
     file = GensimFile(kind, settings, _numbers(holders, _COUNTERS), wv)
     if kind == "fasttext":
         settings |= {"min_n": wv.min_n, "max_n": wv.max_n, "bucket": wv.bucket}
@@ -143,7 +164,7 @@ def _model(saved: SavedObject, with_outputs: bool, cls: Any) -> GensimFile:
     if not with_outputs:
         return file
 
-    width = wv.vector_size
+    width, file.own = wv.vector_size, saved.own_attributes(_GENSIMS_NAMES)
     if kind == "doc2vec":
         file.dv = build_vectors(documents, cls)
         locks = (
@@ -159,9 +180,14 @@ def _model(saved: SavedObject, with_outputs: bool, cls: Any) -> GensimFile:
     holder = trainables if "trainables" in saved else saved
     for name, is_used in ("syn1", settings.get("hs")), ("syn1neg", settings.get("negative")):
         if is_used and name in holder:
-            file.arrays[name] = holder.floats(name, len(wv), width)
+            # A key that was added to the vectors has no output row.
+            file.arrays[name] = rows = holder.floats(name, None, width)
+            if len(rows) > len(wv) or len(rows) == 0 < len(wv):
+                raise ValueError(
+                    f"its {name} has the shape {rows.shape}, which does not fit the rest"
+                )
     if "syn1" in file.arrays:
-        file.codes, file.points = read_tree(words, wv.index_to_key)
+        file.codes, file.points = read_tree(words, wv.index_to_key[: len(file.arrays["syn1"])])
     return file
 
 
@@ -171,8 +197,8 @@ def _set_locks(wv: Any, words: SavedObject, trainables: SavedObject) -> None:
         wv.vectors_lockf = read_locks(holder, "vectors_lockf", len(wv))
     # gensim 3 has a matrix for each of these, as large as the vectors, which gensim 4 drops too.
     elif "key_to_index" in words:
-        for name, rows in ("vectors_vocab_lockf", len(wv)), ("vectors_ngrams_lockf", wv.bucket):
-            setattr(wv, name, read_locks(words, name, rows if len(wv) else 0))
+        wv.vectors_vocab_lockf = read_locks(words, "vectors_vocab_lockf", len(wv))
+        wv.bucket_locks = read_locks(words, "vectors_ngrams_lockf", len(wv.used_buckets))
 
 
 def _numbers(holders: list[SavedObject], names: tuple[str, ...]) -> dict[str, Any]:

@@ -5,17 +5,26 @@ from typing import Any
 import numpy as np
 
 from fastvec.checks import whole_number
+from fastvec.storage.attributes import attribute_names, set_attributes
 from fastvec.storage.bounded import UnsupportedFileError
 from fastvec.storage.gensim_objects import SavedObject
 from fastvec.storage.pickles import Record
 from fastvec.vectors.facebook import LONGEST_NGRAM, fold_in_end_of_sentence
 from fastvec.vectors.keyed_vectors import KeyedVectors
+from fastvec.vectors.native import STATE_NAMES
 from fastvec.vectors.subwords import FastTextKeyedVectors
 
 _PLAIN = (str, int, float, bool, bytes, type(None))
 # What gensim's trainer leaves on the keys.
 _TRAINING_ATTRIBUTES = ("code", "point", "sample_int", "index", "offset")
 _LONGEST_CODE = 128
+_GENSIMS_NAMES = STATE_NAMES | attribute_names(
+    """next_index vocab index2word index2entity syn0 syn0norm vectors_norm buckets_word hash2index
+    compatible_hash vectors_ngrams vectors_ngrams_lockf vectors_vocab_lockf
+    vectors_ngrams_norm vectors_vocab_norm num_ngram_vectors syn0_vocab syn0_ngrams
+    syn0_vocab_norm syn0_ngrams_norm ngrams ngrams_word count doctags max_rawint
+    offset2doctag vectors_docs_norm"""
+)
 
 
 def holds_vectors(saved: SavedObject) -> bool:
@@ -38,14 +47,17 @@ def build_vectors(saved: SavedObject, cls: Any = KeyedVectors) -> Any:
     listed = saved.get(_key_list_name(saved) or "index_to_key", list)
     index = _rows_by_key(saved)
     # gensim lists None for a reserved row, and can list a key again without using that row.
-    rows = [row for row, key in enumerate(listed) if _is_key(key) and index.get(key, row) == row]
+    rows = [
+        row
+        for row, key in enumerate(listed)
+        if (index.get(key, row) if _is_key(key) else index.get(None)) == row
+    ]
     keys = [listed[row] for row in rows]
     if "min_n" in saved:
         wv = _subword_vectors(saved, keys, rows)
     else:
-        wv = cls.from_arrays(
-            keys, _chosen(_matrix(saved, "vectors" if "syn0" not in saved else "syn0"), rows)
-        )
+        is_old = "syn0" in saved and "vectors" not in saved
+        wv = cls.from_arrays(keys, _chosen(_matrix(saved, "syn0" if is_old else "vectors"), rows))
     # A program can add other names for a row.
     if aliases := index.keys() - wv.key_to_index.keys():
         new_rows = {row: new for new, row in enumerate(rows)}
@@ -53,6 +65,8 @@ def build_vectors(saved: SavedObject, cls: Any = KeyedVectors) -> Any:
             raise ValueError("it has a key without a vector")
         wv.key_to_index |= {key: new_rows[index[key]] for key in index if key in aliases}
     wv.expandos = _attributes(saved, listed, rows)
+    if "alpha" not in saved:  # Before gensim 1.0, a model held its words itself.
+        set_attributes(wv, saved.own_attributes(_GENSIMS_NAMES), STATE_NAMES)
     return wv
 
 
@@ -73,10 +87,11 @@ def read_tree(saved: SavedObject, keys: list[Any]) -> tuple[list[np.ndarray], li
     else:
         columns = [saved.get("expandos", dict).get(name) for name in ("code", "point")]
         if not all(
-            isinstance(column, np.ndarray) and column.shape == (len(keys),) for column in columns
+            isinstance(column, np.ndarray) and column.ndim == 1 and len(column) >= len(keys)
+            for column in columns
         ):
             raise ValueError("its words have no Huffman codes")
-        pairs = list(zip(*columns, strict=True))
+        pairs = list(zip(*columns, strict=False))[: len(keys)]
     codes, points = [], []
     for code, point in pairs:
         codes.append(_path(code, 2).astype(np.uint8))
@@ -186,6 +201,8 @@ def _old_document_vectors(saved: SavedObject, cls: Any) -> Any:
     """gensim 3 gives the first rows to the integer tags from 0 to the largest."""
     if "doctag_syn0" in saved:
         raise UnsupportedFileError("is from before gensim 3.3: open and save it with gensim 3.8")
+    if "vectors_docs" not in saved:  # A model that was saved only for inference has dropped them.
+        return cls(_vector_size(saved))
     vectors, names = _matrix(saved, "vectors_docs"), saved.get("offset2doctag", list)
     integers = saved.get("max_rawint", int) + 1
     if integers < 0 or integers + len(names) != len(vectors) or not all(map(_is_key, names)):
@@ -214,15 +231,21 @@ def _subword_vectors(saved: SavedObject, keys: list[Any], rows: list[int]) -> Fa
     if not all(type(key) is str for key in keys) or len(set(keys)) < len(keys):
         raise ValueError("its words are not distinct strings")
     wv.index_to_key, wv.key_to_index = keys, {key: row for row, key in enumerate(keys)}
-    wv.vectors_vocab = _chosen(saved.floats("vectors_vocab", None, wv.vector_size), rows)
+    own = saved.floats("vectors_vocab", None, wv.vector_size)
+    # gensim's `add_vectors` gives a new word no row of its own. Its vector is kept if it was saved.
+    added = [row for row in range(len(keys)) if rows[row] >= len(own)]
+    wv.vectors_vocab = _chosen(np.pad(own, ((0, len(added)), (0, 0))) if added else own, rows)
     if bucket:
-        wv.buckets, wv.vectors_ngrams = _buckets(saved, bucket)
+        wv.used_buckets, wv.bucket_vectors = _buckets(saved, bucket)
     with np.errstate(all="ignore"):
         fold_in_end_of_sentence(wv)
         if "vectors" in saved:
             wv.vectors = _chosen(saved.floats("vectors", None, wv.vector_size), rows)
         else:
             wv.adjust_vectors()
+        if added and "vectors" in saved:
+            wv.vectors = np.array(wv.vectors)
+            wv[[keys[row] for row in added]] = wv.vectors[added]
     return wv
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastvec.storage.container import Container
+from fastvec.storage.container import Container, save_container
 from fastvec.storage.streams import Source, name_of
 from fastvec.vectors import (
     alignment,
@@ -162,7 +162,7 @@ class KeyedVectors(VectorTable):
         if not allow_inference:
             wanted = {key: None for key in wanted if self.has_index_for(key)}
         found, vectors, rows = lookup.known(self, list(wanted))
-        kind = KeyedVectors if hasattr(self, "vectors_ngrams") else type(self)
+        kind = KeyedVectors if hasattr(self, "bucket_vectors") else type(self)
         subset = kind.from_arrays(found, vectors, np.arange(len(found), 0, -1))
         for name, column in self.expandos.items() if copy_vecattrs else ():
             subset.expandos[name] = column[rows]
@@ -342,13 +342,12 @@ class KeyedVectors(VectorTable):
             fname_or_handle: A path, or a file open for writing bytes.
             separately: Ignored: one file holds everything.
             sep_limit: Ignored.
-            ignore: Attributes to leave out. Those of your own are never saved, and the keys and
-                vectors always are.
+            ignore: Attributes of your own to leave out. The keys and vectors are always saved.
             pickle_protocol: Ignored: the file is no pickle.
         """
         if kept := {"vectors", "index_to_key", "key_to_index", "expandos"} & set(ignore or ()):
             raise ValueError(f"cannot leave {', '.join(sorted(kept))} out of the file")
-        formats.save_vectors(self, fname_or_handle, "fastvec")
+        save_container(fname_or_handle, "vectors", self.to_arrays(ignore=ignore or ()), {})
 
     @classmethod
     def load(

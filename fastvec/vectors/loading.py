@@ -45,6 +45,7 @@ def load(
         format = detect_format(name, start)
         if format == "fastvec":
             container = read_container(source, stream, start, native.KINDS, mmap)
+            _warn_if_untrained(name, container.kind, container.metadata.get("settings"))
             return native.from_container(cls, container, limit=limit)
         if format == "gensim":
             return _keep_first(_load_gensim(cls, source, stream, start, mmap), limit)
@@ -172,13 +173,18 @@ def _load_gensim(cls: Any, source: Source, stream: IO[bytes], start: bytes, mmap
     file = read_saved(source, stream, start, mmap, with_outputs=False, cls=cls)
     if file.wv is None:
         raise ValueError(f"{name_of(source)} holds phrases, and no vectors; use Phrases.load")
-    if file.kind == "doc2vec" and not (file.settings["dm"] or file.settings.get("dbow_words")):
+    _warn_if_untrained(name_of(source), file.kind, file.settings)
+    return file.wv
+
+
+def _warn_if_untrained(name: str, kind: str, settings: Any) -> None:
+    is_documents = kind == "doc2vec" and isinstance(settings, dict)
+    if is_documents and not (settings.get("dm", 1) or settings.get("dbow_words")):
         warnings.warn(
-            f"{name_of(source)} never trained its word vectors, since it has dm=0 and "
+            f"{name} never trained its word vectors, since it has dm=0 and "
             "dbow_words=0. For its documents, use Doc2Vec.load or convert --documents",
             stacklevel=4,
         )
-    return file.wv
 
 
 def _counted(rows: Rows, has_keys: bool = False) -> Columns:

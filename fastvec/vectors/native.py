@@ -1,24 +1,42 @@
 """Vectors as the named arrays of a container."""
 
 import json
+import warnings
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fastvec.phrase_table import pack_tables, unpack_tables
+from fastvec.storage.attributes import (
+    attribute_names,
+    pack_attributes,
+    set_attributes,
+    unpack_attributes,
+)
 from fastvec.storage.container import Container
 from fastvec.storage.keys import pack_keys, unpack_keys
+from fastvec.storage.streams import Source, name_of
 from fastvec.vectors.table import VectorTable
 
 KINDS = ("vectors", "word2vec", "glove", "fasttext", "doc2vec")
+STATE_NAMES = attribute_names(
+    """vector_size index_to_key key_to_index vectors expandos vectors_lockf mapfile_path tokenizer
+    phrases recipe min_n max_n bucket vectors_vocab used_buckets bucket_vectors bucket_locks
+    norms lifecycle_events"""
+)
+"""The attributes of vectors that are fastvec's or gensim's, and so not a program's own."""
 Table = TypeVar("Table", bound=VectorTable)
 
 
-def to_arrays(table: VectorTable, prefix: str = "") -> dict[str, np.ndarray]:
+def to_arrays(
+    table: VectorTable, prefix: str = "", ignore: Iterable[str] = ()
+) -> dict[str, np.ndarray]:
     """Give all that the vectors hold as the arrays of our own format. A model adds its own.
 
     Args:
         prefix: Put before each name, so that one file can hold several sets of vectors.
+        ignore: Attributes of your own to leave out.
 
     Returns:
         The arrays by name. The large ones are not copies.
@@ -32,6 +50,7 @@ def to_arrays(table: VectorTable, prefix: str = "") -> dict[str, np.ndarray]:
     locks = np.asarray(table.vectors_lockf)
     arrays = pack_keys(keys) | {"vectors": vectors, "vectors_lockf": locks}
     arrays |= _attribute_arrays(table, len(keys)) | _origin_arrays(table) | table._subword_arrays()
+    arrays |= pack_attributes(table, {*STATE_NAMES, *ignore})
     return {prefix + name: array for name, array in arrays.items()}
 
 
@@ -81,6 +100,7 @@ def from_container(
             origin = json.loads(arrays["origin"].tobytes())
             table.tokenizer, table.recipe = origin["tokenizer"], origin["recipe"]
         table.phrases = list(unpack_tables(arrays))
+        set_attributes(table, unpack_attributes(arrays), STATE_NAMES)
         if "ngram_settings" in arrays:
             own = kept("vectors_vocab", arrays["vectors_vocab"])
             table._take_subword_arrays(arrays | {"vectors_vocab": own})
@@ -98,6 +118,16 @@ def filled_rows(table: VectorTable) -> tuple[list, np.ndarray]:
     if vectors.dtype.kind != "f":
         vectors = vectors.astype(np.float32)
     return list(table.index_to_key[: table.next_index]), vectors[: table.next_index]
+
+
+def warn_of_phrases(table: VectorTable, target: Source) -> None:
+    """Say so if vectors have phrases, before they are saved in a format that holds none."""
+    if any(each.scores for each in table.phrases):
+        warnings.warn(
+            f"{name_of(target)} gets the phrases' vectors, but not the rules that join words into "
+            "them, so embed will not find them in a text: only a .fastvec file keeps those",
+            stacklevel=3,
+        )
 
 
 def _attribute_arrays(table: VectorTable, count: int) -> dict[str, np.ndarray]:

@@ -64,17 +64,18 @@ def read_batches(file: Any, limit: int | None) -> Columns:
     extras = {"count": arrow.types.is_integer, "is_integer": arrow.types.is_boolean}
     extra = [f.name for f in schema if f.name in extras and extras[f.name](f.type)]
     lists: dict[str, list[Any]] = {name: [] for name in [key, *extra]}
-    value_type = schema.field(vector).type.value_type
-    dtype = np.dtype(np.float64 if arrow.types.is_float64(value_type) else np.float32)
-    data, widths = bytearray(), {getattr(schema.field(vector).type, "list_size", None)} - {None}
+    kind = _stored(schema.field(vector).type)
+    dtype = np.dtype(np.float64 if arrow.types.is_float64(kind.value_type) else np.float32)
+    data, widths = bytearray(), {getattr(kind, "list_size", None)} - {None}
     for batch in file.iter_batches(4096, columns=[vector, *lists]):
         batch = batch.slice(0, limit and limit - len(lists[key]))
         if any(column.null_count for column in batch.columns):
             raise UnsupportedFileError("has rows without a key, a vector or a count")
         for name, values in lists.items():
             values += batch[name].to_pylist()
-        widths |= set(batch[vector].value_lengths().unique().to_pylist())
-        data += batch[vector].flatten().to_numpy(zero_copy_only=False).astype(dtype).data
+        rows = getattr(batch[vector], "storage", batch[vector])
+        widths |= set(rows.value_lengths().unique().to_pylist())
+        data += rows.flatten().to_numpy(zero_copy_only=False).astype(dtype).data
         if len(lists[key]) == limit:
             break
     if len(widths) != 1 or not (width := widths.pop()):
@@ -84,12 +85,17 @@ def read_batches(file: Any, limit: int | None) -> Columns:
     return Columns(keys, np.frombuffer(data, dtype).reshape(len(keys), width), counts)
 
 
+def _stored(kind: Any) -> Any:
+    """An extension type, such as a tensor, is stored as a plain one."""
+    return getattr(kind, "storage_type", kind)
+
+
 def _key_and_vector(schema: Any) -> tuple[str, str]:
     """The columns of those names, or else the only one of text and the only one of lists."""
     types = import_arrow().types
     texts, integers, lists = [], [], []
     for field in schema:
-        kind = field.type.value_type if types.is_dictionary(field.type) else field.type
+        kind = field.type.value_type if types.is_dictionary(field.type) else _stored(field.type)
         if str(kind) in ("string", "large_string", "string_view"):
             texts.append(field.name)
         elif types.is_integer(kind):

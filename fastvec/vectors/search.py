@@ -6,6 +6,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from fastvec.machine import for_each
+
 # A block of rows stays in the cache between its two uses, so memory is read once. It is also
 # below the size at which OpenBLAS would start threads of its own.
 _BLOCK_VALUES = 3 << 17
@@ -153,22 +155,7 @@ def _merge(
 def _for_each(job: Callable[[int], None], starts: range) -> None:
     """BLAS has no threaded routine for norms, so a large matrix gets a few threads from us."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = min(cores or 1, 4, len(starts) // 8)
-    waiting = iter(starts)
-
-    def work() -> None:
-        for start in waiting:
-            job(start)
-
-    if threads < 2:
-        return work()
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(work) for _ in range(threads - 1)]
-        work()
-    for other in others:
-        other.result()
+    for_each(job, starts, min(cores or 1, 4, len(starts) // 8))
 
 
 def _floats(rows: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastvec.checks import whole_number
-from fastvec.machine import for_each
+from fastvec.machine import for_each, require_memory
 from fastvec.vectors.editing import resized
 from fastvec.vectors.keyed_vectors import KeyedVectors
 from fastvec.vectors.keys import Key
@@ -15,6 +15,12 @@ from fastvec.vectors.ngrams import MOST_BUCKETS, ngram_buckets
 from fastvec.vectors.search import group_sums
 
 _BLOCK_WORDS = 1 << 12
+# Files, and the pickles of release 0.2, have the rows in use under these names.
+_STORED_AS = {
+    "buckets": "used_buckets",
+    "vectors_ngrams": "bucket_vectors",
+    "vectors_ngrams_lockf": "bucket_locks",
+}
 
 
 class FastTextKeyedVectors(KeyedVectors):
@@ -34,10 +40,10 @@ class FastTextKeyedVectors(KeyedVectors):
     Attributes:
         vectors: Each seen word's vector, as of the last training or `adjust_vectors()`.
         vectors_vocab: Each seen word's own row.
-        vectors_ngrams: A row for each bucket in use.
-        buckets: The bucket of each row of `vectors_ngrams`, as int32, in any order. Assign a new
-            array to change it.
-        vectors_ngrams_lockf: What scales the training of each such row, or of all.
+        bucket_vectors: A row for each bucket in use.
+        used_buckets: The bucket of each of those rows, as int32, in any order. Assign a new array
+            to change it.
+        bucket_locks: What scales the training of each of those rows, or of all.
     """
 
     __slots__ = ("_bucket_index",)
@@ -58,9 +64,9 @@ class FastTextKeyedVectors(KeyedVectors):
         self.max_n = whole_number("max_n", max_n, 0)
         self.bucket = whole_number("bucket", bucket, 0, MOST_BUCKETS)
         self.vectors_vocab: np.ndarray = np.zeros((count, vector_size), dtype)
-        self.vectors_ngrams: np.ndarray = np.zeros((0, vector_size), dtype)
-        self.buckets: np.ndarray = np.zeros(0, np.int32)
-        self.vectors_ngrams_lockf: np.ndarray = np.ones(1, np.float32)
+        self.bucket_vectors: np.ndarray = np.zeros((0, vector_size), dtype)
+        self.used_buckets: np.ndarray = np.zeros(0, np.int32)
+        self.bucket_locks: np.ndarray = np.ones(1, np.float32)
 
     @classmethod
     def from_subwords(
@@ -95,12 +101,49 @@ class FastTextKeyedVectors(KeyedVectors):
                 "ngram_settings": np.array([min_n, max_n, bucket], np.int64),
                 "vectors_vocab": wv.vectors,
                 "vectors_ngrams": vectors_ngrams,
-                "vectors_ngrams_lockf": wv.vectors_ngrams_lockf,
+                "vectors_ngrams_lockf": wv.bucket_locks,
                 "buckets": np.arange(len(vectors_ngrams)) if buckets is None else np.array(buckets),
             }
         )
         wv.adjust_vectors()
         return wv
+
+    @property
+    def vectors_ngrams(self) -> np.ndarray:
+        """gensim's table, in which row b is bucket b. Asking for it gives every bucket a row.
+
+        That cannot happen during a run, which then gives a read-only copy.
+        """
+        if (table := self._all_rows()) is not self.bucket_vectors:
+            if self._derive is None:
+                self.vectors_ngrams = table
+            else:
+                table.flags.writeable = False
+        return table
+
+    @vectors_ngrams.setter
+    def vectors_ngrams(self, table: np.ndarray) -> None:
+        if len(self.bucket_locks) == len(self.used_buckets) > 1:
+            self.bucket_locks = self._by_bucket(self.bucket_locks, 1)
+        self.bucket_vectors, self.used_buckets = table, np.arange(table.shape[0], dtype=np.int32)
+
+    @property
+    def vectors_ngrams_lockf(self) -> np.ndarray:
+        """What scales the training of each row of `vectors_ngrams`, or of all."""
+        if len(self.bucket_locks) > 1:
+            self.vectors_ngrams = self._all_rows()
+        return self.bucket_locks
+
+    @vectors_ngrams_lockf.setter
+    def vectors_ngrams_lockf(self, locks: np.ndarray) -> None:
+        if np.size(locks) > 1:
+            self.vectors_ngrams = self._all_rows()
+        self.bucket_locks = locks
+
+    @property
+    def buckets(self) -> np.ndarray:
+        """The bucket of each row of `vectors_ngrams`, which is its number."""
+        return np.arange(self.bucket, dtype=np.int32)
 
     @property
     def vectors_vocab_lockf(self) -> np.ndarray:
@@ -113,7 +156,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def buckets_word(self) -> Sequence[np.ndarray]:
-        """The buckets of each seen word's n-grams. `ngram_rows` gives their rows."""
+        """The buckets of each seen word's n-grams."""
         return _WordBuckets(self)
 
     def ngram_rows(self, words: Iterable[Key]) -> tuple[np.ndarray, np.ndarray]:
@@ -123,40 +166,60 @@ class FastTextKeyedVectors(KeyedVectors):
             words: The words, seen or not.
 
         Returns:
-            `starts` (int64) and `rows` (int32). Word i has `rows[starts[i]:starts[i + 1]]`, in
-            which -1 stands for a bucket with no row.
+            `starts` (int64) and `rows` (int32). Word i has `rows[starts[i]:starts[i + 1]]`.
         """
-        starts, buckets = ngram_buckets(self._listed(words), self.min_n, self.max_n, self.bucket)
-        return starts, self.bucket_rows(buckets)
+        return ngram_buckets(self._listed(words), self.min_n, self.max_n, self.bucket)
 
-    def bucket_rows(self, buckets: np.ndarray) -> np.ndarray:
-        """Find the rows of `vectors_ngrams` that some buckets have.
+    def _rows_of(self, words: Iterable[Key]) -> tuple[np.ndarray, np.ndarray]:
+        """`ngram_rows`, for the rows of `bucket_vectors`."""
+        starts, buckets = self.ngram_rows(words)
+        return starts, self._bucket_rows(buckets)
 
-        Args:
-            buckets: An array of them.
+    def _all_rows(self) -> np.ndarray:
+        """The table with a row for every bucket, which is `bucket_vectors` if that has them."""
+        is_whole = len(self.used_buckets) == self.bucket
+        if is_whole and self._ascending_buckets()[1] is None:
+            return self.bucket_vectors
+        return self._by_bucket(self.bucket_vectors, 0)
 
-        Returns:
-            Each one's row as int32, or -1 if it has none.
-        """
-        if len(self.buckets) != len(self.vectors_ngrams):
+    def _by_bucket(self, values: np.ndarray, default: int) -> np.ndarray:
+        """From an entry for each bucket in use, one for every bucket."""
+        shape = max(self.bucket, self.used_buckets.max(initial=-1) + 1), *values.shape[1:]
+        require_memory(np.prod(shape) * 4.0, "a row for every bucket", "use bucket_vectors")
+        spread = np.full(shape, default, values.dtype) if default else np.zeros(shape, values.dtype)
+        spread[self.used_buckets] = values
+        return spread
+
+    def _ascending_buckets(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The buckets in use, sorted, and their rows, or None if they were in that order."""
+        if self._bucket_index[0] is not (used := self.used_buckets):
+            buckets, order = np.asarray(used, np.int32), None
+            if (np.diff(buckets) < 0).any():
+                order = np.argsort(buckets, kind="stable").astype(np.int32)
+            self._bucket_index = used, buckets if order is None else buckets[order], order
+        return self._bucket_index[1:]
+
+    def _bucket_rows(self, buckets: np.ndarray) -> np.ndarray:
+        """Each bucket's row of `bucket_vectors`, as int32, or -1 if it has none."""
+        if len(self.used_buckets) != self.bucket_vectors.shape[0]:
             raise ValueError(
-                f"vectors_ngrams has {len(self.vectors_ngrams)} rows, and buckets gives the "
-                f"bucket of {len(self.buckets)}: assign them together"
+                f"bucket_vectors has {len(self.bucket_vectors)} rows, and used_buckets gives the "
+                f"bucket of {len(self.used_buckets)}: assign them together"
             )
-        if not len(self.buckets):
+        ascending, order = self._ascending_buckets()
+        if len(ascending) == self.bucket:
+            places = buckets
+        elif len(buckets) > self.bucket // 64:
+            table = np.full(self.bucket, -1, np.int32)  # For so many, quicker than searching.
+            table[self.used_buckets] = np.arange(len(ascending), dtype=np.int32)
+            return table[buckets]
+        elif len(ascending):
+            places = np.searchsorted(ascending[:-1], buckets).astype(np.int32)
+        else:
             return np.full_like(buckets, -1)
-        if self._bucket_index[0] is not self.buckets:
-            order = np.argsort(self.buckets, kind="stable").astype(np.int32)
-            self._bucket_index = self.buckets, np.asarray(self.buckets, np.int32)[order], order
-        _, ascending, order = self._bucket_index
-        if len(order) < self.bucket and len(buckets) > self.bucket // 64:
-            rows = np.full(self.bucket, -1, np.int32)  # For so many, quicker than searching.
-            rows[ascending] = order
-            return rows[buckets]
-        if len(order) == self.bucket:
-            return order[buckets]
-        places = np.searchsorted(ascending[:-1], buckets)
-        return np.where(ascending[places] == buckets, order[places], np.int32(-1))
+        return np.where(
+            ascending[places] == buckets, places if order is None else order[places], np.int32(-1)
+        )
 
     def composed_vectors(
         self, ngram_rows: tuple[np.ndarray, np.ndarray] | None = None, workers: int = 1
@@ -164,7 +227,8 @@ class FastTextKeyedVectors(KeyedVectors):
         """Work out the seen words' vectors from `vectors_vocab` and `vectors_ngrams`.
 
         Args:
-            ngram_rows: That method's result for all seen words, to save hashing them again.
+            ngram_rows: For all seen words, their `starts` and their rows of `bucket_vectors`, to
+                save hashing them again.
             workers: The number of threads.
 
         Returns:
@@ -199,13 +263,15 @@ class FastTextKeyedVectors(KeyedVectors):
             seed: Of those rows.
         """
         used = ngram_buckets(self.index_to_key, self.min_n, self.max_n, self.bucket)[1]
-        new = np.setdiff1d(used, self.buckets)
-        if len(self.vectors_ngrams_lockf) == len(self.buckets) > 1:
-            locks = np.pad(self.vectors_ngrams_lockf, (0, len(new)), constant_values=1)
-            self.vectors_ngrams_lockf = locks
-        self.buckets, width = np.concatenate([self.buckets, new]), self.vector_size
+        new = np.setdiff1d(used, self.used_buckets)
+        if len(self.bucket_locks) == len(self.used_buckets) > 1:
+            locks = np.pad(self.bucket_locks, (0, len(new)), constant_values=1)
+            self.bucket_locks = locks
+        self.used_buckets, width = np.concatenate([self.used_buckets, new]), self.vector_size
         self.vectors_vocab = resized(self.vectors_vocab, (len(self), width), seed)
-        self.vectors_ngrams = resized(self.vectors_ngrams, (len(self.buckets), width), seed + 1)
+        self.bucket_vectors = resized(
+            self.bucket_vectors, (len(self.used_buckets), width), seed + 1
+        )
         self.allocate_vecattrs()
         self.adjust_vectors()
 
@@ -217,13 +283,13 @@ class FastTextKeyedVectors(KeyedVectors):
         workers: int = 1,
     ) -> np.ndarray:
         """The mean of each word's n-grams' rows, and of its row in `own` if that is given."""
-        shape = len(words), self.vectors_ngrams.shape[1]
-        means = np.empty(shape, self.vectors_vocab.dtype) if own is None else np.array(own)
+        shape = len(words), self.bucket_vectors.shape[1]
+        means = np.empty(shape, self.bucket_vectors.dtype) if own is None else np.array(own)
 
         def compose(first: int) -> None:
             stop = min(first + _BLOCK_WORDS, len(words))
             if ngram_rows is None:
-                sums, sizes = self._ngram_sums(*self.ngram_rows(words[first:stop]))
+                sums, sizes = self._ngram_sums(*self._rows_of(words[first:stop]))
             else:
                 starts, rows = ngram_rows[0][first : stop + 1], ngram_rows[1]
                 sums, sizes = self._ngram_sums(starts - starts[0], rows[starts[0] : starts[-1]])
@@ -234,10 +300,14 @@ class FastTextKeyedVectors(KeyedVectors):
         return means
 
     def _ngram_sums(self, starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From `ngram_rows`: each word's sum of them, and a column with their number."""
+        """From `_rows_of`: each word's sum of them, and a column with their number."""
         present = np.flatnonzero(rows >= 0)
         sizes = np.diff(np.searchsorted(present, starts))
-        sums = group_sums(self.vectors_ngrams, sizes, rows[present])
+        table, rows = self.bucket_vectors, rows[present]
+        if not isinstance(table, np.ndarray):  # A compressed table gives only one row at a time.
+            listed = np.array([table[row] for row in rows.tolist()], np.float32)
+            table, rows = listed.reshape(len(rows), self.vector_size), np.arange(len(rows))
+        sums = group_sums(table, sizes, rows)
         return sums, np.diff(starts).astype(np.float32)[:, None]
 
     # The core's hooks
@@ -248,12 +318,17 @@ class FastTextKeyedVectors(KeyedVectors):
         wv.vectors = wv.vectors_vocab = vectors
         return wv
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        names = _STORED_AS if "buckets" in state else {}
+        super().__setstate__({names.get(name, name): value for name, value in state.items()})
+
     def _clear_transient(self) -> None:
         super()._clear_transient()
         self._bucket_index = None, None, None
 
     def _can_compose(self, key: Key) -> bool:
-        return isinstance(key, str) and self.bucket > 0
+        # A classifier with no subwords still has buckets, for its pairs of words.
+        return isinstance(key, str) and self.bucket > 0 and self.max_n >= max(self.min_n, 1)
 
     def _compose(self, words: list[str]) -> np.ndarray:
         return self._means(words, None)
@@ -266,7 +341,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def _write(self, rows: list[int], vectors: np.ndarray) -> None:
         """Choose the words' own rows so that their means are `vectors`, and stay so."""
-        sums, sizes = self._ngram_sums(*self.ngram_rows([self.index_to_key[row] for row in rows]))
+        sums, sizes = self._ngram_sums(*self._rows_of([self.index_to_key[row] for row in rows]))
         if len(self.vectors_vocab) < len(self):
             self.vectors_vocab = self._grown("vectors_vocab", self.vectors_vocab, len(self))
         self.vectors_vocab[rows] = vectors * (sizes + 1) - sums
@@ -283,19 +358,26 @@ class FastTextKeyedVectors(KeyedVectors):
         arrays = {
             "ngram_settings": np.array([self.min_n, self.max_n, self.bucket], np.int64),
             "vectors_vocab": np.asarray(self.vectors_vocab)[: self.next_index],
-            "vectors_ngrams": np.asarray(self.vectors_ngrams),
-            "vectors_ngrams_lockf": np.asarray(self.vectors_ngrams_lockf),
-            "buckets": np.asarray(self.buckets, np.int32),
+            "vectors_ngrams": np.asarray(self.bucket_vectors),
+            "vectors_ngrams_lockf": np.asarray(self.bucket_locks),
+            "buckets": np.asarray(self.used_buckets, np.int32),
         }
         self._check_subwords(arrays)
+        if len(self.used_buckets) == self.bucket:  # A row of zeros is the same as none.
+            is_used = np.any(self.bucket_vectors, axis=1)
+            if has_locks := len(self.bucket_locks) == len(is_used) > 1:
+                is_used |= self.bucket_locks != 1
+            if not np.all(is_used):
+                names = ["buckets", "vectors_ngrams"] + ["vectors_ngrams_lockf"] * has_locks
+                arrays |= {name: arrays[name][is_used] for name in names}
         return arrays
 
     def _take_subword_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._check_subwords(arrays)
         self.min_n, self.max_n, self.bucket = arrays["ngram_settings"].tolist()
-        self.vectors_vocab, self.vectors_ngrams = arrays["vectors_vocab"], arrays["vectors_ngrams"]
-        self.vectors_ngrams_lockf = np.array(arrays["vectors_ngrams_lockf"])
-        self.buckets = np.array(arrays["buckets"], np.int32)
+        self.vectors_vocab, self.bucket_vectors = arrays["vectors_vocab"], arrays["vectors_ngrams"]
+        self.bucket_locks = np.array(arrays["vectors_ngrams_lockf"])
+        self.used_buckets = np.array(arrays["buckets"], np.int32)
 
     def _check_subwords(self, arrays: Mapping[str, np.ndarray]) -> None:
         buckets, bucket = np.sort(arrays["buckets"]), arrays["ngram_settings"][2]

@@ -1,7 +1,7 @@
 """From raw text to tokens, and to one vector for each text."""
 
-from collections.abc import Iterable, Mapping
-from itertools import chain, islice
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,16 @@ from fastvec.vectors.table import MISSING, VectorTable
 WEIGHTINGS = "mean", "sif", "zipf"
 _SMOOTHING = 1e-3  # The `a` of Arora et al.
 _BLOCK_TEXTS = 2048
+_KEPT_PIECES = 1 << 18
+_MARKS_IN_KEY = 3  # The most punctuation marks that a key is taken to have at one end.
 
 
 def tokenize(wv: VectorTable, text: str | None) -> list[str]:
-    """Treat a text as the training text was treated: by `tokenizer`, and then by `phrases`.
+    """Split a text into these vectors' words, and join their `phrases`.
 
-    Where `tokenizer` is None, as after training on lists or reading a word2vec file, the text is
-    split at white space, and each piece that is no key is then split as "words".
+    The text is split at white space. A piece that is no key is tried without its outer punctuation,
+    and then in lower case. If it is still unknown, it is split as "words", unless `tokenizer` is
+    "whitespace". With the tokenizer "words", the whole text is first put in lower case.
 
     Args:
         text: The text. A missing value has no tokens.
@@ -31,11 +34,7 @@ def tokenize(wv: VectorTable, text: str | None) -> list[str]:
     Returns:
         Its tokens, known or not.
     """
-    tokens = raw_text.tokenize(text, wv.tokenizer or "whitespace")
-    if wv.tokenizer is None:
-        keys = wv.key_to_index
-        tokens = [word for piece in tokens for word in _split_unknown(piece, keys)]
-    return apply_tables(wv.phrases, tokens)
+    return _Splitter(wv).tokens(raw_text.as_text(text))
 
 
 def embed(wv: VectorTable, texts: Iterable[Any], weighting: str = "mean") -> np.ndarray:
@@ -52,26 +51,55 @@ def embed(wv: VectorTable, texts: Iterable[Any], weighting: str = "mean") -> np.
     Returns:
         A row for each text. It is zeros if the text has no known word.
     """
-    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+    if raw_text.is_table(texts := raw_text.one_column(texts)):
         raise TypeError("texts must be a list or one column, not a dict or a whole table")
     shares = _shares(wv, one_of("weighting", weighting, WEIGHTINGS))
     waiting = iter([texts] if isinstance(plain_key(texts), str) else texts)
-    blocks = [_means(wv, [], shares)]
+    blocks, splitter = [_means(wv, [], shares)], _Splitter(wv)
     while block := list(islice(waiting, _BLOCK_TEXTS)):
-        blocks.append(_means(wv, [_tokens(wv, text) for text in block], shares))
+        blocks.append(_means(wv, [_tokens(splitter, text) for text in block], shares))
     return np.concatenate(blocks)
 
 
-def _split_unknown(piece: str, keys: Mapping[Key, int]) -> list[str]:
-    if piece in keys or (piece.isascii() and piece.isalpha() and piece.islower()):
-        return [piece]
-    return raw_text.tokenize(piece, "words")
+class _Splitter(dict[str, Sequence[str]]):
+    """The tokens of each piece of text between white space, worked out once."""
+
+    def __init__(self, wv: VectorTable) -> None:
+        self.wv, self._method = wv, one_of("tokenizer", wv.tokenizer, (*raw_text.TOKENIZERS, None))
+
+    def tokens(self, text: str) -> list[str]:
+        if len(self) > _KEPT_PIECES:
+            self.clear()
+        pieces = (raw_text.folded(text) if self._method == "words" else text).split()
+        tokens = list(chain.from_iterable(map(self.__getitem__, pieces)))
+        return apply_tables(self.wv.phrases, tokens)
+
+    def __missing__(self, piece: str) -> Sequence[str]:
+        tokens = self[piece] = [piece] if self._is_known(piece) else self._split(piece)
+        return tokens
+
+    def _is_known(self, word: str) -> bool:
+        """A word that only occurs inside phrases is no key, but they need it as it is."""
+        return word in self.wv.key_to_index or any(word in each.words for each in self.wv.phrases)
+
+    def _split(self, piece: str) -> list[str]:
+        before, core, after = raw_text.outer_marks(piece)
+        # A key may have marks of its own, as in `U.S.,` or `(C++)`, so the longest is tried first.
+        kept = product(*(range(min(len(marks), _MARKS_IN_KEY) + 1) for marks in (before, after)))
+        cuts = [(len(before) - left, right) for left, right in sorted(kept, key=sum, reverse=True)]
+        words = ["".join([*before[first:], core, *after[:stop]]) for first, stop in cuts]
+        for word, (first, stop) in zip(
+            [*words, *map(raw_text.folded, words)], cuts * 2, strict=True
+        ):
+            if self._is_known(word):
+                return [*before[:first], word, *after[stop:]]
+        return [piece] if self._method == "whitespace" else raw_text.tokenize(piece, "words")
 
 
-def _tokens(wv: VectorTable, text: Any) -> list[Key]:
-    text = plain_key(text)
+def _tokens(splitter: _Splitter, text: Any) -> list[Key]:
+    text, wv = plain_key(text), splitter.wv
     if isinstance(text, str | bytes | Mapping) or not isinstance(text, Iterable):
-        return tokenize(wv, raw_text.as_text(text))
+        return splitter.tokens(raw_text.as_text(text))
     tokens = unpadded(wv, text)
     return apply_tables(wv.phrases, tokens) if wv.phrases else tokens
 

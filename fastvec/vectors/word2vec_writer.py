@@ -43,6 +43,7 @@ def save_word2vec(
             raise ValueError("fvocab must be another file than the vectors'")
     if not write_header and keys and labels[0].startswith("\ufeff".encode()):
         raise ValueError(f"cannot save {keys[0]!r} first: it would be read as a byte-order mark")
+    native.warn_of_phrases(wv, path)
     wv.allocate_vecattrs()
     attribute = sort_attr or "count"
     ranks = wv.expandos[attribute][: len(keys)] if attribute in wv.expandos else None

@@ -19,7 +19,8 @@ COMMAND = [sys.executable, "-m", "fastvec", "train", "--vector-size", "12"]
 @pytest.fixture
 def train(topics_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda *options: main(["train", str(topics_file), "--vector-size", "12", *options])
+    command = ["train", str(topics_file), "--vector-size", "12", "--tokenize", "whitespace"]
+    return lambda *options: main([*command, *options])
 
 
 @pytest.mark.parametrize(
@@ -300,3 +301,16 @@ def test_a_missing_codec_is_named_before_training(train, tmp_path, monkeypatch, 
     monkeypatch.setitem(sys.modules, "lz4", None)
     assert train("-o", "v.txt.lz4", "--checkpoint", "run") == 1
     assert "smart_open[lz4]" in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("options", [[], ["--epochs", "2"], ["--method", "ppmi-svd"]])
+def test_no_training_option_changes_the_tokens(tmp_path, monkeypatch, capsys, options):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("The car, the Truck.\nA car is red, a truck is blue.\n" * 9)
+    command = ["train", "a.txt", "-o", "v.fastvec", "--vector-size", "12", *options]
+    command[5] = "2" if "ppmi-svd" in options else "12"
+    assert main(command) == 0 and "car," not in KeyedVectors.load("v.fastvec")
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "as words" in line and "--tokenize whitespace" in line
+    assert main([*command, "--tokenize", "whitespace"]) == 0
+    assert "car," in KeyedVectors.load("v.fastvec") and not capsys.readouterr().err

@@ -6,6 +6,7 @@ import io
 import json
 import pickle
 import sys
+import unicodedata
 from unittest import mock
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas
 import polars
 import pyarrow
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
@@ -167,7 +169,7 @@ def test_a_tsv_without_quoting_and_a_long_cell(tmp_path):
         ("a.csv", "", "no words"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b', "line 2"),
         ("a.jsonl", '["a"]', "line 1.*object"),
-        ("a.jsonl", '{"text": ["a"]}', "from_sentences"),
+        ("a.jsonl", '{"text": [["a"]]}', "line 1.*string or an integer"),
         ("a.parquet", as_parquet()[:-20], "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
@@ -181,3 +183,9 @@ def test_a_table_on_standard_input(monkeypatch):
     for content in as_parquet(), JSON_LINES.encode(), delimited().encode():
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
         assert list(Corpus.from_file("-", column="text")) == SENTENCES
+
+
+@given(st.lists(st.sampled_from([*"🇫🇷a !\u0301\u200d\ufe0f"])).map("".join))
+def test_a_flag_is_one_token_as_unicode_has_it(text):
+    parts = regex.split(r"((?=[\p{P}\p{S}])\X)", unicodedata.normalize("NFC", text))
+    assert tokenize(text) == " ".join(parts).split()

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 import fastvec
 from fastvec import Corpus, KeyedVectors
 from fastvec.models.doc2vec import TaggedDocument, TaggedLineDocument
+from fastvec.training import inference
 
 Doc2Vec = partial(fastvec.Doc2Vec, vector_size=12, min_count=1)
 TREE = {"hs": 1, "negative": 0}
@@ -298,3 +299,25 @@ def test_a_model_without_a_vocabulary_is_saved_too(texts, model, tmp_path):
     loaded.reset_from(model)
     loaded.train(tagged(texts[:400]))
     assert_array_equal(loaded.dv.vectors, model.dv.vectors)
+
+
+def test_tags_alone_need_no_window_and_leave_the_words_untrained(topics, tmp_path):
+    corpus, settings = fastvec.Corpus.from_sentences(topics[:99]), {"vector_size": 12, "workers": 1}
+    models = [fastvec.Doc2Vec(corpus, dm=0, window=window, **settings) for window in (0, 5)]
+    np.testing.assert_array_equal(models[0].dv.vectors, models[1].dv.vectors)
+    with pytest.raises(ValueError, match="window must be at least 1"):
+        fastvec.Doc2Vec(dm=0, dbow_words=1, window=0)
+    models[0].save(tmp_path / "model")
+    with pytest.warns(UserWarning, match="never trained its word vectors"):
+        fastvec.KeyedVectors.load(tmp_path / "model")
+
+
+def test_inference_pauses_inside_a_long_document_and_gives_the_same_bytes(topics, monkeypatch):
+    model = fastvec.Doc2Vec(fastvec.Corpus.from_sentences(topics[:99]), vector_size=12)
+    book, calls, kernel = topics[:3000].ravel(), [], inference.infer_documents
+    whole = model.infer_vector(book, epochs=1)
+    monkeypatch.setattr(
+        inference, "infer_documents", lambda a, b, _: not calls.append(1) and kernel(a, b, 1)
+    )
+    np.testing.assert_array_equal(model.infer_vector(book, epochs=1), whole)
+    assert len(calls) > 3

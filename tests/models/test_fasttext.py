@@ -58,7 +58,7 @@ def number_of(word):
 def test_only_buckets_in_use_have_rows_and_a_word_is_the_mean_of_its_own(text):
     wv = FastText(text, bucket=2_000_000, epochs=1).wv
     hashes = {key: ft_ngram_hashes(key, 3, 6, 2_000_000) for key in wv.index_to_key}
-    rows = dict(zip(wv.buckets.tolist(), wv.vectors_ngrams, strict=True))
+    rows = dict(zip(wv.used_buckets.tolist(), wv.bucket_vectors, strict=True))
     assert rows.keys() == set().union(*hashes.values())
     for own, (key, buckets) in zip(wv.vectors_vocab, hashes.items(), strict=True):
         assert_allclose(wv[key], np.mean([own, *map(rows.get, buckets)], axis=0), atol=1e-6)
@@ -72,7 +72,7 @@ def test_only_buckets_in_use_have_rows_and_a_word_is_the_mean_of_its_own(text):
 def test_without_ngrams_it_is_word2vec(topics, purity, sizes, mode, tmp_path):
     FastText(topics.astype(str), workers=2, **sizes, **mode).save(tmp_path / "m")
     wv = KeyedVectors.load(tmp_path / "m")
-    assert purity(wv) > 0.97 and not len(wv.vectors_ngrams)
+    assert purity(wv) > 0.97 and not len(wv.bucket_vectors)
     assert_array_equal(wv.vectors, wv.vectors_vocab)
 
 
@@ -93,13 +93,13 @@ def test_integer_keys_train(topics, purity, tmp_path):
 @pytest.mark.parametrize("settings", [{}, {"hs": 1, "negative": 0}], ids=str)
 def test_an_update_keeps_every_vector_and_trains_the_new_words(text, settings):
     model = FastText(text, epochs=1, bucket=10**6, sample=0, **settings)
-    keys, before, buckets = model.wv.index_to_key, model.wv.vectors, len(model.wv.buckets)
+    keys, before, buckets = model.wv.index_to_key, model.wv.vectors, len(model.wv.used_buckets)
     more = [["riverbank", "quartz", *row] for row in text[:50]]
     model.build_vocab(more, update=True)
     assert_allclose(model.wv[keys], before, atol=1e-7)
-    start = model.wv.vectors_ngrams[buckets:].copy()
+    start = model.wv.bucket_vectors[buckets:].copy()
     model.train(more)
-    assert len(start) and (model.wv.vectors_ngrams[buckets:] != start).any(axis=1).all()
+    assert len(start) and (model.wv.bucket_vectors[buckets:] != start).any(axis=1).all()
 
 
 def test_a_key_that_was_added_keeps_its_vector_and_trains(model):
@@ -209,3 +209,58 @@ def test_a_classifier_is_no_model_to_train_on(tmp_path):
     fasttext("supervised", "-input", tmp_path / "text", "-output", tmp_path / "m", "-thread", 1)
     with pytest.raises(NotImplementedError, match="load_facebook_vectors"):
         load_facebook_model(tmp_path / "m.bin")
+
+
+def test_under_gensims_names_row_b_is_bucket_b(topics, tmp_path):
+    model = FastText(topics[:300], workers=1, epochs=1)
+    wv, used = model.wv, len(model.wv.bucket_vectors)
+    model.freeze([5])
+    unseen, (_, rows), buckets = wv["5599"], wv.ngram_rows(["5599"]), wv.buckets
+    model.save(tmp_path / "before")
+    assert rows.tolist() == ft_ngram_hashes("5599", 3, 6, 5000) == buckets[rows].tolist()
+    assert len(wv.bucket_vectors) == used < len(wv.vectors_ngrams) == len(buckets) == 5000
+    np.testing.assert_allclose(wv.vectors_ngrams[rows].mean(axis=0), unseen, atol=1e-7)
+    assert np.flatnonzero(wv.vectors_ngrams_lockf == 0).tolist() == sorted(wv.ngram_rows([5])[1])
+    model.save(tmp_path / "after")
+    again = [fastvec.Word2Vec.load(tmp_path / name) for name in ("before", "after")]
+    assert len(again[1].wv.bucket_vectors) == used
+    for each in model, *again:
+        each.train(topics[:300])
+        np.testing.assert_allclose(each.wv.vectors, wv.vectors, atol=1e-6)
+    wv.vectors_ngrams[rows] = 1
+    assert (wv["5599"] == 1).all()
+
+
+def test_a_callback_may_read_or_assign_gensims_table(topics):
+    class Assign:
+        def on_epoch_end(self, model):
+            assert model.wv.vectors_ngrams.flags.writeable == (model.epochs_trained > 1)
+            model.wv.vectors_ngrams = model.wv.vectors_ngrams.copy()
+
+    plain, edited = (FastText(topics[:300], workers=1, callbacks=c) for c in ([], [Assign()]))
+    np.testing.assert_allclose(edited.wv.vectors, plain.wv.vectors, atol=1e-6)
+
+
+def test_buckets_without_ngram_lengths_are_no_subwords():
+    rows = np.ones((4, 2), np.float32)
+    wv = fastvec.FastTextKeyedVectors.from_subwords(["a"], 3 * rows[:1], rows, 0, 0, 4)
+    assert "unseen" not in wv and wv.embed(["a unseen"]).tolist() == [[3, 3]]
+
+
+def test_gensims_older_name_opens_a_bin_file(topics, tmp_path):
+    fastvec.save_facebook_model(model := FastText(topics[:50]), tmp_path / "m.bin")
+    loaded = fastvec.FastText.load_fasttext_format(tmp_path / "m.bin")
+    np.testing.assert_allclose(loaded.wv["5599"], model.wv["5599"], atol=1e-6)
+
+
+def test_a_compressed_table_can_stand_in_for_gensims():
+    class Table:
+        shape, dtype = (7, 2), np.float16
+
+        def __getitem__(self, row):
+            return np.array([int(row), 1], self.dtype)
+
+    wv = fastvec.FastTextKeyedVectors(2, 3, 3, 7)
+    wv.vectors_ngrams = table = Table()
+    assert wv.vectors_ngrams is table
+    assert wv["ab"].tolist() == [np.mean(ft_ngram_hashes("ab", 3, 3, 7)), 1]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import fastvec
 from fastvec import Doc2Vec, FastText, GloVe, Word2Vec
 from fastvec.models.doc2vec import TaggedDocument
 from fastvec.storage.container import load_container, save_container
@@ -137,5 +138,7 @@ def test_gensims_tree_gives_its_probabilities(name):
     ],
 )
 def test_another_kind_of_file_is_named(name, kind):
+    is_model = kind in ("doc2vec", "fasttext")
     with pytest.raises(ValueError, match=f"{Path(name).name} is .*{kind} file"):
-        Word2Vec.load(DATA / name)
+        (fastvec.GloVe if is_model else Word2Vec).load(DATA / name)
+    assert not is_model or kind == Word2Vec.load(DATA / name).KIND

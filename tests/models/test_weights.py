@@ -31,7 +31,7 @@ def make(kind, corpus, **settings):
 
 def matrices(model):
     """Each array that trains, as its owner and its name."""
-    own = ["vectors_vocab", "vectors_ngrams"] if isinstance(model, FastText) else ["vectors"]
+    own = ["vectors_vocab", "bucket_vectors"] if isinstance(model, FastText) else ["vectors"]
     found = [(model, name) for name in model.MATRICES if hasattr(model, name)]
     found += [(model.wv, name) for name in own if not isinstance(model, GloVe)]
     return [*found, (model.dv, "vectors")] if isinstance(model, Doc2Vec) else found
@@ -168,7 +168,7 @@ def test_a_second_trainer_is_refused_and_changes_nothing(kind, corpus, mid_epoch
 def by_word(model, keys):
     """All that belongs to each word."""
     rows = [model.wv.key_to_index[key] for key in keys]
-    names = {"syn1", "vectors_ngrams"}
+    names = {"syn1", "bucket_vectors"}
     found = [getattr(*each) for each in matrices(model) if each[1] not in names]
     found = [matrix[rows] for matrix in found if len(matrix) == len(rows)]
     tree = getattr(model, "tree", None)

@@ -3,6 +3,7 @@ import os
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -356,3 +357,17 @@ def test_a_corpus_whose_keys_were_cut_is_refused(topics):
     corpus.index_to_key = corpus.index_to_key[:-1]
     with pytest.raises(ValueError, match="index_to_key"):
         model.train(corpus)
+
+
+def test_only_the_training_thread_may_build_a_vocabulary(topics):
+    class Update:
+        def on_epoch_end(self, model):
+            with ThreadPoolExecutor(1) as pool, pytest.raises(RuntimeError, match="being trained"):
+                pool.submit(model.build_vocab, [["other"] * 9]).result()
+            model.build_vocab([["new"] * 9], update=True)
+
+    model = fastvec.Word2Vec(vector_size=12, epochs=2)
+    model.build_vocab(topics[:99])
+    model.callbacks = [Update()]
+    model.train(topics[:99])
+    assert "new" in model.wv and "other" not in model.wv

@@ -4,7 +4,9 @@ import gzip
 import itertools
 import os
 from types import SimpleNamespace
+from unittest import mock
 
+import joblib
 import numpy as np
 import psutil
 import pytest
@@ -37,7 +39,8 @@ def test_one_file_is_split_at_line_ends(client, tmp_path, ending):
     (tmp_path / "a.txt").write_bytes(ending.join(lines).encode("utf-8-sig"))
     whole, sharded = Corpus.from_file(tmp_path), ShardedCorpus.from_file(tmp_path / "a.txt", client)
     parts = shards_of(sharded)
-    assert all(parts) and [sentence for part in parts for sentence in part] == list(whole)
+    assert all(parts) == (ending != "\r")  # Such a file goes to one worker whole.
+    assert [sentence for part in parts for sentence in part] == list(whole)
     assert (sharded.index_to_key, len(sharded)) == (whole.index_to_key, len(whole))
     np.testing.assert_array_equal(sharded.counts, whole.counts)
 
@@ -67,7 +70,7 @@ def test_subwords_learn_and_resume_to_the_same_bytes(client, topics_file, purity
     whole = FastText(corpus_file=topics_file, client=client, vector_size=12, **settings)
     assert purity(whole.wv) > 0.97
     resumed = FastText.load(tmp_path / "half")
-    assert (resumed.wv.vectors_ngrams != whole.wv.vectors_ngrams).any(axis=1).all()
+    assert (resumed.wv.bucket_vectors != whole.wv.bucket_vectors).any(axis=1).all()
     resumed.resume(corpus_file=topics_file, client=client)
     assert resumed.wv.vectors.tobytes() == whole.wv.vectors.tobytes()
 
@@ -133,3 +136,18 @@ def test_a_run_resumes_on_the_cluster_or_off_it(client, topics_file, tmp_path):
     resumed.resume(corpus_file=topics_file, client=client)
     assert resumed.wv.vectors.tobytes() == whole.wv.vectors.tobytes()
     assert Word2Vec.load(tmp_path / "half").resume(corpus_file=topics_file)[1] == 72_000
+
+
+def test_an_adaptive_cluster_starts_and_joblib_does_not_count_its_threads(monkeypatch):
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    cluster = LocalCluster(n_workers=0, threads_per_worker=7, processes=False, **options)
+    with cluster, cluster.get_client() as own:
+        cluster.adapt(maximum=1, interval="50ms")
+        assert len(ShardedCorpus.from_corpus(Corpus.from_texts(["a b", "c"]), own)) == 2
+        vectorizer = pytest.importorskip("fastvec.sklearn").TextVectorizer(n_jobs=2)
+        monkeypatch.setattr(
+            "fastvec.recipes.train", train := mock.Mock(return_value=KeyedVectors(2))
+        )
+        with joblib.parallel_config("dask"):
+            vectorizer.fit(["a b"])
+        assert train.call_args.kwargs["workers"] == 2

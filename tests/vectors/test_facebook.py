@@ -127,7 +127,7 @@ def test_buckets_without_a_row_take_no_memory_again(tmp_path):
     wv, outputs = our_vectors(), np.ones((len(SEEN) - 1, 6), np.float32)
     write_facebook(tmp_path / "m.bin.gz", FacebookModel(wv, {"hs": 1}, outputs, 99))
     model = read_facebook(tmp_path / "m.bin.gz", with_outputs=True)
-    assert model.wv.buckets.tolist() == sorted(wv.buckets) and model.total_words == 99
+    assert model.wv.used_buckets.tolist() == sorted(wv.used_buckets) and model.total_words == 99
     assert_array_equal(model.wv[SEEN + UNSEEN], wv[SEEN + UNSEEN])
     assert_array_equal(model.outputs, np.vstack([outputs, np.zeros(6)]))
     first = KeyedVectors.load(tmp_path / "m.bin.gz", limit=2)
@@ -147,7 +147,7 @@ def test_a_model_from_before_the_signature():
     wv = our_vectors(["</s>", "a"], bucket=1)
     data, ngrams = content(FacebookModel(wv)), 4 + 5 + 4 + 3
     old = data[8:84] + data[HEADER_BYTES:117] + data[118:206] + data[207:]
-    expected = (wv.vectors_vocab[0] + ngrams * wv.vectors_ngrams[0]) / (ngrams + 1)
+    expected = (wv.vectors_vocab[0] + ngrams * wv.bucket_vectors[0]) / (ngrams + 1)
     assert_allclose(KeyedVectors.load(io.BytesIO(old))["</s>"], expected, atol=1e-7)
 
 
@@ -180,13 +180,13 @@ def test_a_truncated_model_is_an_error(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", ["", ".gz"])
 def test_loading_does_not_hold_the_matrix_twice(tmp_path, suffix):
     wv, path = our_vectors(bucket=50_000, size=100), tmp_path / f"m.bin{suffix}"
-    wv.buckets, wv.vectors_ngrams = np.arange(50_000), np.ones((50_000, 100), np.float32)
+    wv.used_buckets, wv.bucket_vectors = np.arange(50_000), np.ones((50_000, 100), np.float32)
     write_facebook(path, FacebookModel(wv))
     load_facebook_vectors(path)  # What this imports is not counted.
     tracemalloc.start()
     try:
         load_facebook_vectors(path)
-        assert tracemalloc.get_traced_memory()[1] < 1.5 * wv.vectors_ngrams.nbytes
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * wv.bucket_vectors.nbytes
     finally:
         tracemalloc.stop()
 

@@ -29,8 +29,8 @@ def random_subwords(words=SEEN, min_n=2, max_n=4, bucket=5000):
     wv.index_to_key, wv.key_to_index = list(words), {word: n for n, word in enumerate(words)}
     wv.resize_vectors()
     wv.expandos["count"] = np.arange(len(words))
-    order = np.random.default_rng(0).permutation(len(wv.buckets))
-    wv.buckets, wv.vectors_ngrams = wv.buckets[order], wv.vectors_ngrams[order]
+    order = np.random.default_rng(0).permutation(len(wv.used_buckets))
+    wv.used_buckets, wv.bucket_vectors = wv.used_buckets[order], wv.bucket_vectors[order]
     return wv
 
 
@@ -79,8 +79,8 @@ def test_a_word_may_be_bytes_that_are_cut_off():
 def test_many_words_are_hashed_and_composed_as_single_ones():
     wv = random_subwords([f"w{n}é" for n in range(17_000)], bucket=300)
     for row in 0, 4095, 4096, 16_383, 16_384, 16_999:
-        rows = [wv.buckets.tolist().index(bucket) for bucket in wv.buckets_word[row]]
-        mean = np.vstack([wv.vectors_vocab[row], wv.vectors_ngrams[rows]]).mean(axis=0)
+        rows = [wv.used_buckets.tolist().index(bucket) for bucket in wv.buckets_word[row]]
+        mean = np.vstack([wv.vectors_vocab[row], wv.bucket_vectors[rows]]).mean(axis=0)
         assert_allclose(wv.vectors[row], mean, atol=1e-7)
 
 
@@ -111,9 +111,9 @@ def test_vectors_equal_those_of_the_fasttext_program(tmp_path, min_n, max_n):
 @pytest.mark.filterwarnings("error")
 def test_a_bucket_with_no_row_counts_as_zeros(wv):
     full = np.zeros((wv.bucket, 12), np.float32)
-    full[wv.buckets] = wv.vectors_ngrams
+    full[wv.used_buckets] = wv.bucket_vectors
     buckets = ft_ngram_hashes("knight", 2, 4, wv.bucket)
-    assert 0 < np.isin(buckets, wv.buckets).mean() < 1
+    assert 0 < np.isin(buckets, wv.used_buckets).mean() < 1
     assert_allclose(wv["knight"], full[buckets].mean(axis=0), atol=1e-7)
     assert not wv["qq"].any() and not wv.get_vector("qq", norm=True).any()
     assert not random_subwords(min_n=5, max_n=5)[""].any()
@@ -156,7 +156,7 @@ def test_edits_survive_composing_again(wv):
 def test_look_ups_follow_training(wv):
     with wv.derived_from(wv.composed_vectors):
         before = wv.vectors
-        wv.vectors_ngrams += 1
+        wv.bucket_vectors += 1
         assert_array_equal(wv[SEEN], wv.vectors)
         assert (wv["night"] > before[0]).all()
     assert_array_equal(wv.vectors, wv.composed_vectors())
@@ -165,15 +165,15 @@ def test_look_ups_follow_training(wv):
 @pytest.mark.parametrize("mmap", [None, "r"])
 def test_files_and_copies_keep_the_subwords(wv, tmp_path, mmap):
     wv.vectors_vocab_lockf = np.arange(len(wv), dtype=np.float32)
-    wv.vectors_ngrams_lockf = np.arange(len(wv.buckets), dtype=np.float32)
+    wv.bucket_locks = np.arange(len(wv.used_buckets), dtype=np.float32)
     wv.save(tmp_path / "v")
     loaded = KeyedVectors.load(tmp_path / "v", mmap)
     for other in loaded, copy.deepcopy(wv), pickle.loads(pickle.dumps(wv, 0)):
         assert type(other) is FastTextKeyedVectors
         assert_array_equal(other[SEEN + UNSEEN], wv[SEEN + UNSEEN])
-        for name in "vectors_vocab", "buckets", "vectors_vocab_lockf", "vectors_ngrams_lockf":
+        for name in "vectors_vocab", "used_buckets", "vectors_vocab_lockf", "bucket_locks":
             assert_array_equal(getattr(other, name), getattr(wv, name))
-    wv.buckets = np.zeros_like(wv.buckets)
+    wv.used_buckets = np.zeros_like(wv.used_buckets)
     with pytest.raises(ValueError, match="distinct"):
         wv.save(tmp_path / "other")
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastvec import KeyedVectors
 from fastvec.phrase_table import PhraseTable
 from fastvec.vectors import FastTextKeyedVectors
+from fastvec.vectors.formats import save_vectors
 from fastvec.vectors.search import group_sums
 
 KEYS = ["the", "war", "peace", "new_york_times", "U.S."]
@@ -23,7 +24,7 @@ def wv():
 @pytest.mark.parametrize(
     ("tokenizer", "tokens"),
     [
-        ("whitespace", "The U.S. war, new york"),
+        ("whitespace", "the U.S. war , new york"),
         ("words", "the u . s . war , new york"),
         (None, "the U.S. war , new york"),
     ],
@@ -105,3 +106,36 @@ def test_group_sums_equal_plain_sums(sizes, width):
     sums = group_sums(matrix.astype(np.float32), np.array(sizes, np.int64), rows)
     for found, end, size in zip(sums, np.cumsum(sizes), sizes, strict=True):
         assert (found == np.bincount(rows[end - size : end], minlength=4) @ matrix).all()
+
+
+@pytest.mark.parametrize("tokenizer", [None, "whitespace"])
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Paris, Apple, apple. APPLE!", "Paris , Apple , apple . apple !"),
+        ('"US" (us) U.S., (C++)', '" US " ( us ) U.S. , ( C++ )'),
+        ("E-mail... «Paris»", "e-mail . . . « Paris »"),
+        ("New York, new", "New_York , new"),
+    ],
+)
+def test_a_piece_loses_its_punctuation_before_its_case(tokenizer, text, tokens):
+    keys = ["Paris", "Apple", "apple", "US", "us", "U.S.", "C", "C++", "e-mail", "New_York", "new"]
+    wv = KeyedVectors.from_arrays(keys, np.eye(len(keys)))
+    wv.tokenizer, wv.phrases = tokenizer, [PhraseTable({"New_York": 1.0})]
+    assert wv.tokenize(text) == tokens.split()
+
+
+def test_one_column_of_a_matrix_or_a_table_is_texts(wv):
+    texts = ["the war", "Peace!"]
+    frames = pytest.importorskip("pandas").DataFrame, pytest.importorskip("pyarrow").table
+    columns = [np.array(texts, kind)[:, None] for kind in (object, str)]
+    for column in *columns, *(frame({"text": texts}) for frame in frames):
+        np.testing.assert_array_equal(wv.embed(column), wv.embed(texts))
+
+
+@pytest.mark.parametrize("format", ["text", "binary", "npz", "projector", "fasttext"])
+def test_an_export_says_that_it_leaves_phrases_behind(wv, tmp_path, format):
+    wv.phrases = [PhraseTable({"new_york": 1.0})]
+    with pytest.warns(UserWarning, match="rules that join") as caught:
+        save_vectors(wv, tmp_path / "v.tsv", format)
+    assert len(caught) == 1

@@ -1,0 +1,1 @@
+"""The part of `gensim.scripts` that handles word vectors."""

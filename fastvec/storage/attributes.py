@@ -1,0 +1,102 @@
+"""A program's own attributes on our objects, if they are plain data: JSON values and arrays."""
+
+import json
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastvec.storage.npy import checked_text, plain_dtype
+
+_VALUES, _ARRAY = "own", "own:"
+_DEEPEST = 50
+_MOST_VALUES = 50_000_000  # A list may hold another many times over, and JSON spells each out.
+
+
+class _NotPlainError(Exception):
+    pass
+
+
+def attribute_names(listed: str) -> frozenset[str]:
+    """A set of names, from a text that has them between white space."""
+    return frozenset(listed.split())
+
+
+def plain_attributes(values: Mapping[str, Any], done: str, owner: str) -> dict[str, Any]:
+    """Those that a file can hold. A warning says that the `owner`'s others are not `done`."""
+    kept, others = {}, []
+    for name, value in values.items():
+        try:
+            is_array = isinstance(value, np.ndarray) and not hasattr(value, "mask")
+            is_plain = is_array and (plain_dtype(value.dtype.str) or value.dtype.kind == "U")
+            kept[name] = value if is_plain else _json_value(value, _DEEPEST, [_MOST_VALUES])
+        except _NotPlainError:
+            others.append(repr(name[:60]))
+    if others:
+        warnings.warn(
+            f"{owner}: {', '.join(others[:20])} cannot be {done}. Of a program's own attributes, "
+            "fastvec keeps only JSON values and arrays of numbers or strings",
+            stacklevel=2,
+        )
+    return kept
+
+
+def _json_value(value: Any, depth: int, room: list[int]) -> Any:
+    """A copy that JSON gives back unchanged. `room` counts down the values that may follow."""
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if type(value) in (list, dict):
+        room[0] -= len(value)
+        if depth and room[0] >= 0 and type(value) is list:
+            return [_json_value(each, depth - 1, room) for each in value]
+        if depth and room[0] >= 0 and all(isinstance(key, str) for key in value):
+            return {key: _json_value(each, depth - 1, room) for key, each in value.items()}
+    raise _NotPlainError
+
+
+def pack_attributes(owner: object, left_out: Iterable[str]) -> dict[str, np.ndarray]:
+    """The owner's attributes, but for those `left_out`, as arrays of a container."""
+    skipped = set(left_out)
+    own = {name: value for name, value in vars(owner).copy().items() if name not in skipped}
+    values, texts, arrays = {}, {}, {}
+    for name, value in plain_attributes(own, "saved", type(owner).__name__).items():
+        if not isinstance(value, np.ndarray):
+            values[name] = value
+        elif value.dtype.kind in "SU":  # A container holds only numbers.
+            texts[name] = value.dtype.str, value.shape
+            arrays[_ARRAY + name] = np.frombuffer(value.tobytes(), np.uint8)
+        else:
+            arrays[_ARRAY + name] = value
+    if values or texts:
+        arrays[_VALUES] = np.frombuffer(json.dumps([values, texts]).encode(), np.uint8)
+    return arrays
+
+
+def unpack_attributes(arrays: Mapping[str, np.ndarray], prefix: str = "") -> dict[str, Any]:
+    """The reverse of `pack_attributes`, from the arrays whose names start with `prefix`."""
+    start, packed = prefix + _ARRAY, arrays.get(prefix + _VALUES)
+    try:
+        values, texts = ({}, {}) if packed is None else json.loads(packed.tobytes())
+    except RecursionError:
+        raise ValueError("an attribute is nested too deeply") from None
+    values |= {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}
+    for name, (code, shape) in texts.items():
+        if (dtype := plain_dtype(code)) is None:
+            raise ValueError(f"the attribute {name!r} has no plain type")
+        values[name] = checked_text(np.array(values[name]).view(dtype).reshape(shape))
+    return values
+
+
+def set_attributes(owner: object, values: Mapping[str, Any], ours: Collection[str]) -> None:
+    """A file may replace neither the state that is `ours`, nor a method, nor a class's constant."""
+    for name, value in values.items():
+        inherited = (
+            vars(each)[name]
+            for each in type(owner).__mro__
+            if name in vars(each)
+            and (each.__module__.startswith("fastvec.") or callable(vars(each)[name]))
+        )
+        if name not in ours and not list(inherited):
+            vars(owner)[name] = value

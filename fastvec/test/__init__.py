@@ -1,0 +1,1 @@
+"""The part of `gensim.test` that programs use, which is no test."""
