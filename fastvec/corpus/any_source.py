@@ -14,6 +14,7 @@ from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.shards import ShardedCorpus
 from fastvec.corpus.sources import is_stream
+from fastvec.corpus.tables import as_list, is_list
 from fastvec.ragged import members_of
 from fastvec.storage.spool import Spool
 from fastvec.text import column_names, is_missing, is_table, one_column
@@ -67,7 +68,9 @@ def read_any(
 def read_items(items: Any, tokenize: str | None, workers: int | None) -> Corpus:
     """Texts or lists of tokens, whichever the first item is. No string is taken for a path."""
     first, items = _peek(items)
-    if isinstance(first, str):
+    if isinstance(first, str) and is_list(first) and tokenize is None:
+        items = map(as_list, items)  # A data frame that was read from a CSV has lists as strings.
+    elif isinstance(first, str):
         return Corpus.from_texts(items, tokenize=tokenize or "words", workers=workers)
     if tokenize is not None and first is not None:
         raise ValueError("tokenize is for files and texts: this source is tokens already")

@@ -75,7 +75,7 @@ class Corpus:
             raise ValueError("there must be one count for each word")
         self.blank_lines = np.array(blank_lines, np.int64)
         lines = len(self) + len(self.blank_lines)
-        if (np.diff(self.blank_lines, prepend=-1, append=lines) <= 0).any():
+        if lines > len(self) and (np.diff(self.blank_lines, prepend=-1, append=lines) <= 0).any():
             raise ValueError("the blank lines must ascend, and lie among the sentences")
 
     @classmethod

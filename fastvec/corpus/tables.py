@@ -76,29 +76,31 @@ def read_column(
 ) -> tuple[bool, Iterator[Cell]]:
     """Whether a column holds lists of tokens, as its first filled cell tells, and all its cells."""
     cells = (
-        (label(source), place, cell)
+        (name, place, cell)
         for source in sources
+        for name in [label(source)]
         for place, cell in _cells(source, column, encoding, keep_blank)
     )
     missing, first = 0, next(cells, None)
     while first and first[2] in ("", None):
         missing, first = missing + 1, next(cells, None)
-    has_lists = bool(first) and _is_list(first[2])  # type: ignore[index]
+    has_lists = bool(first) and is_list(first[2])  # type: ignore[index]
 
     def checked() -> Iterator[Cell]:
         yield from itertools.repeat(None, missing)
         for name, place, cell in itertools.chain([first] if first else [], cells):
             try:
-                yield _as_list(cell) if has_lists else _as_text(cell)
+                yield as_list(cell) if has_lists else _as_text(cell)
             except (TypeError, SyntaxError) as error:
                 raise ValueError(f"{name}, {place}, column {column!r}: {error}") from None
 
     return has_lists, checked()
 
 
-def _is_list(cell: Any) -> bool:
-    if type(cell) is str:  # One number in brackets is more likely a reference to a source.
-        return bool(_PRINTED_LIST.fullmatch(cell)) and not cell[1:-1].isdecimal()
+def is_list(cell: Any) -> bool:
+    """Whether a cell holds a list of tokens, or a text that is one as Python prints it."""
+    if type(cell) is str:  # A text can be a reference such as [1], or the mark for an omission.
+        return bool(_PRINTED_LIST.fullmatch(cell)) and not re.fullmatch(r"\[(\d+|\.+)\]", cell)
     return isinstance(cell, list)
 
 
@@ -110,7 +112,9 @@ def _as_text(cell: Any) -> str | None:
     raise TypeError(f"a text must be a string, not the {type(cell).__name__} {cell!r:.40}")
 
 
-def _as_list(cell: Any) -> list[Any] | None:
+def as_list(cell: Any) -> list[Any] | None:
+    """The tokens in a cell of a column of lists, or None if it is missing."""
+    cell = cell.as_py() if hasattr(cell, "as_py") else cell
     if isinstance(cell, list):
         if set(map(type, cell)) <= {str, int}:
             return cell

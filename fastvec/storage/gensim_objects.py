@@ -47,7 +47,7 @@ class SavedObject:
         """Those that are not `known` to be gensim's, as far as they are plain data."""
         names = [name for name in [*self._attributes, *sorted(self._aside)] if type(name) is str]
         own = {
-            name: self._side_file(name) if name in self._aside else self.raw(name)
+            name: self._own_array(name) if name in self._aside else self.raw(name)
             for name in names
             # The name of a file beside this one must not lead to another folder.
             if name.isidentifier() and name not in known and not name.startswith("__")
@@ -76,6 +76,12 @@ class SavedObject:
         if any(needed not in (None, found) for needed, found in sizes):
             raise ValueError(f"its {name} has the shape {array.shape}, which does not fit the rest")
         return np.require(array, array.dtype.newbyteorder("="), "C")
+
+    def _own_array(self, name: str) -> object:
+        try:
+            return self._side_file(name)
+        except ValueError as error:  # It holds objects, say. The model is whole without it.
+            return error
 
     def _side_name(self, name: str) -> str:
         ending = "npz" if str(self._path).endswith((".gz", ".bz2")) else "npy"

@@ -59,7 +59,7 @@ def zip_member(source: PathName) -> tuple[str, str] | None:
     """For `a.zip` or `a.zip/b.txt`: the archive, and the member's name or an empty string."""
     name = name_of(source)
     if "://" in name:
-        found = re.match(r"([^?#]*?\.zip)(?:/([^?#]*))?([?#].*)?$", name, re.IGNORECASE)
+        found = re.match(r"(\w+://[^/]*/[^?#]*?\.zip)(?:/([^?#]*))?([?#].*)?$", name, re.IGNORECASE)
         return (found[1] + (found[3] or ""), found[2] or "") if found else None
     for suffix in re.finditer(r"\.zip(?=$|[/\\])", name, re.IGNORECASE):
         if os.path.isfile(archive := os.path.expanduser(name[: suffix.end()])):

@@ -130,9 +130,12 @@ class FastTextKeyedVectors(KeyedVectors):
     @property
     def vectors_ngrams_lockf(self) -> np.ndarray:
         """What scales the training of each row of `vectors_ngrams`, or of all."""
-        if len(self.bucket_locks) > 1:
-            self.vectors_ngrams = self._all_rows()
-        return self.bucket_locks
+        # Outside a run, asking for the table gives every bucket its lock too.
+        if len(self.bucket_locks) == 1 or self.vectors_ngrams is self.bucket_vectors:
+            return self.bucket_locks
+        locks = self._by_bucket(self.bucket_locks, 1)
+        locks.flags.writeable = False
+        return locks
 
     @vectors_ngrams_lockf.setter
     def vectors_ngrams_lockf(self, locks: np.ndarray) -> None:

@@ -83,6 +83,9 @@ class _Splitter(dict[str, Sequence[str]]):
         return word in self.wv.key_to_index or any(word in each.words for each in self.wv.phrases)
 
     def _split(self, piece: str) -> list[str]:
+        if piece.isalnum():  # Most unknown pieces have no marks to look for.
+            word = raw_text.folded(piece)
+            return [word if self._method != "whitespace" or self._is_known(word) else piece]
         before, core, after = raw_text.outer_marks(piece)
         # A key may have marks of its own, as in `U.S.,` or `(C++)`, so the longest is tried first.
         kept = product(*(range(min(len(marks), _MARKS_IN_KEY) + 1) for marks in (before, after)))

@@ -112,6 +112,13 @@ def test_lists_of_tokens_are_read_as_from_a_frame(tmp_path, rows, way):
         Corpus.from_file(path, column="t", tokenize="words")
 
 
+def test_a_frame_that_was_read_from_a_csv_gives_its_lists():
+    saved = pandas.DataFrame({"t": [["Good", "car"], None, ["bad", "car"]]}).to_csv()
+    frame = pandas.read_csv(io.StringIO(saved))
+    wv = fastvec.train(frame, column="t", min_count=1, vector_size=12)
+    assert set(wv.index_to_key) == {"Good", "bad", "car"}
+
+
 def test_a_text_may_start_as_a_list_does():
     file = io.StringIO()
     csv.writer(file).writerows([["id", "text"], [1, "[1]"], [2, "['a'] is a list"]])

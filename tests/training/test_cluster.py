@@ -139,7 +139,7 @@ def test_a_run_resumes_on_the_cluster_or_off_it(client, topics_file, tmp_path):
 
 
 def test_an_adaptive_cluster_starts_and_joblib_does_not_count_its_threads(monkeypatch):
-    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     cluster = LocalCluster(n_workers=0, threads_per_worker=7, processes=False, **options)
     with cluster, cluster.get_client() as own:
         cluster.adapt(maximum=1, interval="50ms")
