@@ -112,10 +112,10 @@ def _find_heading(lines: list[str], column: str) -> _Heading:
 
 def _below_titles(lines: list[str], separator: str, column: str) -> _Heading:
     """Of the rows that have only titles above them, the first that names the column and fits."""
+    cells = split_rows(lines, separator)  # This comes first, since it lifts the limit on a cell.
     reader, starts = _reader(lines, separator, strict=False), [0]
     for _ in reader:
         starts.append(reader.line_num)
-    cells = split_rows(lines, separator)
     rows = [_Heading(separator, at + 1, row) for at, row in zip(starts, cells, strict=False)]
     rows = [row for row in rows if row.filled] or [_Heading(separator, 1, [])]
 

@@ -139,3 +139,8 @@ def test_a_series_is_a_column_whatever_its_labels(label):
     wv = fastvec.train(texts, vector_size=12, min_count=1)
     assert wv.embed(texts).any(axis=1).tolist() == [True, True]
     assert len(Corpus.from_sentences(texts.str.split())) == 2
+
+
+def test_a_long_cell_is_read_under_pythons_default_limit():
+    csv.field_size_limit(1 << 17)
+    assert cells("id,text\n1," + "a" * 200_000 + "\n") == ["a" * 200_000]
