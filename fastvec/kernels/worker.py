@@ -23,11 +23,15 @@ Early on, vectors grow exponentially, and a sum of private copies cannot compoun
 
 
 class Job(Struct):
-    """Tokens to train on, which one worker or many take in order."""
+    """The tokens `begin:end` of an epoch, which one worker or many claim in chunks."""
 
-    cursor: Int64s  # The next token to claim. Moving it past `end` stops all workers.
+    cursor: Int64s  # Where the next chunk starts. Moving it past `end` stops all workers.
+    begin: int
     end: int
     chunk: int
+    # The epoch's chunk i is the corpus's chunk `i * stride % shuffled`, for i below `shuffled`.
+    stride: int
+    shuffled: int
     key: np.uint64
     # The rate falls by `fall` for each token, but only after each `batch`, and not below `floor`.
     rate: Float64
@@ -122,8 +126,9 @@ def train_chunks(worker: Worker, pause: int) -> bool:
     """
     job, cursor = worker.job, address(worker.job.cursor, 0)
     while True:
-        begin = minimum(fetch_and_add(cursor, job.chunk), job.end)
-        end = minimum(begin + job.chunk, job.end)
+        claimed = fetch_and_add(cursor, job.chunk)
+        begin = minimum(maximum(claimed, job.begin), job.end)
+        end = minimum(claimed + job.chunk, job.end)
         is_due = (worker.tokens >= worker.share) | (begin - worker.taken >= worker.patience)
         if worker.has_hot_rows & (is_due | (begin == end)):
             worker.renew(begin, begin < end)
@@ -134,7 +139,10 @@ def train_chunks(worker: Worker, pause: int) -> bool:
         worker.text.restarts = worker.words == 0
         worker.tokens += end - begin
         worker.exposure += rate * (end - begin)
-        if not _train_chunk(worker, begin, end, job.key, np.float32(rate)):
+        number, shift = begin // job.chunk, 0
+        if number < job.shuffled:
+            shift = (number * job.stride % job.shuffled - number) * job.chunk
+        if not _train_chunk(worker, begin + shift, end + shift, job.key, np.float32(rate)):
             job.has_diverged = True
             fetch_and_add(cursor, job.end)
         elif begin >= pause:

@@ -23,9 +23,7 @@ _MOST_BYTES = 1 << 20  # Of one table's copies in one thread.
 _FIRST_ROWS = 1 << 17  # Frequent words come early even unsorted, and each row here takes 8 bytes.
 _MOST_SHARE = 1 << 16  # The most tokens that one thread trains between two merges,
 _MOST_TOKENS = 1 << 20  # and that all do.
-# The curvature is measured again once the run has grown by this factor. It can rise quickly where a
-# corpus changes its words, and merges overshoot until it is measured.
-_MEASURE_AFTER = 1.1
+_MEASURE_AFTER = 1.7  # The curvature is measured again once the run has grown by this factor.
 
 
 class HotRows:

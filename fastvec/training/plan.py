@@ -1,6 +1,7 @@
 """What a run trains, and the workers that do it. Every back end comes down to these."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
@@ -27,6 +28,7 @@ from fastvec.training.schedule import Run, Tally
 LONGEST_CHUNK = 2048
 # Rows' floats multiplied between two visits to Python: some hundredths of a second, for Ctrl-C.
 _PAUSE_WORK = 1 << 29
+_LEAST_STRETCHES = 61  # An epoch reads the corpus at about so many places at once.
 
 
 class Plan:
@@ -91,7 +93,9 @@ class Plan:
         # A chunk has one rate, so chunks end where a batch does, unless batches are tiny.
         batch = max(round(run.batch * len(examples)), min(longest, len(examples) // 16), 1)
         batch = batch if run.fall else longest
-        return Job(cursor=Room(1), chunk=batch // -(-batch // longest))
+        chunk = batch // -(-batch // longest)
+        chunks = max(1, len(examples) // chunk)
+        return Job(cursor=Room(1), chunk=chunk, shuffled=chunks, stride=_stride(chunks))
 
     def new_worker(
         self, examples: Examples, job: Job, rows: Mapping[str, Rows], learns: bool = True
@@ -152,9 +156,21 @@ class Plan:
         return method
 
 
+def _stride(chunks: int) -> int:
+    """The step that visits every chunk once, going round some tens of stretches of the corpus.
+
+    A corpus is often sorted by topic or language. Read in order, its end undoes what its start has
+    taught, and merges overshoot, since they are damped by each word's share of the whole corpus.
+    """
+    stretches = next(n for n in itertools.count(_LEAST_STRETCHES) if math.gcd(n, chunks) == 1)
+    # Each stretch is then read from front to back, which suits a corpus on disk.
+    return pow(stretches, -1, chunks)
+
+
 def assign(job: Job, run: Run, tokens: int, begin: int, end: int, stream: int = 0) -> None:
     """Point a job at the tokens `begin:end` of the run's current epoch, which has so many."""
-    job.cursor[0], job.end, job.key = begin, end, np.uint64(run.key(stream))
+    job.cursor[0], job.begin, job.end = begin - begin % job.chunk, begin, end
+    job.key = np.uint64(run.key(stream))
     job.rate, job.fall, job.floor = run.rate, run.fall / max(tokens, 1), run.end_alpha
     job.batch = max(run.batch * tokens, 1)
 

@@ -40,6 +40,12 @@ def in_turns(monkeypatch):
     return arrange
 
 
+def loss_of(model, corpus):
+    model.workers = 1
+    model.train(corpus, epochs=1, start_alpha=0, end_alpha=0, compute_loss=True)
+    return model.losses[-1]
+
+
 def on_real_cores(count):
     return itertools.cycle(range(count))
 
@@ -58,10 +64,26 @@ def test_32_workers_learn_what_one_does(treebank, variant, schedule, in_turns, m
     in_turns(schedule, lambda workers: copies.append(workers[-1].hot[0].copies.counts[0]))
     models.append(Word2Vec(treebank, workers=32, **settings))
     monkeypatch.undo()
-    for model in models:
-        model.workers = 1
-        model.train(treebank, epochs=1, start_alpha=0, end_alpha=0, compute_loss=True)
-    assert max(copies) > 10 and models[1].losses[-1] < 1.005 * models[0].losses[-1]
+    losses = [loss_of(model, treebank) for model in models]
+    assert max(copies) > 10 and losses[1] < 1.005 * losses[0]
+
+
+@pytest.mark.parametrize("workers", [1, 16])
+def test_a_corpus_sorted_by_language_trains_like_a_shuffled_one(
+    treebank, workers, in_turns, monkeypatch
+):
+    lines = [
+        [f"{12 * number // 24_000}:{word}" for word in sentence]
+        for number, sentence in zip(range(24_000), treebank, strict=False)
+    ]
+    shuffled = [lines[number] for number in np.random.default_rng(0).permutation(len(lines))]
+    models = [Word2Vec(shuffled, vector_size=12, workers=1)]
+    if workers > 1:
+        in_turns(on_real_cores)
+    models.append(Word2Vec(lines, vector_size=12, workers=workers))
+    monkeypatch.undo()
+    losses = [loss_of(model, shuffled) for model in models]
+    assert losses[1] < 1.05 * losses[0]
 
 
 def test_the_most_visited_rows_are_private(treebank, in_turns):

@@ -27,4 +27,5 @@ def test_workers_train_each_token_at_the_rate_of_its_batch(tokens, batch, worker
     model.wv.vectors[:], model.wv.vectors_lockf = 1e-3, np.zeros(1, np.float32)
     model.train(corpus, epochs=1, start_alpha=0.02, end_alpha=0.01)
     expected = 0.02 - 0.01 * (np.arange(tokens) // batch * batch / tokens)
-    np.testing.assert_allclose(model.syn1neg[:tokens, 0] * 2e3, expected, rtol=1e-4)
+    rates = np.sort(model.syn1neg[:tokens, 0] * 2e3)[::-1]  # Chunks train in a shuffled order.
+    np.testing.assert_allclose(rates, expected, rtol=1e-4)
