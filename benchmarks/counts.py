@@ -8,8 +8,8 @@ from scipy.sparse.linalg import svds
 from benchmarks.shared import Setup
 from benchmarks.timing import RACE_HEADINGS, THREADS, Table, race
 from fastvec import Corpus, cooccurrence, ppmi, truncated_svd
+from fastvec._support.machine import usable_memory
 from fastvec.corpus.vocabulary import frequent_words, rows_of
-from fastvec.machine import usable_memory
 from fastvec.reference import counts as twin
 
 DIMENSIONS = 100

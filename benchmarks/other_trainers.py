@@ -8,7 +8,7 @@ from benchmarks.shared import Setup, warm_up
 from benchmarks.timing import RACE_HEADINGS, THREADS, Table, race, take_turns
 from benchmarks.word2vec import gensim_from_file
 from fastvec import Corpus, GloVe, Word2Vec
-from fastvec.machine import blas_threads
+from fastvec._support.machine import blas_threads
 
 _SOFTMAX_PRODUCTS = 1e9  # Tokens times words: enough for a steady rate, on any corpus.
 _SIDE = 4096

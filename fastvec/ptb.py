@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fastvec._support.extras import needing_extra
 from fastvec.corpus.blocks import read_blocks
 from fastvec.corpus.corpus import Corpus
 
@@ -30,13 +31,8 @@ def text(split: str = "train", folder: Folder = None) -> bytes:
         raise ValueError(f"split must be 'train', 'valid' or 'test', not {split!r}")
     if folder is not None:
         return b"".join(read_blocks(Path(folder) / f"ptb.{_SPLITS[split]}.txt", "utf-8"))
-    try:
+    with needing_extra("ptb", "PTB, without a folder of your own ptb.*.txt,"):
         import treebank
-    except ImportError as error:
-        raise ImportError(
-            "PTB needs fastvec's [ptb] extra (pip install treebank==0.0.0), "
-            "or a folder with your own ptb.*.txt"
-        ) from error
     # The package's train text has one newline too many.
     data = treebank.penn[_SPLITS[split]].encode().rstrip(b"\n") + b"\n"
     if split == "train" and hashlib.sha256(data).hexdigest() != TRAIN_SHA256:

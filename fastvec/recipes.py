@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.machine import usable_memory
 from fastvec.corpus import Corpus
 from fastvec.corpus.any_source import read_any
 from fastvec.corpus.vocabulary import EmptyVocabularyError
-from fastvec.machine import usable_memory
-from fastvec.models.phrases import Phrases
 from fastvec.models.ppmi_svd import NoAssociationError, PpmiSvd
 from fastvec.models.word2vec import Word2Vec
+from fastvec.phrases.model import Phrases
 from fastvec.settings import Settings
 from fastvec.vectors import KeyedVectors
-from fastvec.vectors.copies import copy_origin
+from fastvec.vectors.table import copy_origin
 
 _MOST_COUNTED = 20_000_000  # Tokens. Beyond them, more counting gains less than training does.
 _BYTES_PER_TOKEN = 320  # At worst, ten new cells in the counts, their PPMI and its transpose.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
-from fastvec.checks import one_of, real_number, whole_number
-from fastvec.machine import worker_count
+from fastvec._support.checks import one_of, real_number, whole_number
+from fastvec._support.machine import worker_count
 
 LOSSES = "negative", "hierarchical", "softmax"
 MOST_NEGATIVES = 10_000

@@ -8,20 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastvec.checks import one_of
+from fastvec._support.checks import one_of
+from fastvec._support.extras import needing_extra
+from fastvec._support.machine import usable_cores
 from fastvec.corpus.any_source import read_items
-from fastvec.machine import usable_cores
 from fastvec.settings import Settings
 from fastvec.text import TOKENIZERS, is_table, one_column
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.texts import WEIGHTINGS
 
-try:
+with needing_extra("sklearn", "fastvec.sklearn"):
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted
-except ImportError as error:
-    raise ImportError("fastvec.sklearn needs scikit-learn: install the [sklearn] extra") from error
 
 
 class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from fastvec.checks import one_of
+from fastvec._support.checks import one_of
 
 TOKENIZERS = "whitespace", "words"
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fastvec.checks import whole_number
+from fastvec._support.checks import whole_number
+from fastvec._support.machine import require_memory
 from fastvec.corpus import Corpus
 from fastvec.counts.cooccurrence import cooccurrence
-from fastvec.machine import require_memory
 
 _ROWS_AT_ONCE = 256
 

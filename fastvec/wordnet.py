@@ -8,7 +8,8 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastvec.checks import one_of, whole_number
+from fastvec._support.checks import one_of, whole_number
+from fastvec._support.extras import needing_extra
 
 _DEBIAN_FOLDER = Path("/usr/share/wordnet")
 _TAGS = {"noun": "n", "verb": "v", "adjective": "a", "adverb": "r"}
@@ -98,10 +99,8 @@ def _synsets(word: str, pos: str | None) -> list[Any]:
 
 
 def _database() -> Any:
-    try:
+    with needing_extra("wordnet", "WordNet"):
         import nltk
-    except ImportError as error:
-        raise ImportError("WordNet needs fastvec's [wordnet] extra (pip install nltk)") from error
     for name in "corpora/wordnet", "corpora/wordnet.zip/wordnet/":
         with contextlib.suppress(LookupError):
             return nltk.data.find(name)

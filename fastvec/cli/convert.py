@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from fastvec.cli.overwriting import check_outputs
-from fastvec.cli.vector_files import add_format_argument, add_vectors_argument, load_vectors
+from fastvec.cli.vector_files import add_format_argument, add_vectors_argument, read_options
 
 
 def add_commands(commands: Any) -> None:
@@ -21,14 +21,9 @@ def add_commands(commands: Any) -> None:
 
 def run(arguments: Namespace) -> None:
     """Run the command with its parsed `arguments`."""
-    from fastvec.vectors import KeyedVectors
-    from fastvec.vectors.formats import check_savable, output_files, save_vectors
-    from fastvec.vectors.loading import load_documents
+    from fastvec.formats.files import check_savable, output_files, read_file, write_file
 
     check_savable(arguments.output, arguments.format)
     check_outputs([*output_files(arguments.output, arguments.format)], [arguments.vectors])
-    if arguments.documents:
-        wv = load_documents(KeyedVectors, arguments.vectors, arguments.limit)
-    else:
-        wv = load_vectors(arguments)
-    save_vectors(wv, arguments.output, arguments.format)
+    options = read_options(arguments)._replace(documents=arguments.documents)
+    write_file(arguments.output, read_file(arguments.vectors, options), arguments.format)

@@ -21,9 +21,9 @@ def run(arguments: Namespace) -> None:
     """Run the command with its parsed `arguments`."""
     import json
 
-    from fastvec.vectors.summary import summarize
+    from fastvec.formats.files import describe_file
 
-    facts = summarize(arguments.file, arguments.encoding)
+    facts = describe_file(arguments.file, arguments.encoding)
     if arguments.json:
         # JSON has no infinity, which a setting can be.
         print_json(json.loads(json.dumps(facts), parse_constant=str))

@@ -7,6 +7,7 @@ import time
 from argparse import Namespace
 from typing import Any
 
+from fastvec._support.extras import needing_extra
 from fastvec.cli.output import printable
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
@@ -56,15 +57,15 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fastvec.vectors import formats
+    from fastvec.formats import files
 
     given, output = given_settings(arguments), arguments.output
     method, is_documents = _method(arguments, given), arguments.method == "doc2vec"
     format = arguments.format
-    if arguments.subwords and not format and formats.choose_format(output) == "binary":
+    if arguments.subwords and not format and files.choose_format(output).name == "binary":
         format = "fasttext"  # The other .bin would drop the n-grams.
-    formats.check_savable(output, format)
-    check_outputs([*formats.output_files(output, format), arguments.checkpoint], arguments.corpus)
+    files.check_savable(output, format)
+    check_outputs([*files.output_files(output, format), arguments.checkpoint], arguments.corpus)
     model: Any = method and _saved_model(arguments, method, given)
     began = time.perf_counter()
     with announcing_compilation(), _client(arguments.scheduler) as client:
@@ -87,7 +88,7 @@ def run(arguments: Namespace) -> None:
 
         save_facebook_model(model, output)
     else:
-        formats.save_vectors(wv, output, format)
+        files.write_file(output, wv.to_contents(), format)
     if sys.stderr.isatty():
         summary = f"{len(wv):,} vectors from {corpus.total_words:,} words in {seconds:.1f} s"
         print(f"{printable(output)}: {summary}", file=sys.stderr)
@@ -120,7 +121,7 @@ def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
 def _check_keys(output: str, format: str | None, corpus: Any, min_count: float) -> None:
     """Find a word that the output cannot hold now, and not after training."""
     from fastvec.corpus.vocabulary import retained
-    from fastvec.vectors.formats import check_savable
+    from fastvec.formats.files import check_savable
 
     words = retained(corpus.index_to_key, corpus.counts, min_count).tolist()
     check_savable(output, format, [corpus.index_to_key[word] for word in words])
@@ -183,8 +184,6 @@ def _trained(
 def _client(address: str | None) -> contextlib.AbstractContextManager[Any]:
     if address is None:
         return contextlib.nullcontext()
-    try:
+    with needing_extra("dask", "--scheduler"):
         from distributed import Client
-    except ImportError as error:
-        raise ImportError("--scheduler needs Dask: install fastvec's [dask] extra") from error
     return Client(address)

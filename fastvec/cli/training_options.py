@@ -80,9 +80,9 @@ def given_settings(arguments: Namespace) -> dict[str, Any]:
 
 def read_corpus(arguments: Namespace, client: Any = None, tokenizer: str | None = None) -> Any:
     """Without `--tokenize` or a `tokenizer`, the text decides, and the user is told."""
+    from fastvec.cluster.shards import ShardedCorpus
     from fastvec.corpus import Corpus
     from fastvec.corpus.any_source import as_words, is_raw
-    from fastvec.corpus.shards import ShardedCorpus
 
     options = {name: getattr(arguments, name) for name in ("encoding", "tokenize", "column")}
     if client is None:

@@ -3,7 +3,10 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
+from fastvec.formats import FORMATS, WRITABLE
+
 if TYPE_CHECKING:
+    from fastvec.formats.interface import ReadOptions
     from fastvec.vectors import KeyedVectors
 
 
@@ -23,20 +26,27 @@ def add_vectors_argument(parser: ArgumentParser) -> None:
 
 
 def add_format_argument(parser: ArgumentParser) -> None:
-    """Add --format, for `save_vectors`."""
+    """Add --format, for `write_file`."""
+    suffixes = ", ".join(each.suffixes[0] for each in FORMATS.values() if each.suffixes)
     parser.add_argument(
         "--format",
-        choices=("text", "binary", "glove", "fastvec", "fasttext", "parquet", "npz", "projector"),
-        help="default: by OUT's suffix (.fastvec, .bin, .parquet, .npz, .tsv), otherwise text",
+        choices=WRITABLE,
+        help=f"default: by OUT's suffix ({suffixes}), otherwise text",
     )
+
+
+def read_options(arguments: Namespace) -> "ReadOptions":
+    from fastvec.formats.interface import ReadOptions
+
+    return ReadOptions(None, arguments.encoding, arguments.unicode_errors, arguments.limit)
 
 
 def load_vectors(arguments: Namespace) -> "KeyedVectors":
     """Open the file that the arguments of `add_vectors_argument` name."""
+    from fastvec.formats.files import read_file
     from fastvec.vectors import KeyedVectors
 
-    options = {name: getattr(arguments, name) for name in ("encoding", "unicode_errors", "limit")}
-    return KeyedVectors.load(arguments.vectors, **options)
+    return KeyedVectors.from_contents(read_file(arguments.vectors, read_options(arguments)))
 
 
 def key_for(wv: "KeyedVectors", word: str) -> str | int:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import regex
 
+from fastvec._support.ragged import members_of
+from fastvec.cluster.shards import ShardedCorpus
 from fastvec.corpus.corpus import Corpus
 from fastvec.corpus.delimited import column_name
 from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.readers import LineSentence
-from fastvec.corpus.shards import ShardedCorpus
 from fastvec.corpus.sources import is_stream
 from fastvec.corpus.tables import as_list, is_list
-from fastvec.ragged import members_of
 from fastvec.storage.spool import Spool
 from fastvec.text import column_names, is_missing, is_table, one_column
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec.checks import one_of
+from fastvec._support.checks import one_of
+from fastvec._support.machine import require_memory, worker_count
+from fastvec._support.progress import progress_bar
 from fastvec.corpus.encoding import Format, encode_files, encode_texts
 from fastvec.corpus.parts import BATCH_TOKENS, count_ids
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sentences import encode_sentences, encode_walks, flatten_rows
 from fastvec.corpus.sources import Sources, is_saved, label, list_sources, no_words
-from fastvec.machine import require_memory, worker_count
-from fastvec.phrase_table import PhraseTable, pack_tables, unpack_tables
-from fastvec.progress import progress_bar
+from fastvec.phrases.table import PhraseTable, pack_tables, unpack_tables
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.storage.spool import immutable

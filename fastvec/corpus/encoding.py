@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastvec.checks import one_of
+from fastvec._support.checks import one_of
+from fastvec._support.machine import thread_map
 from fastvec.corpus.blocks import read_blocks, text_blocks
 from fastvec.corpus.decoding import line_of, wrong_encoding
 from fastvec.corpus.parts import FEW_WORDS, Encoded, Part, Reader, join, join_known, listed
@@ -15,7 +16,6 @@ from fastvec.corpus.sentences import encode_sentences
 from fastvec.corpus.sources import Source, label
 from fastvec.corpus.tables import read_column
 from fastvec.corpus.words import ProseWords, Words
-from fastvec.machine import thread_map
 from fastvec.text import TOKENIZERS
 
 _MOST_READERS = 8  # Each holds a few blocks, and merging their words keeps up with no more.

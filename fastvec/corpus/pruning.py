@@ -10,13 +10,13 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from fastvec.checks import real_number
+from fastvec._support.checks import real_number
+from fastvec.cluster.shards import ShardedCorpus
 from fastvec.corpus.corpus import Corpus, require_one_source
 from fastvec.corpus.encoding import Format, file_parts
 from fastvec.corpus.parts import Part, cut_sentences, listed
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sentences import sentence_parts
-from fastvec.corpus.shards import ShardedCorpus
 from fastvec.corpus.sources import (
     Source,
     Sources,

@@ -5,12 +5,12 @@ from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Any
 
+from fastvec._support.machine import worker_count
 from fastvec.corpus.blocks import read_blocks
 from fastvec.corpus.decoding import line_of, wrong_encoding
 from fastvec.corpus.encoding import Format, encode_files
 from fastvec.corpus.parts import Encoded, cut_sentences
 from fastvec.corpus.sources import Source, Sources, is_stream, label, list_sources
-from fastvec.machine import worker_count
 
 
 class LineSentence:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+from fastvec._support.extras import needing_extra
 from fastvec.corpus.decoding import as_utf8, decoded_lines, with_line_feeds
 from fastvec.corpus.delimited import (
     SEPARATORS,
@@ -228,10 +229,8 @@ def _json_cells(
 
 
 def _parquet_cells(file: IO[bytes], name: str, column: str) -> Iterator[Any]:
-    try:
+    with needing_extra("parquet", name):
         from pyarrow import ArrowException, parquet
-    except ImportError as error:
-        raise ImportError(f"{name} needs fastvec's [parquet] extra: pip install pyarrow") from error
     try:
         table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         column = column_name(name, column, table.schema_arrow.names)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastvec.machine import require_memory, thread_map
+from fastvec._support.machine import require_memory, thread_map
 
 _DENSE_CELLS = 1 << 20
 BYTES_PER_CELL = 12

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastvec.checks import one_of, whole_number
+from fastvec._support.checks import one_of, whole_number
+from fastvec._support.machine import require_memory, thread_map, worker_count
+from fastvec._support.progress import progress_bar
+from fastvec.cluster.counting import sum_over_shards
+from fastvec.cluster.shards import ShardedCorpus, as_shards
 from fastvec.corpus import Corpus, as_corpus
-from fastvec.corpus.shards import ShardedCorpus, as_shards
 from fastvec.counts.blocks import BYTES_PER_CELL, spans, stack, trimmed
-from fastvec.counts.cluster import sum_over_shards
 from fastvec.kernels.cooccurrence import (
     BREAK,
     Segment,
@@ -23,8 +25,6 @@ from fastvec.kernels.cooccurrence import (
     index_stream,
     pack_stream,
 )
-from fastvec.machine import require_memory, thread_map, worker_count
-from fastvec.progress import progress_bar
 
 WEIGHTINGS = "flat", "distance"
 SIDES = "both", "left", "right"

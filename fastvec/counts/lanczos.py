@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
+from fastvec._support.machine import require_memory
 from fastvec.counts.products import Operator, accumulate, gram, overlaps
 from fastvec.kernels.layout import aligned_zeros
-from fastvec.machine import require_memory
 
 TOLERANCE = 0.025
 """The largest residual of a pair, relative to its eigenvalue. Values err by about its square."""

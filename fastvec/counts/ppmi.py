@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastvec.checks import real_number
+from fastvec._support.checks import real_number
+from fastvec._support.machine import require_memory, thread_map, worker_count
+from fastvec._support.progress import progress_bar
 from fastvec.counts.blocks import as_matrix, spans, sparsify, trimmed
 from fastvec.kernels.pmi import add_margins, score_rows
-from fastvec.machine import require_memory, thread_map, worker_count
-from fastvec.progress import progress_bar
 
 _BLOCK_CELLS = 1 << 17
 

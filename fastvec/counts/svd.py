@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from fastvec.checks import whole_number
+from fastvec._support.checks import whole_number
+from fastvec._support.machine import Crew, require_memory, worker_count
 from fastvec.counts.blocks import as_matrix, sparsify
 from fastvec.counts.lanczos import leading_vectors
 from fastvec.counts.products import Map, Operator, gram
 from fastvec.kernels.panels import PANEL
-from fastvec.machine import Crew, require_memory, worker_count
 
 Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
 

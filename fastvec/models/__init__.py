@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from fastvec.lazy import lazy_names
+from fastvec._support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fastvec.models.doc2vec import Doc2Vec as Doc2Vec
     from fastvec.models.fasttext import FastText as FastText
     from fastvec.models.glove import GloVe as GloVe
-    from fastvec.models.phrases import Phrases as Phrases
     from fastvec.models.ppmi_svd import PpmiSvd as PpmiSvd
     from fastvec.models.word2vec import Word2Vec as Word2Vec
+    from fastvec.phrases.model import Phrases as Phrases
     from fastvec.vectors import KeyedVectors as KeyedVectors
 
 # Programs assert that this is not negative, which in gensim means that training is compiled.
@@ -22,7 +22,7 @@ __all__, __getattr__, __dir__ = lazy_names(
         "models.doc2vec": "Doc2Vec",
         "models.fasttext": "FastText",
         "models.glove": "GloVe",
-        "models.phrases": "Phrases",
+        "phrases.model": "Phrases",
         "models.ppmi_svd": "PpmiSvd",
         "models.word2vec": "Word2Vec",
         "vectors": "KeyedVectors",

@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastvec.checks import one_of, whole_number
+from fastvec._support.checks import one_of, whole_number
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.models import saving
 from fastvec.settings import Settings
 from fastvec.storage.streams import Source
 from fastvec.training.schedule import Run
 from fastvec.vectors import KeyedVectors
-from fastvec.vectors.copies import copy_origin
+from fastvec.vectors.table import copy_origin
 
 VECTOR_KINDS = "input", "output", "sum", "concat"
 

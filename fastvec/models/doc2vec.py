@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fastvec._support.machine import worker_count
 from fastvec.corpus import Corpus, as_corpus
 from fastvec.corpus.sources import Sources
-from fastvec.machine import worker_count
+from fastvec.gensim_compat.saved_files import GensimFile
 from fastvec.models import FAST_VERSION as FAST_VERSION
 from fastvec.models import matrices, outputs
 from fastvec.models.arguments import takes_settings
@@ -27,7 +28,6 @@ from fastvec.training.tables import FROZEN, Table, can_train_in_place, same_arra
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.keys import key_list
 from fastvec.vectors.search import unit
-from fastvec.vectors.word2vec_writer import save_word2vec
 
 
 class Doc2Vec(Word2Vec):
@@ -210,7 +210,7 @@ class Doc2Vec(Word2Vec):
                 raise ValueError(
                     "two keys would be spelled alike: pass another prefix, or use save"
                 )
-        save_word2vec(joined, fname, fvocab, binary)
+        joined.save_word2vec_format(fname, fvocab, binary, sort_attr=None)
 
     @between_runs
     def reset_from(self, other_model: Any) -> None:
@@ -268,9 +268,10 @@ class Doc2Vec(Word2Vec):
         super()._restore(container)
         self.dv = KeyedVectors.from_container(container, "dv.")
 
-    def _restore_gensim(self, saved: Any) -> None:
+    def _restore_gensim(self, saved: GensimFile) -> None:
         super()._restore_gensim(saved)
-        self.dv = saved.dv
+        if saved.dv is not None:
+            self.dv = KeyedVectors.from_contents(saved.dv)
 
 
 def _frozen(owner: Any, name: str, shape: tuple[int, int]) -> Table:

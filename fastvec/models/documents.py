@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastvec._support.machine import require_memory
 from fastvec.corpus import Corpus
 from fastvec.corpus.corpus import require_one_source
 from fastvec.corpus.sources import Sources
-from fastvec.machine import require_memory
 from fastvec.models.vocabulary import rows_in
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.keys import key_list

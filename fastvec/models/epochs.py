@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from fastvec.progress import progress_bar
+from fastvec._support.progress import progress_bar
 from fastvec.storage.atomic import PathName
 from fastvec.storage.container import load_container
 from fastvec.storage.streams import check_target, plain_file

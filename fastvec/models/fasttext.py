@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 
 from fastvec.corpus.sources import Sources
+from fastvec.formats.fasttext import FastTextModel, read_model, write_model
+from fastvec.formats.files import warn_of_phrases
 from fastvec.models import outputs, saving, vocabulary
 from fastvec.models.arguments import takes_settings
 from fastvec.models.subword_rows import SubwordRows, set_ngram_sizes
 from fastvec.models.word2vec import Word2Vec
 from fastvec.settings import FastTextSettings
 from fastvec.storage.streams import Source, name_of
+from fastvec.subwords.ngrams import compute_ngrams as compute_ngrams
+from fastvec.subwords.ngrams import compute_ngrams_bytes as compute_ngrams_bytes
+from fastvec.subwords.ngrams import ft_hash_bytes as ft_hash_bytes
+from fastvec.subwords.ngrams import ft_ngram_hashes as ft_ngram_hashes
 from fastvec.training.tree import Tree
 from fastvec.vectors import FastTextKeyedVectors as FastTextKeyedVectors
 from fastvec.vectors import KeyedVectors as KeyedVectors
-from fastvec.vectors.facebook import FacebookModel, read_facebook, write_facebook
-from fastvec.vectors.facebook import load_facebook_vectors as load_facebook_vectors
-from fastvec.vectors.ngrams import compute_ngrams as compute_ngrams
-from fastvec.vectors.ngrams import compute_ngrams_bytes as compute_ngrams_bytes
-from fastvec.vectors.ngrams import ft_hash_bytes as ft_hash_bytes
-from fastvec.vectors.ngrams import ft_ngram_hashes as ft_ngram_hashes
+from fastvec.vectors.subwords import load_facebook_vectors as load_facebook_vectors
 
 # Distinct n-grams that a word brings, in English.
 _NGRAMS_PER_WORD = 6
@@ -113,7 +114,7 @@ def load_facebook_model(path: Source, encoding: str = "utf-8") -> FastText:
     Returns:
         The model. `load_facebook_vectors` takes less memory, and opens a classifier too.
     """
-    saved = read_facebook(path, with_outputs=True, encoding=encoding)
+    saved = read_model(path, with_outputs=True, encoding=encoding)
     if saved.outputs is None:
         raise NotImplementedError(
             f"{name_of(path)} is a classifier, which cannot train on: use load_facebook_vectors"
@@ -121,9 +122,10 @@ def load_facebook_model(path: Source, encoding: str = "utf-8") -> FastText:
     counters = {"corpus_total_words": saved.total_words, "epochs_trained": saved.settings["epochs"]}
     model = saving.new_model(FastText, saved.settings, counters)
     # From 1 up, fastText thins no word, where `sample` would be a count.
-    model.wv, model.sample = saved.wv, model.sample if model.sample < 1 else 0
+    model.sample = model.sample if model.sample < 1 else 0
+    model.wv = FastTextKeyedVectors.from_contents(saved.contents)
     if model.hs:
-        model.tree = _fasttext_tree(vocabulary.word_counts(saved.wv))
+        model.tree = _fasttext_tree(vocabulary.word_counts(model.wv))
         model.syn1 = -outputs.root_first(saved.outputs)
     else:
         model.syn1neg = saved.outputs
@@ -166,7 +168,8 @@ def save_facebook_model(
     written |= {"hs": not settings.negative, "window": settings.reaches[1]}
     if settings.sample >= 1:
         written["sample"] = settings.sample / max(1, vocabulary.word_counts(model.wv).sum())
-    write_facebook(path, FacebookModel(model.wv, written, rows, model.corpus_total_words), encoding)
+    warn_of_phrases(path, contents := model.wv.to_contents())
+    write_model(path, FastTextModel(contents, written, rows, model.corpus_total_words), encoding)
 
 
 def _fasttext_tree(counts: np.ndarray) -> Tree:

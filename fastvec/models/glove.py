@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastvec._support.machine import require_memory, worker_count
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import DISTANCE_UNIT, count_pairs
-from fastvec.machine import require_memory, worker_count
 from fastvec.models import epochs as loop
 from fastvec.models import matrices
 from fastvec.models.arguments import takes_settings

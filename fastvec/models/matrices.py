@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.machine import for_each
 from fastvec.kernels.layout import padded_zeros
 from fastvec.kernels.structs import Room
 from fastvec.kernels.uniform import Uniform, fill_uniform
-from fastvec.machine import for_each
 from fastvec.training.tables import UNLOCKED, Table, can_train_in_place
 
 _BLOCK_FLOATS = 1 << 19

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.machine import worker_count
+from fastvec._support.progress import progress_bar
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import count_pairs
 from fastvec.counts.ppmi import ppmi
 from fastvec.counts.svd import truncated_svd
-from fastvec.machine import worker_count
 from fastvec.models.arguments import takes_settings
-from fastvec.progress import progress_bar
 from fastvec.settings import PpmiSvdSettings
 from fastvec.vectors import KeyedVectors
 

@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
+from fastvec._support.ragged import members_of
 from fastvec.corpus import Corpus
-from fastvec.ragged import members_of
 from fastvec.settings import Word2VecSettings
 from fastvec.training.examples import Examples, Windows
 from fastvec.training.sampling import CERTAIN

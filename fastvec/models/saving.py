@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fastvec import models
+from fastvec.formats import fasttext
+from fastvec.gensim_compat.saved_files import read_saved
 from fastvec.storage.attributes import pack_attributes, set_attributes, unpack_attributes
-from fastvec.storage.container import Container, read_container, save_container
-from fastvec.storage.streams import Source, name_of, reading
+from fastvec.storage.bounded import open_file
+from fastvec.storage.container import Container, is_container, read_container, save_container
+from fastvec.storage.signatures import is_pickle, refuse_other_files
+from fastvec.storage.streams import Source
 from fastvec.training.schedule import Run
-from fastvec.vectors.detection import is_fasttext, is_pickle, refuse_joblib
 
-_SIGNATURE_BYTES = 1024
 _OWN = "model."  # The names without it are those of the vectors' attributes.
 
 
@@ -35,16 +37,14 @@ def save(model: Any, target: Source, ignore: Iterable[str]) -> None:
 
 def load(cls: Any, source: Source, mmap: str | None) -> Any:
     try:
-        with reading(source) as stream:
-            start = stream.read(_SIGNATURE_BYTES)
-            if is_pickle(start):
-                from fastvec.vectors.gensim_files import read_saved
-
-                return _from_gensim(cls, read_saved(source, stream, start, mmap), name_of(source))
-            if is_fasttext(start):
-                raise ValueError(f"{name_of(source)} is fastText's: use load_facebook_model")
-            refuse_joblib(name_of(source), start)
-            container = read_container(source, stream, start, _kinds(cls), mmap)
+        with open_file(source) as file:
+            if is_pickle(file.start):
+                return _from_gensim(cls, read_saved(file, mmap), file.name)
+            if not is_container(file.start):
+                if fasttext.recognizes(file.start):
+                    raise ValueError(f"{file.name} is fastText's: use load_facebook_model")
+                refuse_other_files(file.name, file.start)
+            container = read_container(*file, _kinds(cls), mmap)
         saved, cls = container.metadata, _class_for(cls, container.kind)
         with container.checked():
             model = new_model(cls, saved["settings"], saved["counters"])

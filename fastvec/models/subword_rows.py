@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fastvec.machine import worker_count
+from fastvec._support.machine import worker_count
+from fastvec._support.ragged import members_of
 from fastvec.models import matrices
 from fastvec.models.word_rows import WordRows
-from fastvec.ragged import members_of
 from fastvec.settings import FastTextSettings
+from fastvec.subwords.ngrams import ngram_buckets
 from fastvec.training.inputs import SubwordInput, WordInput
 from fastvec.training.sampling import Sampling
 from fastvec.training.tables import Tables
 from fastvec.training.tree import Tree
-from fastvec.vectors.ngrams import ngram_buckets
 
 
 class SubwordRows(WordRows):
@@ -96,7 +96,7 @@ class SubwordRows(WordRows):
     def _hash(self, wv: Any, seed: int | None, workers: int) -> None:
         """Find the words' n-gram rows. A bucket with none gets one: at random, or else zeros."""
         starts, buckets = ngram_buckets(wv.index_to_key, wv.min_n, wv.max_n, wv.bucket)
-        rows, old = wv._bucket_rows(buckets), len(wv.used_buckets)
+        rows, old = wv.ngram_table.rows_of_buckets(buckets), len(wv.used_buckets)
         if len(missing := np.flatnonzero(rows < 0)):
             new, rows[missing] = _numbered_as_first_seen(buckets[missing])
             rows[missing] += old

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.machine import require_memory
 from fastvec.corpus.pruning import WordCounts
 from fastvec.corpus.vocabulary import (
     EmptyVocabularyError,
@@ -16,7 +17,6 @@ from fastvec.corpus.vocabulary import (
     require_words,
     retained,
 )
-from fastvec.machine import require_memory
 from fastvec.models.matrices import checked_matrix
 from fastvec.training.sampling import keep_probabilities
 from fastvec.vectors import KeyedVectors

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from fastvec.checks import real_number, whole_number
+from fastvec._support.checks import real_number, whole_number
+from fastvec._support.machine import worker_count
 from fastvec.corpus import LineSentence as LineSentence
 from fastvec.corpus import PathLineSentences as PathLineSentences
 from fastvec.corpus import Text8Corpus as Text8Corpus
@@ -15,7 +16,6 @@ from fastvec.corpus import as_corpus
 from fastvec.corpus.pruning import WordCounts
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import EmptyVocabularyError, TrimRule, rows_of
-from fastvec.machine import worker_count
 from fastvec.models import FAST_VERSION as FAST_VERSION
 from fastvec.models import epochs as loop
 from fastvec.models import outputs, predictions, vocabulary
@@ -587,7 +587,8 @@ class Word2Vec(Model):
             outputs.restore_tree(self, container.arrays)
 
     def _restore_gensim(self, saved: Any) -> None:
-        self.wv = saved.wv
+        if saved.wv is not None:
+            self.wv = KeyedVectors.from_contents(saved.wv)
         vars(self).update(saved.arrays)
         if "syn1" in saved.arrays:
             self.tree = outputs.tree_from_paths(saved.codes, saved.points)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.cluster.shards import ShardedCorpus, as_shards
 from fastvec.corpus import as_corpus
 from fastvec.corpus.pruning import WordCounts, count_words, rereadable
-from fastvec.corpus.shards import ShardedCorpus, as_shards
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import TrimRule
 from fastvec.models import matrices

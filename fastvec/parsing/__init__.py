@@ -1,6 +1,6 @@
 """The part of `gensim.parsing` that prepares text for word vectors."""
 
-from fastvec.lazy import lazy_names
+from fastvec._support.lazy import lazy_names
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,

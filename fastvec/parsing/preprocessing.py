@@ -8,6 +8,7 @@ import string
 from collections.abc import Callable, Container, Iterable
 from functools import cache, reduce
 
+from fastvec._support.extras import needing_extra
 from fastvec.utils import to_unicode
 
 Text = str | bytes
@@ -198,19 +199,15 @@ def preprocess_documents(docs: Iterable[Text]) -> list[list[str]]:
 
 @cache
 def _stopwords() -> frozenset[str]:
-    try:
+    with needing_extra("sklearn", "the list of stop words"):
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-    except ImportError as error:
-        raise ImportError("stop words need scikit-learn: install the [sklearn] extra") from error
     return ENGLISH_STOP_WORDS.union(_FURTHER_STOPWORDS.split())
 
 
 @cache
 def _stemmer() -> Callable[[str], str]:
-    try:
+    with needing_extra("wordnet", "stemming"):
         from nltk.stem import PorterStemmer
-    except ImportError as error:
-        raise ImportError("stems need NLTK: install the [wordnet] extra") from error
     return PorterStemmer(PorterStemmer.MARTIN_EXTENSIONS).stem
 
 

@@ -60,8 +60,13 @@ def pack_attributes(owner: object, left_out: Iterable[str]) -> dict[str, np.ndar
     """The owner's attributes, but for those `left_out`, as arrays of a container."""
     skipped = set(left_out)
     own = {name: value for name, value in vars(owner).copy().items() if name not in skipped}
+    return pack_values(own, type(owner).__name__)
+
+
+def pack_values(own: Mapping[str, Any], owner: str) -> dict[str, np.ndarray]:
+    """Named values as arrays of a container. A warning names the `owner` of any that is left."""
     values, texts, arrays = {}, {}, {}
-    for name, value in plain_attributes(own, "saved", type(owner).__name__).items():
+    for name, value in plain_attributes(own, "saved", owner).items():
         if not isinstance(value, np.ndarray):
             values[name] = value
         elif value.dtype.kind in "SU":  # A container holds only numbers.

@@ -6,11 +6,11 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from fastvec.storage.streams import Source, TruncatedFileError, plain_file
+from fastvec.storage.streams import Source, TruncatedFileError, name_of, plain_file, reading
 
 CHUNK_BYTES = 1 << 20
 
@@ -70,6 +70,30 @@ class BoundedReader(io.BufferedReader):
         data = self.take(math.prod(shape) * dtype.itemsize)
         writable = data if isinstance(data, bytearray) else bytearray(data)
         return np.frombuffer(writable, dtype).reshape(shape, order=order)
+
+
+class OpenFile(NamedTuple):
+    """A file whose first bytes, `start`, have been read to tell its format. A pipe opens once."""
+
+    source: Source
+    stream: IO[bytes]
+    start: bytes
+
+    @property
+    def name(self) -> str:
+        return name_of(self.source)
+
+    def reader(self) -> BoundedReader:
+        """A reader of the whole file, from its first byte."""
+        return BoundedReader(self.stream, self.start, self.source)
+
+
+@contextmanager
+def open_file(source: Source) -> Iterator[OpenFile]:
+    with reading(source) as stream:
+        if isinstance(start := stream.read(CHUNK_BYTES), str):
+            raise TypeError(f'{name_of(source)} is open as text: open it with "rb"')
+        yield OpenFile(source, stream, start)
 
 
 class UnsupportedFileError(ValueError):

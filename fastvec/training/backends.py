@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastvec import machine
+from fastvec._support import machine
 from fastvec.corpus import Corpus
 from fastvec.training.examples import NoPairError, has_example
 from fastvec.training.lanes import DEFAULT_LANES, Lanes
@@ -46,7 +46,7 @@ def choose(plan: Plan, corpus: Any, rows: np.ndarray, run: Run, model_bytes: int
     if not isinstance(corpus, Corpus):
         if settings.softmax:
             raise ValueError("a cluster trains with the negative or the hierarchical loss")
-        from fastvec.training.cluster import Cluster
+        from fastvec.cluster.training import Cluster
 
         return Cluster(plan, corpus, rows)
     if not has_example(corpus, rows, plan.needs_pair):

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastvec._support.machine import blas_threads
 from fastvec.kernels.layout import whole_lines
 from fastvec.kernels.merge import DIRECTIONS, Damping
 from fastvec.kernels.structs import Room
-from fastvec.machine import blas_threads
 from fastvec.training.inputs import Readable
 from fastvec.training.plan import Plan
 

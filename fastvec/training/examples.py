@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastvec._support.ragged import ragged_range
 from fastvec.corpus import Corpus
 from fastvec.kernels.draws import Text, draw_chunk, shuffle_sentences
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tile import QUAD
-from fastvec.ragged import ragged_range
 from fastvec.settings import SgdSettings
 
 _BATCH = 1 << 16

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.machine import Crew
 from fastvec.kernels.glove import Blocks, Cells, cut_band, glove_kernel
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.structs import Room
-from fastvec.machine import Crew
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables
 

@@ -7,10 +7,10 @@ import threading
 
 import numpy as np
 
+from fastvec._support.machine import thread_map
 from fastvec.corpus import Corpus
 from fastvec.kernels.draws import GOLDEN
 from fastvec.kernels.worker import Documents, Job, infer_documents
-from fastvec.machine import thread_map
 from fastvec.settings import Doc2VecSettings
 from fastvec.training.examples import Examples
 from fastvec.training.inputs import DocumentInput

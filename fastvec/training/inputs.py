@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fastvec._support.ragged import members_of, sum_by_member
 from fastvec.kernels import examples, phases, subwords
 from fastvec.kernels.examples import Inputs
 from fastvec.kernels.layout import Layout, padded_zeros, whole_lines
@@ -14,7 +15,6 @@ from fastvec.kernels.sgd import Method
 from fastvec.kernels.structs import Room
 from fastvec.kernels.subwords import WHOLE_STEP_ROWS, Subwords
 from fastvec.kernels.tile import MOST_EXAMPLES, QUAD
-from fastvec.ragged import members_of, sum_by_member
 from fastvec.training.tables import UNLOCKED, Table
 
 HASHED_WORDS = 4096

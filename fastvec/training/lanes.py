@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from fastvec._support.machine import Crew, usable_cores
 from fastvec.kernels.layout import whole_lines
 from fastvec.kernels.merge import (
     ROWS_TOGETHER,
@@ -18,7 +19,6 @@ from fastvec.kernels.merge import (
 )
 from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import train_chunks
-from fastvec.machine import Crew, usable_cores
 from fastvec.training.curvature import Curvatures, least_rounds, new_damping
 from fastvec.training.examples import Examples
 from fastvec.training.plan import Plan, assign, collect, halt

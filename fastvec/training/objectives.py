@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.ragged import sum_by_member
 from fastvec.kernels import objectives
 from fastvec.kernels.objectives import DRAWN_AHEAD, LINK_BLOCK, TOP_LEVELS, Noise, Paths
 from fastvec.kernels.rows import Rows
 from fastvec.kernels.sgd import Method
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tile import MOST_EXAMPLES, QUAD, Pace
-from fastvec.ragged import sum_by_member
 from fastvec.settings import SgdSettings
 from fastvec.training.inputs import WordInput
 from fastvec.training.sampling import Sampling

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastvec._support.machine import blas_threads
 from fastvec.kernels.phases import DIVERGED_SCORE
 from fastvec.kernels.simd import OCTET
 from fastvec.kernels.softmax import COLUMN_MULTIPLE, gather_rows, scatter_rows, softmax_steps
-from fastvec.machine import blas_threads
 from fastvec.training.examples import Examples, Windows
 from fastvec.training.plan import Plan
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from fastvec._support.machine import Crew, usable_cores
 from fastvec.kernels.worker import Worker, train_chunks
-from fastvec.machine import Crew, usable_cores
 from fastvec.training.examples import Examples
 from fastvec.training.hot_rows import HotRows, first_use
 from fastvec.training.plan import LONGEST_CHUNK, Plan, assign, collect, halt

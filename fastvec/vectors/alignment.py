@@ -1,19 +1,15 @@
 """Rotate one space of vectors onto another, and find the words that moved between them."""
 
-import copy
-from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from fastvec.checks import whole_number
-from fastvec.vectors.keys import Key
+from fastvec._support.checks import whole_number
+from fastvec.contents import Key
 from fastvec.vectors.search import unit
 from fastvec.vectors.table import VectorTable
 from fastvec.vectors.texts import corpus_counts
-
-Table = TypeVar("Table", bound=VectorTable)
 
 _BLOCK_WORDS = 1 << 14
 _SHIFT_ANCHORS = 5000
@@ -37,33 +33,20 @@ class Shift(NamedTuple):
     distance: float
 
 
-def align(wv: Table, other: VectorTable, anchors: Iterable[Key] | None = None) -> Table:
-    """Rotate a copy onto another space by orthogonal Procrustes (Schönemann, 1966).
-
-    The rotation R minimizes `|AR - B|`, where A and B hold the anchors' vectors at length 1.
-    Lengths, and cosines within the copy, stay as they were.
-
-    Args:
-        other: Vectors of the same size, to line up with.
-        anchors: The keys to match. By default, all that both have.
-
-    Returns:
-        The rotated copy, with all its keys. Its vectors can be compared with those of `other`.
-    """
-    shared = _shared_keys(wv, other) if anchors is None else wv._listed(anchors)
-    _check_comparable(wv, other, len(shared))
-    if len(set(shared)) < min(wv.vector_size, wv.next_index):
+def rotation_onto(
+    source: VectorTable, target: VectorTable, anchors: list[Key] | None
+) -> np.ndarray:
+    """The rotation R that minimizes `|AR - B|`, where A and B hold the anchors at length 1."""
+    shared = _shared_keys(source, target) if anchors is None else anchors
+    _check_comparable(source, target, len(shared))
+    size = source.vector_size
+    if len(set(shared)) < min(size, source.next_index):
         raise ValueError(
-            f"{len(set(shared))} shared keys cannot fix a rotation in {wv.vector_size} dimensions"
+            f"{len(set(shared))} shared keys cannot fix a rotation in {size} dimensions"
         )
     blocks = (shared[first : first + _BLOCK_WORDS] for first in range(0, len(shared), _BLOCK_WORDS))
-    products = (_directions(wv, keys).T @ _directions(other, keys) for keys in blocks)
-    rotation = _nearest_rotation(sum(products, np.zeros((wv.vector_size, wv.vector_size))))
-    source = copy.copy(wv)  # Its `vectors` is a stored array, even during training.
-    matrices = [vars(source).get(name) for name in ("vectors", "vectors_vocab", "bucket_vectors")]
-    # With these as its memo, deepcopy takes each rotated matrix in place of a copy.
-    rotated = {id(m): np.asarray(m) @ rotation.astype(m.dtype) for m in matrices if m is not None}
-    return copy.deepcopy(source, rotated)
+    products = (_directions(source, keys).T @ _directions(target, keys) for keys in blocks)
+    return _nearest_rotation(sum(products, np.zeros((size, size))))
 
 
 def shift(

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from fastvec.storage.lines import read_lines
 from fastvec.storage.streams import Source, name_of, plain_name
 from fastvec.vectors.evaluation_sets import (
     Pair,
@@ -15,11 +16,8 @@ from fastvec.vectors.evaluation_sets import (
     parse_analogies,
     parse_pairs,
 )
-from fastvec.vectors.lines import read_lines
-from fastvec.vectors.neighbours import most_similar_cosmul
-from fastvec.vectors.search import nearest, unit
-from fastvec.vectors.similarity import cosine
-from fastvec.vectors.table import VectorTable
+from fastvec.vectors.queries import SearchableVectors
+from fastvec.vectors.search import cosine, nearest, unit
 
 RESTRICT_VOCAB = 300_000
 _GUESSES = 5
@@ -49,7 +47,7 @@ class Evaluation:
 class Lookup:
     """Finds a set's words among the first keys: as spelled, or else in the first other case."""
 
-    def __init__(self, wv: VectorTable, count: int | None, case_insensitive: bool) -> None:
+    def __init__(self, wv: SearchableVectors, count: int | None, case_insensitive: bool) -> None:
         self.wv, self._case_insensitive = wv, case_insensitive
         self.vectors = np.asarray(wv.vectors)[: wv.next_index][:count]
         self.names = [self._fold(str(key)) for key in wv.index_to_key[: len(self.vectors)]]
@@ -81,7 +79,7 @@ class Lookup:
 
 
 def evaluate(
-    wv: VectorTable,
+    wv: SearchableVectors,
     path: Source,
     restrict_vocab: int | None = RESTRICT_VOCAB,
     case_insensitive: bool = True,
@@ -166,76 +164,7 @@ def _guesses(lookup: Lookup, questions: np.ndarray, multiply: bool) -> list[list
     wv, count = lookup.wv, len(lookup.names)
     if multiply:
         keys = ([wv.index_to_key[row] for row in rows] for rows in questions.tolist())
-        found = (most_similar_cosmul(wv, [b, c], [a], _GUESSES, count) for a, b, c, _ in keys)
+        found = (wv.most_similar_cosmul([b, c], [a], _GUESSES, count) for a, b, c, _ in keys)
         return [[wv.key_to_index[key] for key, _ in neighbours] for neighbours in found]
     a, b, c = (unit(lookup.vectors[questions[:, place]]) for place in range(3))
     return nearest(lookup.vectors, b - a + c, _GUESSES + 3)[0].tolist()
-
-
-def evaluate_word_pairs(
-    wv: VectorTable,
-    pairs: Source,
-    delimiter: str | None = "\t",
-    encoding: str = "utf8",
-    restrict_vocab: int | None = RESTRICT_VOCAB,
-    case_insensitive: bool = True,
-    dummy4unknown: bool = False,
-    *,
-    column: str | int | None = None,
-) -> tuple[Any, Any, float]:
-    """Correlate cosines with people's ratings of word pairs.
-
-    Args:
-        pairs: The file of rated pairs.
-        delimiter: What stands between its columns. Other common ones are recognized too.
-        encoding: Of the file.
-        restrict_vocab: Use only this many keys from the top.
-        case_insensitive: Let a word that is no key match one in another case.
-        dummy4unknown: Give a pair with an unknown word the cosine 0, in place of skipping it.
-        column: The heading of the ratings, or their column's number from 1. It is needed only
-            where the file has several columns of numbers, and no heading that says which.
-
-    Returns:
-        SciPy's Pearson and Spearman results, and the percentage of pairs with unknown words.
-    """
-    from scipy.stats import pearsonr, spearmanr
-
-    rated = parse_pairs(read_lines(pairs, encoding), name_of(pairs), delimiter, column)
-    lookup = Lookup(wv, restrict_vocab, case_insensitive)
-    ratings, cosines = score_pairs(lookup, rated, dummy4unknown)
-    if len(ratings) < 2:
-        raise ValueError(
-            f"No valid similarity judgements to correlate in {name_of(pairs)}: "
-            f"both words are known in only {len(ratings)} of its {len(rated)} pairs"
-        )
-    unknown = sum(not lookup.find(first, second) for first, second, _ in rated)
-    return pearsonr(ratings, cosines), spearmanr(ratings, cosines), unknown / len(rated) * 100
-
-
-def evaluate_word_analogies(
-    wv: VectorTable,
-    analogies: Source,
-    restrict_vocab: int | None = RESTRICT_VOCAB,
-    case_insensitive: bool = True,
-    dummy4unknown: bool = False,
-    similarity_function: str = "most_similar",
-) -> tuple[float, list[dict[str, Any]]]:
-    """Answer analogy questions (Mikolov et al., 2013).
-
-    Args:
-        analogies: The file of questions, in UTF-8.
-        restrict_vocab: Use only this many keys from the top.
-        case_insensitive: Let a word that is no key match one in another case.
-        dummy4unknown: Count a question with an unknown word as wrong, in place of skipping it.
-        similarity_function: "most_similar" or "3CosAdd"; "most_similar_cosmul" or "3CosMul".
-
-    Returns:
-        The accuracy, and for each section a dict of `section`, `correct` and `incorrect`.
-    """
-    multiplies = {"most_similar": False, "3cosadd": False}
-    multiplies |= {"most_similar_cosmul": True, "3cosmul": True}
-    if (multiply := multiplies.get(str(similarity_function).lower())) is None:
-        raise ValueError(f"similarity_function must be one of {', '.join(multiplies)}")
-    sections = parse_analogies(read_lines(analogies, "utf-8"), name_of(analogies))
-    lookup = Lookup(wv, restrict_vocab, case_insensitive)
-    return score_analogies(lookup, sections, dummy4unknown, multiply)

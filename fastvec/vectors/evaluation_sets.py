@@ -5,8 +5,8 @@ import re
 import warnings
 from itertools import takewhile
 
+from fastvec.formats.text import is_number
 from fastvec.vectors.rating_columns import RatedTable, lacks_rating, names_rating, number_in
-from fastvec.vectors.text_format import is_number
 
 Lines = list[tuple[int, str]]
 Pair = tuple[str, str, float]

@@ -1,33 +1,44 @@
-"""The public class: gensim's wide interface, as one layer over the core in `table`."""
+"""The public class: searchable vectors with their files, texts, evaluation and gensim's aliases."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, Self
+import copy
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastvec.storage.container import Container, save_container
+from fastvec import text as raw_text
+from fastvec._support.checks import one_of
+from fastvec.contents import Contents, Key
+from fastvec.formats import binary as binary_format
+from fastvec.formats import files, native
+from fastvec.formats import text as text_format
+from fastvec.formats.interface import ReadOptions
+from fastvec.formats.word2vec import SaveOptions, read_counts
+from fastvec.gensim_compat import convert
+from fastvec.phrases.table import apply_tables
+from fastvec.storage.atomic import PathName
+from fastvec.storage.container import Container
+from fastvec.storage.lines import read_lines
 from fastvec.storage.streams import Source, name_of
-from fastvec.vectors import (
-    alignment,
-    copies,
-    editing,
-    evaluation,
-    formats,
-    loading,
-    lookup,
-    native,
-    neighbours,
-    search,
-    texts,
-)
-from fastvec.vectors import plot as plots
-from fastvec.vectors import similarity as pairs
-from fastvec.vectors.keys import KEY_TYPES, Key, is_key
-from fastvec.vectors.table import VectorTable
+from fastvec.vectors.alignment import rotation_onto
+from fastvec.vectors.evaluation import RESTRICT_VOCAB, Lookup, score_analogies, score_pairs
+from fastvec.vectors.evaluation_sets import parse_analogies, parse_pairs
+from fastvec.vectors.keys import is_key, plain_key
+from fastvec.vectors.plot import DEFAULT_WORDS, draw_map
+from fastvec.vectors.queries import SearchableVectors
+from fastvec.vectors.search import cosines
+from fastvec.vectors.table import VectorTable, copy_origin
+from fastvec.vectors.texts import WEIGHTINGS, Splitter, corpus_shares, mean_vectors
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_BLOCK_TEXTS = 2048
 
 
-class KeyedVectors(VectorTable):
+class KeyedVectors(SearchableVectors):
     """Vectors by key, with the methods of gensim's class of the same name.
 
     Args:
@@ -47,103 +58,57 @@ class KeyedVectors(VectorTable):
         recipe: The settings that `fastvec.train` chose, or None.
     """
 
-    # The algorithms are functions whose first argument is the core.
+    # `FastTextKeyedVectors`, which puts itself here since it is a subclass.
+    _with_subwords: ClassVar[type["KeyedVectors"]]
 
-    get_vector = word_vec = lookup.get_vector
-    get_mean_vector = lookup.get_mean_vector
-    matrix_for = lookup.matrix_for
+    # Texts
 
-    add_vector = editing.add_vector
-    add_vectors = editing.add_vectors
-    resize_vectors = editing.resize_vectors
-    set_vecattr = editing.set_vecattr
-    sort_by_descending_frequency = editing.sort_by_descending_frequency
-    unit_normalize_all = editing.unit_normalize_all
+    def tokenize(self, text: str | None) -> list[str]:
+        """Split a text into these vectors' words, and join their `phrases`.
 
-    most_similar = neighbours.most_similar
-    most_similar_batch = neighbours.most_similar_batch
-    most_similar_cosmul = neighbours.most_similar_cosmul
-    most_similar_to_given = neighbours.most_similar_to_given
-    closer_than = neighbours.closer_than
-
-    similarity = pairs.similarity
-    distances = pairs.distances
-    relative_cosine_similarity = pairs.relative_cosine_similarity
-    n_similarity = pairs.n_similarity
-    rank_by_centrality = pairs.rank_by_centrality
-    wmdistance = pairs.wmdistance
-
-    tokenize = texts.tokenize
-    embed = texts.embed
-    align = alignment.align
-
-    evaluate_word_pairs = evaluation.evaluate_word_pairs
-    evaluate_word_analogies = evaluation.evaluate_word_analogies
-    plot = plots.plot
-
-    to_arrays = native.to_arrays
-    to_gensim = copies.to_gensim
-
-    # Looking up
-
-    def __getitem__(self, key_or_keys: Key | Iterable[Key]) -> np.ndarray:
-        if isinstance(key_or_keys, KEY_TYPES) or is_key(key_or_keys, self.key_to_index):
-            return self.get_vector(key_or_keys)
-        return self.resolve(key_or_keys)[0]
-
-    def __setitem__(self, keys: Key | list[Key], weights: ArrayLike) -> None:
-        if not (isinstance(keys, list) or lookup.is_vector(keys)):
-            keys, weights = [keys], np.reshape(weights, (1, -1))
-        self.add_vectors(keys, weights, replace=True)
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return iter(self.vectors)
-
-    @property
-    def wv(self) -> Self:
-        """These vectors, for programs that open a whole model with `KeyedVectors.load`."""
-        return self
-
-    @property
-    def norms(self) -> np.ndarray:
-        """The length of each vector, worked out at each use so that it is never stale."""
-        return search.row_norms(self.vectors)
-
-    @norms.setter
-    def norms(self, _: object) -> None:
-        """Programs set this to None to clear gensim's cache."""
-
-    def has_index_for(self, key: Key) -> bool:
-        """Tell whether a key has a row.
+        The text is split at white space. A piece that is no key is tried without its outer
+        punctuation, and then in lower case. If it is still unknown, it is split as "words", unless
+        `tokenizer` is "whitespace". With the tokenizer "words", the whole text is first put in
+        lower case.
 
         Args:
-            key: The key.
+            text: The text. A missing value has no tokens.
 
         Returns:
-            Whether `get_index` finds it.
+            Its tokens, known or not.
         """
-        return self.get_index(key, -1) >= 0
+        return Splitter(self).tokens(raw_text.as_text(text))
 
-    def get_normed_vectors(self) -> np.ndarray:
-        """Scale a copy of the matrix.
-
-        Returns:
-            The vectors at length 1. A zero vector stays zero.
-        """
-        vectors = self.vectors
-        return search.unit(vectors).astype(vectors.dtype, copy=False)
-
-    def get_vecattr(self, key: Key, attr: str) -> Any:
-        """Look up an attribute of one key.
+    def embed(self, texts: Iterable[Any], weighting: str = "mean") -> np.ndarray:
+        """Give each text the weighted mean of its known words' vectors.
 
         Args:
-            key: The key.
-            attr: The attribute's name, such as "count".
+            texts: Strings or lists of tokens, in any iterable or column. A string goes through
+                `tokenize`, and a list through `phrases` alone. A missing value is an empty text.
+            weighting: "mean" weighs all words alike. "sif" weighs a word that makes up the share p
+                of the corpus by a / (a + p), with a = 0.001 (Arora et al., 2017). "zipf" does the
+                same with p from the word's row, by Zipf's law, for vectors that have no counts and
+                are in order of frequency.
 
         Returns:
-            Its value.
+            A row for each text. It is zeros if the text has no known word.
         """
-        return self.expandos[attr][self.get_index(key)]
+        if raw_text.is_table(texts := raw_text.one_column(texts)):
+            raise TypeError("texts must be a list or one column, not a dict or a whole table")
+        shares = corpus_shares(self, one_of("weighting", weighting, WEIGHTINGS))
+        waiting = iter([texts] if isinstance(plain_key(texts), str) else texts)
+        blocks, splitter = [mean_vectors(self, [], shares)], Splitter(self)
+        while block := list(islice(waiting, _BLOCK_TEXTS)):
+            documents = [self._tokens(splitter, plain_key(text)) for text in block]
+            blocks.append(mean_vectors(self, documents, shares))
+        return np.concatenate(blocks)
+
+    def _tokens(self, splitter: Splitter, text: Any) -> list[Key]:
+        if isinstance(text, str | bytes | Mapping) or not isinstance(text, Iterable):
+            return splitter.tokens(raw_text.as_text(text))
+        return apply_tables(self.phrases, self._unpadded(text))
+
+    # Subsets, alignment, evaluation and plots
 
     def vectors_for_all(
         self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
@@ -161,16 +126,331 @@ class KeyedVectors(VectorTable):
         wanted = dict.fromkeys(self._listed(keys))
         if not allow_inference:
             wanted = {key: None for key in wanted if self.has_index_for(key)}
-        found, vectors, rows = lookup.known(self, list(wanted))
-        kind = KeyedVectors if hasattr(self, "bucket_vectors") else type(self)
+        found, vectors, rows = self._known(list(wanted))
+        kind = KeyedVectors if isinstance(self, self._with_subwords) else type(self)
         subset = kind.from_arrays(found, vectors, np.arange(len(found), 0, -1))
         for name, column in self.expandos.items() if copy_vecattrs else ():
             subset.expandos[name] = column[rows]
             subset.expandos[name][np.less(rows, 0)] = 0
-        copies.copy_origin(self, subset)
+        copy_origin(self, subset)
         return subset
 
-    # Other names and short forms of the queries
+    def align(self, other: VectorTable, anchors: Iterable[Key] | None = None) -> Self:
+        """Rotate a copy onto another space by orthogonal Procrustes (Schönemann, 1966).
+
+        The rotation R minimizes `|AR - B|`, where A and B hold the anchors' vectors at length 1.
+        Lengths, and cosines within the copy, stay as they were.
+
+        Args:
+            other: Vectors of the same size, to line up with.
+            anchors: The keys to match. By default, all that both have.
+
+        Returns:
+            The rotated copy, with all its keys. Its vectors can be compared with those of `other`.
+        """
+        rotation = rotation_onto(self, other, None if anchors is None else self._listed(anchors))
+        source = copy.copy(self)  # Its `vectors` is a stored array, even during training.
+        matrices = [
+            vars(source).get(name) for name in ("vectors", "vectors_vocab", "bucket_vectors")
+        ]
+        # With these as its memo, deepcopy takes each rotated matrix in place of a copy.
+        rotated = {
+            id(m): np.asarray(m) @ rotation.astype(m.dtype) for m in matrices if m is not None
+        }
+        return copy.deepcopy(source, rotated)
+
+    def evaluate_word_pairs(
+        self,
+        pairs: Source,
+        delimiter: str | None = "\t",
+        encoding: str = "utf8",
+        restrict_vocab: int | None = RESTRICT_VOCAB,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+        *,
+        column: str | int | None = None,
+    ) -> tuple[Any, Any, float]:
+        """Correlate cosines with people's ratings of word pairs.
+
+        Args:
+            pairs: The file of rated pairs.
+            delimiter: What stands between its columns. Other common ones are recognized too.
+            encoding: Of the file.
+            restrict_vocab: Use only this many keys from the top.
+            case_insensitive: Let a word that is no key match one in another case.
+            dummy4unknown: Give a pair with an unknown word the cosine 0, in place of skipping it.
+            column: The heading of the ratings, or their column's number from 1. It is needed only
+                where the file has several columns of numbers, and no heading that says which.
+
+        Returns:
+            SciPy's Pearson and Spearman results, and the percentage of pairs with unknown words.
+        """
+        from scipy.stats import pearsonr, spearmanr
+
+        rated = parse_pairs(read_lines(pairs, encoding), name_of(pairs), delimiter, column)
+        lookup = Lookup(self, restrict_vocab, case_insensitive)
+        ratings, scores = score_pairs(lookup, rated, dummy4unknown)
+        if len(ratings) < 2:
+            raise ValueError(
+                f"No valid similarity judgements to correlate in {name_of(pairs)}: "
+                f"both words are known in only {len(ratings)} of its {len(rated)} pairs"
+            )
+        unknown = sum(not lookup.find(first, second) for first, second, _ in rated)
+        return pearsonr(ratings, scores), spearmanr(ratings, scores), unknown / len(rated) * 100
+
+    def evaluate_word_analogies(
+        self,
+        analogies: Source,
+        restrict_vocab: int | None = RESTRICT_VOCAB,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+        similarity_function: str = "most_similar",
+    ) -> tuple[float, list[dict[str, Any]]]:
+        """Answer analogy questions (Mikolov et al., 2013).
+
+        Args:
+            analogies: The file of questions, in UTF-8.
+            restrict_vocab: Use only this many keys from the top.
+            case_insensitive: Let a word that is no key match one in another case.
+            dummy4unknown: Count a question with an unknown word as wrong, in place of skipping it.
+            similarity_function: "most_similar" or "3CosAdd"; "most_similar_cosmul" or "3CosMul".
+
+        Returns:
+            The accuracy, and for each section a dict of `section`, `correct` and `incorrect`.
+        """
+        multiplies = {"most_similar": False, "3cosadd": False}
+        multiplies |= {"most_similar_cosmul": True, "3cosmul": True}
+        if (multiply := multiplies.get(str(similarity_function).lower())) is None:
+            raise ValueError(f"similarity_function must be one of {', '.join(multiplies)}")
+        sections = parse_analogies(read_lines(analogies, "utf-8"), name_of(analogies))
+        lookup = Lookup(self, restrict_vocab, case_insensitive)
+        return score_analogies(lookup, sections, dummy4unknown, multiply)
+
+    def plot(self, words: Iterable[Key] | None = None, path: PathName | None = None) -> "Figure":
+        """Draw a labelled 2-D map of words. Needs the `[plot]` extra.
+
+        Args:
+            words: Up to 1,000 keys. By default, the first 50.
+            path: A .png, .svg or .pdf file to save the map to.
+
+        Returns:
+            Matplotlib's figure.
+        """
+        if words is None:
+            words = self.index_to_key[: min(DEFAULT_WORDS, self.next_index)]
+        words = self._unpadded(words)
+        vectors, rows = self.resolve(words)
+        return draw_map(dict(zip(self._stored_names(words, rows), vectors, strict=True)), path)
+
+    # Files and conversions
+
+    def save(
+        self,
+        fname_or_handle: Source,
+        separately: object = None,
+        sep_limit: object = None,
+        ignore: Iterable[str] = (),
+        pickle_protocol: object = None,
+    ) -> None:
+        """Save atomically, in our own format.
+
+        Args:
+            fname_or_handle: A path, or a file open for writing bytes.
+            separately: Ignored: one file holds everything.
+            sep_limit: Ignored.
+            ignore: Attributes of your own to leave out. The keys and vectors are always saved.
+            pickle_protocol: Ignored: the file is no pickle.
+        """
+        if kept := {"vectors", "index_to_key", "key_to_index", "expandos"} & set(ignore or ()):
+            raise ValueError(f"cannot leave {', '.join(sorted(kept))} out of the file")
+        native.write(fname_or_handle, self.to_contents(), ignore or ())
+
+    @classmethod
+    def load(
+        cls,
+        fname: Source,
+        mmap: str | None = None,
+        *,
+        encoding: str = "utf-8",
+        unicode_errors: str = "strict",
+        limit: int | None = None,
+    ) -> Self:
+        """Open a file of vectors or a model's file, telling its format from its content.
+
+        Args:
+            fname: A path or URL, compressed or not, or a file open for reading bytes.
+            mmap: "r" maps the file read-only, and "c" keeps edits in memory.
+            encoding: Of the keys in a word2vec or GloVe file.
+            unicode_errors: What to do with a key that is not valid in it, as in `bytes.decode`.
+            limit: Read only this many keys from the top.
+
+        Returns:
+            The vectors, as `FastTextKeyedVectors` if they have subwords.
+        """
+        options = ReadOptions(mmap, encoding, unicode_errors, limit)
+        return cls.from_contents(files.read_file(fname, options))
+
+    def save_word2vec_format(
+        self,
+        fname: Source,
+        fvocab: Source | None = None,
+        binary: bool = False,
+        total_vec: int | None = None,
+        write_header: bool = True,
+        prefix: str = "",
+        append: bool = False,
+        sort_attr: str | None = "count",
+    ) -> None:
+        """Save atomically, in word2vec's format.
+
+        Args:
+            fname: A path, or a file open for writing bytes.
+            fvocab: Where to write each key with its `sort_attr`.
+            binary: Write the binary format, not text.
+            total_vec: The number of rows for the header, if more will be appended.
+            write_header: Text without a header is GloVe's format.
+            prefix: Put before each key.
+            append: Add to the end of the file.
+            sort_attr: The attribute by which rows are ordered, highest first. None keeps their
+                order.
+        """
+        options = SaveOptions(fvocab, total_vec, write_header, prefix, append, sort_attr)
+        files.warn_of_phrases(fname, contents := self.to_contents())
+        (binary_format if binary else text_format).write(fname, contents, options)
+
+    @classmethod
+    def load_word2vec_format(
+        cls,
+        fname: Source,
+        fvocab: Source | None = None,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+        limit: int | None = None,
+        datatype: DTypeLike = np.float32,
+        no_header: bool = False,
+    ) -> Self:
+        """Open a file in word2vec's format.
+
+        Args:
+            fname: A path or URL, compressed or not, or a file open for reading bytes.
+            fvocab: A file of keys and their counts.
+            binary: The file is binary, not text.
+            encoding: Of the keys.
+            unicode_errors: What to do with a key that is not valid in it, as in `bytes.decode`.
+            limit: Read only this many rows from the top.
+            datatype: The type of float to hold the values in.
+            no_header: The file starts with its first row, as GloVe's do.
+
+        Returns:
+            The vectors.
+        """
+        options = ReadOptions(None, encoding, unicode_errors, limit)
+        contents = files.read_word2vec(fname, options, binary, datatype, no_header)
+        if fvocab is not None:
+            counts = read_counts(fvocab, contents.keys, encoding, unicode_errors)
+            contents.attributes["count"] = counts
+        return cls.from_contents(contents)
+
+    def intersect_word2vec_format(
+        self,
+        fname: Source,
+        lockf: float = 0.0,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+    ) -> None:
+        """Take a file's vectors for the keys that both have.
+
+        Args:
+            fname: A file in word2vec's format.
+            lockf: What scales the later training of those keys. 0 freezes them.
+            binary: The file is binary, not text.
+            encoding: Of its keys.
+            unicode_errors: What to do with a key that is not valid in it, as in `bytes.decode`.
+        """
+        other = files.read_word2vec(fname, ReadOptions(None, encoding, unicode_errors), binary)
+        if other.width != self.vector_size:
+            raise ValueError(
+                f"{name_of(fname)} has vectors of size {other.width}, not {self.vector_size}"
+            )
+        shared = [key for key in self.key_to_index if str(key) in other.index]
+        rows = [self.key_to_index[key] for key in shared]
+        self._write(rows, other.vectors[[other.index[str(key)] for key in shared]])
+        if len(self.vectors_lockf) != len(self):
+            self.vectors_lockf = np.resize(self.vectors_lockf, len(self))
+        self.vectors_lockf[rows] = lockf
+
+    @classmethod
+    def from_contents(cls, contents: Contents) -> Self:
+        """Wrap what a format has read, without copying it.
+
+        Args:
+            contents: The keys, their index, their vectors and all else.
+
+        Returns:
+            The vectors, as `FastTextKeyedVectors` if they have subwords.
+        """
+        if contents.subwords and not issubclass(cls, cls._with_subwords):
+            return cast(Self, cls._with_subwords.from_contents(contents))
+        wv = cls._wrapping(contents.vectors)
+        wv._take(contents)
+        return wv
+
+    def to_arrays(self, prefix: str = "", ignore: Iterable[str] = ()) -> dict[str, np.ndarray]:
+        """Give all that the vectors hold as the arrays of our own format. A model adds its own.
+
+        Args:
+            prefix: Put before each name, so that one file can hold several sets of vectors.
+            ignore: Attributes of your own to leave out.
+
+        Returns:
+            The arrays by name. The large ones are not copies.
+        """
+        return native.to_arrays(self.to_contents(), prefix, ignore)
+
+    @classmethod
+    def from_container(cls, container: Container, prefix: str = "") -> Self:
+        """Rebuild vectors from what `to_arrays` gave.
+
+        Args:
+            container: A file in our own format that has been read.
+            prefix: As given to `to_arrays`.
+
+        Returns:
+            The vectors, as `FastTextKeyedVectors` if they have subwords.
+        """
+        return cls.from_contents(native.from_container(container, prefix))
+
+    @classmethod
+    def from_gensim(cls, source: Any) -> Self:
+        """Copy gensim's vectors.
+
+        Args:
+            source: Its `KeyedVectors`, or one of its models.
+
+        Returns:
+            The copy, as `FastTextKeyedVectors` if the source has subwords.
+        """
+        source = getattr(source, "wv", source)
+        if isinstance(source, KeyedVectors):  # Under `patch_gensim`, gensim's vectors are ours.
+            return cls.from_contents(copy.deepcopy(source.to_contents()))
+        return cls.from_contents(convert.from_gensim(source))
+
+    def to_gensim(self) -> Any:
+        """Copy the vectors to gensim's class. Subword vectors get a row for every bucket there.
+
+        Returns:
+            gensim's `KeyedVectors`, or its `FastTextKeyedVectors`.
+        """
+        return convert.to_gensim(self.to_contents(), len(self) - self.next_index)
+
+    # gensim's other names and short forms
+
+    @property
+    def wv(self) -> Self:
+        """These vectors, for programs that open a whole model with `KeyedVectors.load`."""
+        return self
 
     def similar_by_key(
         self,
@@ -191,9 +471,7 @@ class KeyedVectors(VectorTable):
         Returns:
             `(key, cosine)` pairs, best first, or an array if `topn` is None.
         """
-        return neighbours.most_similar(
-            self, [key], topn=topn, restrict_vocab=restrict_vocab, among=among
-        )
+        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab, among=among)
 
     def similar_by_word(
         self,
@@ -250,41 +528,6 @@ class KeyedVectors(VectorTable):
         """
         return self.closer_than(word1, word2)
 
-    def rank(self, key1: Key, key2: Key) -> int:
-        """Find one key's place among another's neighbours.
-
-        Args:
-            key1: The key whose neighbours are ranked.
-            key2: The key to place.
-
-        Returns:
-            The place, from 1.
-        """
-        return len(self.closer_than(key1, key2)) + 1
-
-    def distance(self, w1: Key, w2: Key) -> Any:
-        """Measure how far apart two keys are.
-
-        Args:
-            w1: A key.
-            w2: Another.
-
-        Returns:
-            1 - cosine.
-        """
-        return 1 - self.similarity(w1, w2)
-
-    def doesnt_match(self, words: Iterable[Key]) -> Key:
-        """Find the odd one out.
-
-        Args:
-            words: The keys. Unknown ones are left out.
-
-        Returns:
-            The key farthest from their mean.
-        """
-        return self.rank_by_centrality(words)[-1][1]
-
     @staticmethod
     def cosine_similarities(vector_1: np.ndarray, vectors_all: np.ndarray) -> np.ndarray:
         """Compare one vector with many.
@@ -296,7 +539,7 @@ class KeyedVectors(VectorTable):
         Returns:
             The cosine of each row with the vector.
         """
-        return search.cosines(vectors_all, vector_1)
+        return cosines(vectors_all, vector_1)
 
     def fill_norms(self, force: bool = False) -> None:
         """Does nothing, since no norms are cached.
@@ -325,151 +568,3 @@ class KeyedVectors(VectorTable):
         events = vars(self).setdefault("lifecycle_events", [])
         if events is not None:
             events.append({**event, "event": event_name})
-
-    # Files and conversions
-
-    def save(
-        self,
-        fname_or_handle: Source,
-        separately: object = None,
-        sep_limit: object = None,
-        ignore: Iterable[str] = (),
-        pickle_protocol: object = None,
-    ) -> None:
-        """Save atomically, in our own format.
-
-        Args:
-            fname_or_handle: A path, or a file open for writing bytes.
-            separately: Ignored: one file holds everything.
-            sep_limit: Ignored.
-            ignore: Attributes of your own to leave out. The keys and vectors are always saved.
-            pickle_protocol: Ignored: the file is no pickle.
-        """
-        if kept := {"vectors", "index_to_key", "key_to_index", "expandos"} & set(ignore or ()):
-            raise ValueError(f"cannot leave {', '.join(sorted(kept))} out of the file")
-        save_container(fname_or_handle, "vectors", self.to_arrays(ignore=ignore or ()), {})
-
-    @classmethod
-    def load(
-        cls,
-        fname: Source,
-        mmap: str | None = None,
-        *,
-        encoding: str = "utf-8",
-        unicode_errors: str = "strict",
-        limit: int | None = None,
-    ) -> Self:
-        """Open a file of vectors or a model's file, telling its format from its content.
-
-        Args:
-            fname: A path or URL, compressed or not, or a file open for reading bytes.
-            mmap: "r" maps the file read-only, and "c" keeps edits in memory.
-            encoding: Of the keys in a word2vec or GloVe file.
-            unicode_errors: What to do with a key that is not valid in it, as in `bytes.decode`.
-            limit: Read only this many keys from the top.
-
-        Returns:
-            The vectors, as `FastTextKeyedVectors` if they have subwords.
-        """
-        return loading.load(cls, fname, mmap, encoding, unicode_errors, limit)
-
-    def save_word2vec_format(
-        self,
-        fname: Source,
-        fvocab: Source | None = None,
-        binary: bool = False,
-        total_vec: int | None = None,
-        write_header: bool = True,
-        prefix: str = "",
-        append: bool = False,
-        sort_attr: str = "count",
-    ) -> None:
-        """Save atomically, in word2vec's format.
-
-        Args:
-            fname: A path, or a file open for writing bytes.
-            fvocab: Where to write each key with its `sort_attr`.
-            binary: Write the binary format, not text.
-            total_vec: The number of rows for the header, if more will be appended.
-            write_header: Text without a header is GloVe's format.
-            prefix: Put before each key.
-            append: Add to the end of the file.
-            sort_attr: The attribute by which rows are ordered, highest first.
-        """
-        formats.save_word2vec(
-            self, fname, fvocab, binary, total_vec, write_header, prefix, append, sort_attr
-        )
-
-    @classmethod
-    def load_word2vec_format(
-        cls,
-        fname: Source,
-        fvocab: Source | None = None,
-        binary: bool = False,
-        encoding: str = "utf8",
-        unicode_errors: str = "strict",
-        limit: int | None = None,
-        datatype: DTypeLike = np.float32,
-        no_header: bool = False,
-    ) -> Self:
-        """Open a file in word2vec's format.
-
-        Args:
-            fname: A path or URL, compressed or not, or a file open for reading bytes.
-            fvocab: A file of keys and their counts.
-            binary: The file is binary, not text.
-            encoding: Of the keys.
-            unicode_errors: What to do with a key that is not valid in it, as in `bytes.decode`.
-            limit: Read only this many rows from the top.
-            datatype: The type of float to hold the values in.
-            no_header: The file starts with its first row, as GloVe's do.
-
-        Returns:
-            The vectors.
-        """
-        wv = loading.load_word2vec(
-            cls, fname, binary, encoding, unicode_errors, limit, datatype, no_header
-        )
-        if fvocab is not None:
-            counts = loading.read_counts(fvocab, wv.index_to_key, encoding, unicode_errors)
-            wv.expandos["count"] = counts
-        return wv
-
-    def intersect_word2vec_format(
-        self,
-        fname: Source,
-        lockf: float = 0.0,
-        binary: bool = False,
-        encoding: str = "utf8",
-        unicode_errors: str = "strict",
-    ) -> None:
-        """Take a file's vectors for the keys that both have.
-
-        Args:
-            fname: A file in word2vec's format.
-            lockf: What scales the later training of those keys. 0 freezes them.
-            binary: The file is binary, not text.
-            encoding: Of its keys.
-            unicode_errors: What to do with a key that is not valid in it, as in `bytes.decode`.
-        """
-        other = loading.load_word2vec(KeyedVectors, fname, binary, encoding, unicode_errors)
-        if other.vector_size != self.vector_size:
-            raise ValueError(
-                f"{name_of(fname)} has vectors of size {other.vector_size}, not {self.vector_size}"
-            )
-        editing.take_shared(self, other, lockf)
-
-    @classmethod
-    def from_container(cls, container: Container, prefix: str = "") -> Self:
-        """Rebuild vectors from what `to_arrays` gave.
-
-        Args:
-            container: A file in our own format that has been read.
-            prefix: As given to `to_arrays`.
-
-        Returns:
-            The vectors, as `FastTextKeyedVectors` if they have subwords.
-        """
-        return native.from_container(cls, container, prefix)
-
-    from_gensim = classmethod(copies.from_gensim)

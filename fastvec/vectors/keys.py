@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-Key = Any
-KEY_TYPES = (str, int, np.integer)
+from fastvec.contents import KEY_TYPES, Key
+
 _RARE_KEY_TYPES = (tuple, float, bytes)
 
 
@@ -45,8 +45,13 @@ def is_key(item: Any, known: Collection[Key]) -> bool:
     return plain is not item and is_key(plain, known)
 
 
+def is_vector(term: Any) -> bool:
+    """Whether a term of a query is given as an array."""
+    return isinstance(term, np.ndarray) and term.ndim > 0
+
+
 def integers_can_be_rows(keys: Collection[Key]) -> bool:
-    """Not if some key is an integer, or if most spell one, as they do in a file of nodes."""
+    """Whether an integer may stand for a row: not if a key is one, or if most keys spell one."""
     if any(issubclass(kind, int | np.integer) for kind in set(map(type, keys))):
         return False
     spelled = sum(key.removeprefix("-").isdecimal() for key in keys if isinstance(key, str))

@@ -1,17 +1,15 @@
 """A labelled map of words on their first two principal components."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastvec._support.extras import needing_extra
+from fastvec.contents import Key
 from fastvec.storage.atomic import PathName, atomic_path
-from fastvec.vectors.lookup import unpadded
-from fastvec.vectors.neighbours import stored_names
 from fastvec.vectors.search import unit
-from fastvec.vectors.table import Key, VectorTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,17 +18,15 @@ DEFAULT_WORDS = 50
 MOST_WORDS = 1000
 _LONGEST_LABEL = 40
 _DPI = 150
-_GAP = 7.0  # pixels between a point and a label
+_GAP = 7.0  # The pixels between a point and its label.
 _CONTROLS = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def new_figure() -> "Figure":
     """An empty figure that needs no display."""
-    try:
+    with needing_extra("plot", "plotting"):
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
-    except ImportError as error:
-        raise ImportError("plots need Matplotlib: install fastvec's [plot] extra") from error
     return FigureCanvasAgg(Figure(dpi=_DPI)).figure
 
 
@@ -48,32 +44,17 @@ def save_figure(figure: "Figure", path: PathName) -> None:
         figure.savefig(stream, format=picture_format(figure, path), dpi=_DPI)
 
 
-def plot(
-    wv: VectorTable, words: Iterable[Key] | None = None, path: PathName | None = None
-) -> "Figure":
-    """Draw a labelled 2-D map of words. Needs the `[plot]` extra.
-
-    Args:
-        words: Up to 1,000 keys. By default, the first 50.
-        path: A .png, .svg or .pdf file to save the map to.
-
-    Returns:
-        Matplotlib's figure.
-    """
+def draw_map(words: dict[Key, np.ndarray], path: PathName | None) -> "Figure":
+    """Draw each word at its vector's place, and save the map if there is a `path`."""
     figure = new_figure()
-    if words is None:
-        words = wv.index_to_key[: min(DEFAULT_WORDS, wv.next_index)]
-    words = unpadded(wv, words)
-    vectors, rows = wv.resolve(words)
-    places = {name: place for place, name in enumerate(stored_names(wv, words, rows))}
-    if not 0 < len(places) <= MOST_WORDS:
-        raise ValueError(f"a plot takes from 1 to {MOST_WORDS} words, not {len(places)}")
-    points = project(vectors[list(places.values())])
+    if not 0 < len(words) <= MOST_WORDS:
+        raise ValueError(f"a plot takes from 1 to {MOST_WORDS} words, not {len(words)}")
+    points = project(np.array(list(words.values())))
 
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     style = {"fontsize": 9, "ha": "center", "va": "center", "parse_math": False, "usetex": False}
-    texts = [axes.text(0, 0, _label(name), style) for name in places]
+    texts = [axes.text(0, 0, _label(word), style) for word in words]
     sizes = np.array([text.get_window_extent().size for text in texts]) + 4
 
     # From here on the unit is the pixel. The map grows until labels cover a tenth of it.

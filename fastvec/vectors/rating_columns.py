@@ -4,7 +4,7 @@ import math
 import re
 from itertools import pairwise, zip_longest
 
-from fastvec.vectors.text_format import is_number
+from fastvec.formats.text import is_number
 
 Table = list[list[str]]
 

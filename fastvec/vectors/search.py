@@ -1,20 +1,18 @@
-"""Cosines, nearest rows and sums, on arrays. A zero vector has cosine 0 with everything."""
+"""Cosines and nearest rows, on arrays. A zero vector has cosine 0 with everything."""
 
 import os
 from collections.abc import Callable
-from itertools import pairwise, product
 
 import numpy as np
 
-from fastvec.machine import for_each
+from fastvec._support.machine import for_each
 
 # A block of rows stays in the cache between its two uses, so memory is read once. It is also
 # below the size at which OpenBLAS would start threads of its own.
 _BLOCK_VALUES = 3 << 17
-_BATCH_QUERIES = 1024  # must fit in int16, which NumPy sorts by radix
+_BATCH_QUERIES = 1024  # It must fit in int16, which NumPy sorts by radix.
 _BATCH_ROWS = 1024
 _GROUP = 64
-_SUMMED_VALUES = 1 << 17
 
 
 def row_norms(rows: np.ndarray) -> np.ndarray:
@@ -36,6 +34,14 @@ def unit(rows: np.ndarray) -> np.ndarray:
         wide = rows.astype(np.float64)
         return (wide / (wide.dot(wide) ** 0.5 or 1.0)).astype(np.float32)
     return _divided(rows, row_norms(rows))
+
+
+def cosine(pair: np.ndarray) -> np.floating:
+    """The cosine of two rows, in float64 so that a vector's with itself rounds to exactly 1."""
+    wide = pair.astype(np.float64)
+    (aa, ab), (_, bb) = wide.dot(wide.T).tolist()
+    result = ab / lengths if (lengths := (aa * bb) ** 0.5) else 0.0
+    return np.float64(result) if pair.dtype == np.float64 else np.float32(result)
 
 
 def cosines(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
@@ -96,27 +102,6 @@ def nearest(rows: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarr
                 _merge(places[part], best[part], *map(np.concatenate, zip(*found, strict=True)))
                 found.clear()
     return places, best
-
-
-def group_sums(matrix: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The sum of each group of `matrix`'s rows. `rows` lists the groups one after another.
-
-    Groups of one size are summed together, a block at a time. The matrix is never copied, so it
-    may be a large memory map.
-    """
-    matrix = np.asarray(matrix)
-    sums = np.zeros((len(sizes), matrix.shape[1]), _floats(matrix[:0]).dtype)
-    starts, order = np.cumsum(sizes) - sizes, np.argsort(sizes, kind="stable")
-    edges = [0, *(np.flatnonzero(np.diff(sizes[order])) + 1).tolist(), len(sizes)]
-    most = max(1, _SUMMED_VALUES // max(1, matrix.shape[1]))
-    for first, last in pairwise(edges if len(sizes) else ()):
-        size = int(sizes[order[first]])
-        step = max(1, most // max(1, size))
-        for start, offset in product(range(first, last, step), range(0, size, most)):
-            groups = order[start : min(start + step, last)]
-            places = starts[groups, None] + np.arange(offset, min(offset + most, size))
-            sums[groups] += matrix[rows[places]].sum(axis=1, dtype=sums.dtype)
-    return sums
 
 
 def _whole_groups(rows: int) -> int:

@@ -1,21 +1,21 @@
 """Vectors for any string, from the vectors of its character n-grams."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastvec.checks import whole_number
-from fastvec.machine import for_each, require_memory
-from fastvec.vectors.editing import resized
+from fastvec._support.checks import whole_number
+from fastvec.contents import Contents, Key, Subwords
+from fastvec.formats.fasttext import read_model
+from fastvec.storage.streams import Source
+from fastvec.subwords.ngrams import MOST_BUCKETS, ngram_buckets
+from fastvec.subwords.table import BucketIndex, NgramRows, NgramTable
 from fastvec.vectors.keyed_vectors import KeyedVectors
-from fastvec.vectors.keys import Key
-from fastvec.vectors.ngrams import MOST_BUCKETS, ngram_buckets
-from fastvec.vectors.search import group_sums
+from fastvec.vectors.table import resized
 
-_BLOCK_WORDS = 1 << 12
-# Files, and the pickles of release 0.2, have the rows in use under these names.
+# The pickles of release 0.2 have the rows in use under these names.
 _STORED_AS = {
     "buckets": "used_buckets",
     "vectors_ngrams": "bucket_vectors",
@@ -47,7 +47,7 @@ class FastTextKeyedVectors(KeyedVectors):
     """
 
     __slots__ = ("_bucket_index",)
-    _bucket_index: tuple[Any, Any, Any]
+    _bucket_index: BucketIndex | None
     compatible_hash = True
 
     def __init__(
@@ -95,18 +95,28 @@ class FastTextKeyedVectors(KeyedVectors):
         Returns:
             The vectors.
         """
-        wv = cls.from_arrays(keys, vectors_vocab, counts)
-        wv._take_subword_arrays(
-            {
-                "ngram_settings": np.array([min_n, max_n, bucket], np.int64),
-                "vectors_vocab": wv.vectors,
-                "vectors_ngrams": vectors_ngrams,
-                "vectors_ngrams_lockf": wv.bucket_locks,
-                "buckets": np.arange(len(vectors_ngrams)) if buckets is None else np.array(buckets),
-            }
-        )
+        contents = cls.from_arrays(keys, vectors_vocab, counts).to_contents()
+        used = np.array(range(len(vectors_ngrams)) if buckets is None else buckets, np.int32)
+        ngrams = NgramTable.of(min_n, max_n, bucket, used, vectors_ngrams)
+        contents.subwords = Subwords(contents.vectors, ngrams)
+        wv = cls.from_contents(contents.checked())
         wv.adjust_vectors()
         return wv
+
+    def to_contents(self) -> Contents:
+        """All that a format may write, without copies, and without reserved rows that are free."""
+        contents, word_rows = super().to_contents(), np.asarray(self.vectors_vocab)
+        contents.subwords = Subwords(word_rows[: self.next_index], self.ngram_table)
+        return contents
+
+    @property
+    def ngram_table(self) -> NgramTable:
+        """The settings and the rows of the n-grams, as they are now. Its arrays are not copies."""
+        index = self._bucket_index
+        if index is None or index.used is not self.used_buckets:
+            index = self._bucket_index = BucketIndex(self.used_buckets)
+        sizes = self.min_n, self.max_n, self.bucket
+        return NgramTable(*sizes, index, self.bucket_vectors, self.bucket_locks)
 
     @property
     def vectors_ngrams(self) -> np.ndarray:
@@ -114,7 +124,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
         That cannot happen during a run, which then gives a read-only copy.
         """
-        if (table := self._all_rows()) is not self.bucket_vectors:
+        if (table := self.ngram_table.for_every_bucket()) is not self.bucket_vectors:
             if self._derive is None:
                 self.vectors_ngrams = table
             else:
@@ -124,7 +134,7 @@ class FastTextKeyedVectors(KeyedVectors):
     @vectors_ngrams.setter
     def vectors_ngrams(self, table: np.ndarray) -> None:
         if len(self.bucket_locks) == len(self.used_buckets) > 1:
-            self.bucket_locks = self._by_bucket(self.bucket_locks, 1)
+            self.bucket_locks = self.ngram_table.spread(self.bucket_locks, 1)
         self.bucket_vectors, self.used_buckets = table, np.arange(table.shape[0], dtype=np.int32)
 
     @property
@@ -133,14 +143,14 @@ class FastTextKeyedVectors(KeyedVectors):
         # Outside a run, asking for the table gives every bucket its lock too.
         if len(self.bucket_locks) == 1 or self.vectors_ngrams is self.bucket_vectors:
             return self.bucket_locks
-        locks = self._by_bucket(self.bucket_locks, 1)
+        locks = self.ngram_table.spread(self.bucket_locks, 1)
         locks.flags.writeable = False
         return locks
 
     @vectors_ngrams_lockf.setter
     def vectors_ngrams_lockf(self, locks: np.ndarray) -> None:
         if np.size(locks) > 1:
-            self.vectors_ngrams = self._all_rows()
+            self.vectors_ngrams = self.ngram_table.for_every_bucket()
         self.bucket_locks = locks
 
     @property
@@ -173,60 +183,7 @@ class FastTextKeyedVectors(KeyedVectors):
         """
         return ngram_buckets(self._listed(words), self.min_n, self.max_n, self.bucket)
 
-    def _rows_of(self, words: Iterable[Key]) -> tuple[np.ndarray, np.ndarray]:
-        """`ngram_rows`, for the rows of `bucket_vectors`."""
-        starts, buckets = self.ngram_rows(words)
-        return starts, self._bucket_rows(buckets)
-
-    def _all_rows(self) -> np.ndarray:
-        """The table with a row for every bucket, which is `bucket_vectors` if that has them."""
-        is_whole = len(self.used_buckets) == self.bucket
-        if is_whole and self._ascending_buckets()[1] is None:
-            return self.bucket_vectors
-        return self._by_bucket(self.bucket_vectors, 0)
-
-    def _by_bucket(self, values: np.ndarray, default: int) -> np.ndarray:
-        """From an entry for each bucket in use, one for every bucket."""
-        shape = max(self.bucket, self.used_buckets.max(initial=-1) + 1), *values.shape[1:]
-        require_memory(np.prod(shape) * 4.0, "a row for every bucket", "use bucket_vectors")
-        spread = np.full(shape, default, values.dtype) if default else np.zeros(shape, values.dtype)
-        spread[self.used_buckets] = values
-        return spread
-
-    def _ascending_buckets(self) -> tuple[np.ndarray, np.ndarray | None]:
-        """The buckets in use, sorted, and their rows, or None if they were in that order."""
-        if self._bucket_index[0] is not (used := self.used_buckets):
-            buckets, order = np.asarray(used, np.int32), None
-            if (np.diff(buckets) < 0).any():
-                order = np.argsort(buckets, kind="stable").astype(np.int32)
-            self._bucket_index = used, buckets if order is None else buckets[order], order
-        return self._bucket_index[1:]
-
-    def _bucket_rows(self, buckets: np.ndarray) -> np.ndarray:
-        """Each bucket's row of `bucket_vectors`, as int32, or -1 if it has none."""
-        if len(self.used_buckets) != self.bucket_vectors.shape[0]:
-            raise ValueError(
-                f"bucket_vectors has {len(self.bucket_vectors)} rows, and used_buckets gives the "
-                f"bucket of {len(self.used_buckets)}: assign them together"
-            )
-        ascending, order = self._ascending_buckets()
-        if len(ascending) == self.bucket:
-            places = buckets
-        elif len(buckets) > self.bucket // 64:
-            table = np.full(self.bucket, -1, np.int32)  # For so many, quicker than searching.
-            table[self.used_buckets] = np.arange(len(ascending), dtype=np.int32)
-            return table[buckets]
-        elif len(ascending):
-            places = np.searchsorted(ascending[:-1], buckets).astype(np.int32)
-        else:
-            return np.full_like(buckets, -1)
-        return np.where(
-            ascending[places] == buckets, places if order is None else order[places], np.int32(-1)
-        )
-
-    def composed_vectors(
-        self, ngram_rows: tuple[np.ndarray, np.ndarray] | None = None, workers: int = 1
-    ) -> np.ndarray:
+    def composed_vectors(self, ngram_rows: NgramRows | None = None, workers: int = 1) -> np.ndarray:
         """Work out the seen words' vectors from `vectors_vocab` and `vectors_ngrams`.
 
         Args:
@@ -237,9 +194,8 @@ class FastTextKeyedVectors(KeyedVectors):
         Returns:
             A new matrix, with a row for each seen word.
         """
-        return self._means(
-            self.index_to_key[: self.next_index], self.vectors_vocab, ngram_rows, workers
-        )
+        words = self.index_to_key[: self.next_index]
+        return self.ngram_table.means(words, self.vectors_vocab, ngram_rows, workers)
 
     def adjust_vectors(self) -> None:
         """Bring `vectors` up to date after an edit to `vectors_vocab` or `vectors_ngrams`."""
@@ -278,42 +234,7 @@ class FastTextKeyedVectors(KeyedVectors):
         self.allocate_vecattrs()
         self.adjust_vectors()
 
-    def _means(
-        self,
-        words: list[Key],
-        own: np.ndarray | None,
-        ngram_rows: tuple[np.ndarray, np.ndarray] | None = None,
-        workers: int = 1,
-    ) -> np.ndarray:
-        """The mean of each word's n-grams' rows, and of its row in `own` if that is given."""
-        shape = len(words), self.bucket_vectors.shape[1]
-        means = np.empty(shape, self.bucket_vectors.dtype) if own is None else np.array(own)
-
-        def compose(first: int) -> None:
-            stop = min(first + _BLOCK_WORDS, len(words))
-            if ngram_rows is None:
-                sums, sizes = self._ngram_sums(*self._rows_of(words[first:stop]))
-            else:
-                starts, rows = ngram_rows[0][first : stop + 1], ngram_rows[1]
-                sums, sizes = self._ngram_sums(starts - starts[0], rows[starts[0] : starts[-1]])
-            block = means[first:stop]
-            block[:] = sums / np.maximum(sizes, 1) if own is None else (sums + block) / (sizes + 1)
-
-        for_each(compose, range(0, len(words), _BLOCK_WORDS), workers)
-        return means
-
-    def _ngram_sums(self, starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From `_rows_of`: each word's sum of them, and a column with their number."""
-        present = np.flatnonzero(rows >= 0)
-        sizes = np.diff(np.searchsorted(present, starts))
-        table, rows = self.bucket_vectors, rows[present]
-        if not isinstance(table, np.ndarray):  # A compressed table gives only one row at a time.
-            listed = np.array([table[row] for row in rows.tolist()], np.float32)
-            table, rows = listed.reshape(len(rows), self.vector_size), np.arange(len(rows))
-        sums = group_sums(table, sizes, rows)
-        return sums, np.diff(starts).astype(np.float32)[:, None]
-
-    # The core's hooks
+    # What the table leaves to subword vectors
 
     @classmethod
     def _wrapping(cls, vectors: np.ndarray) -> Self:
@@ -321,33 +242,44 @@ class FastTextKeyedVectors(KeyedVectors):
         wv.vectors = wv.vectors_vocab = vectors
         return wv
 
+    def _take(self, contents: Contents) -> None:
+        super()._take(contents)
+        if contents.subwords:
+            self.vectors_vocab, ngrams = contents.subwords
+            self.min_n, self.max_n, self.bucket = ngrams.min_n, ngrams.max_n, ngrams.bucket
+            self.used_buckets, self.bucket_vectors = ngrams.used, ngrams.vectors
+            self.bucket_locks = ngrams.locks
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         names = _STORED_AS if "buckets" in state else {}
         super().__setstate__({names.get(name, name): value for name, value in state.items()})
 
     def _clear_transient(self) -> None:
         super()._clear_transient()
-        self._bucket_index = None, None, None
+        self._bucket_index = None
 
     def _can_compose(self, key: Key) -> bool:
         # A classifier with no subwords still has buckets, for its pairs of words.
         return isinstance(key, str) and self.bucket > 0 and self.max_n >= max(self.min_n, 1)
 
     def _compose(self, words: list[str]) -> np.ndarray:
-        return self._means(words, None)
+        return self.ngram_table.means(words, None)
 
     def _read(self, rows: list[int]) -> np.ndarray:
         if self._derive is None:
             return super()._read(rows)
         # The same values, without composing every word for each look-up during training.
-        return self._means([self.index_to_key[row] for row in rows], self.vectors_vocab[rows])
+        words = [self.index_to_key[row] for row in rows]
+        return self.ngram_table.means(words, self.vectors_vocab[rows])
 
     def _write(self, rows: list[int], vectors: np.ndarray) -> None:
         """Choose the words' own rows so that their means are `vectors`, and stay so."""
-        sums, sizes = self._ngram_sums(*self._rows_of([self.index_to_key[row] for row in rows]))
+        word_rows = self.ngram_table.word_rows_for(
+            [self.index_to_key[row] for row in rows], vectors
+        )
         if len(self.vectors_vocab) < len(self):
             self.vectors_vocab = self._grown("vectors_vocab", self.vectors_vocab, len(self))
-        self.vectors_vocab[rows] = vectors * (sizes + 1) - sums
+        self.vectors_vocab[rows] = word_rows
         super()._write(rows, vectors)
 
     def _reorder(self, order: np.ndarray) -> None:
@@ -355,40 +287,22 @@ class FastTextKeyedVectors(KeyedVectors):
             self.vectors_vocab = self.vectors_vocab[order]
         super()._reorder(order)
 
-    # Our own format
 
-    def _subword_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {
-            "ngram_settings": np.array([self.min_n, self.max_n, self.bucket], np.int64),
-            "vectors_vocab": np.asarray(self.vectors_vocab)[: self.next_index],
-            "vectors_ngrams": np.asarray(self.bucket_vectors),
-            "vectors_ngrams_lockf": np.asarray(self.bucket_locks),
-            "buckets": np.asarray(self.used_buckets, np.int32),
-        }
-        self._check_subwords(arrays)
-        if len(self.used_buckets) == self.bucket:  # A row of zeros is the same as none.
-            is_used = np.any(self.bucket_vectors, axis=1)
-            if has_locks := len(self.bucket_locks) == len(is_used) > 1:
-                is_used |= self.bucket_locks != 1
-            if not np.all(is_used):
-                names = ["buckets", "vectors_ngrams"] + ["vectors_ngrams_lockf"] * has_locks
-                arrays |= {name: arrays[name][is_used] for name in names}
-        return arrays
+KeyedVectors._with_subwords = FastTextKeyedVectors
 
-    def _take_subword_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._check_subwords(arrays)
-        self.min_n, self.max_n, self.bucket = arrays["ngram_settings"].tolist()
-        self.vectors_vocab, self.bucket_vectors = arrays["vectors_vocab"], arrays["vectors_ngrams"]
-        self.bucket_locks = np.array(arrays["vectors_ngrams_lockf"])
-        self.used_buckets = np.array(arrays["buckets"], np.int32)
 
-    def _check_subwords(self, arrays: Mapping[str, np.ndarray]) -> None:
-        buckets, bucket = np.sort(arrays["buckets"]), arrays["ngram_settings"][2]
-        for name, rows in ("vectors_vocab", self.next_index), ("vectors_ngrams", len(buckets)):
-            if arrays[name].shape != (rows, self.vector_size) or arrays[name].dtype.kind != "f":
-                raise ValueError(f"{name} must be floats in the shape {(rows, self.vector_size)}")
-        if (np.diff(buckets, prepend=-1, append=bucket) <= 0).any():
-            raise ValueError(f"buckets must be distinct, and from 0 to {bucket - 1}")
+def load_facebook_vectors(path: Source, encoding: str = "utf-8") -> FastTextKeyedVectors:
+    """Open the vectors of a model that fastText saved (Bojanowski et al., 2017).
+
+    Args:
+        path: The .bin file, compressed or not.
+        encoding: That of the text that the model was trained on.
+
+    Returns:
+        Vectors for any word, seen or not.
+    """
+    model = read_model(path, with_outputs=False, encoding=encoding)
+    return FastTextKeyedVectors.from_contents(model.contents)
 
 
 class _WordBuckets(Sequence[np.ndarray]):

@@ -1,16 +1,20 @@
-"""The core of `KeyedVectors`: keys, their rows, and the one way from keys to vectors."""
+"""The store under `KeyedVectors`: keys and their rows, how they change, and how they are found."""
 
+import copy
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastvec.vectors.keys import KEY_TYPES as KEY_TYPES
-from fastvec.vectors.keys import Key as Key
+from fastvec.contents import KEY_TYPES, STATE_NAMES, Contents, Key
+from fastvec.phrases.table import PhraseTable
+from fastvec.storage.attributes import set_attributes
+from fastvec.text import is_missing
 from fastvec.vectors.keys import integers_can_be_rows, is_key, key_list, plain_key
+from fastvec.vectors.search import unit
 from fastvec.vectors.spelling import UnknownKeyError
 
 # What `resolve` gives in place of a row.
@@ -50,7 +54,7 @@ class VectorTable:
 
     # How the training text was treated, and how the settings were chosen.
     tokenizer: str | None = None
-    phrases: Sequence[Any] = ()
+    phrases: Sequence[PhraseTable] = ()
     recipe: dict[str, Any] | None = None
 
     def __init__(
@@ -87,18 +91,37 @@ class VectorTable:
         vectors = np.asanyarray(vectors)
         is_alphabet = isinstance(keys, str) and vectors.shape[:1] != (1,)
         keys = list(keys if is_alphabet else key_list(keys))
-        if vectors.ndim != 2 or len(vectors) != len(keys):
-            raise ValueError(f"{len(keys)} keys need as many rows, not the shape {vectors.shape}")
-        table = cls._wrapping(vectors if vectors.dtype.kind == "f" else vectors.astype(np.float32))
-        table._set_keys(keys)
-        if len(table.key_to_index) != len(keys):
-            twice = next(key for row, key in enumerate(keys) if table.key_to_index[key] != row)
-            raise ValueError(f"the key {twice!r} is given more than once")
-        if counts is not None:
-            table.expandos["count"] = np.array(counts, np.int64)
-            if table.expandos["count"].shape != (len(keys),):
-                raise ValueError(f"{len(keys)} keys need as many counts")
+        vectors = vectors if vectors.dtype.kind == "f" else vectors.astype(np.float32)
+        attributes = {} if counts is None else {"count": np.array(counts, np.int64)}
+        if attributes and attributes["count"].shape != (len(keys),):
+            raise ValueError(f"{len(keys)} keys need as many counts")
+        contents = Contents(keys, vectors, attributes).checked().indexed()
+        table = cls._wrapping(vectors)
+        table._take(contents)
         return table
+
+    def to_contents(self) -> Contents:
+        """All that a format may write, without copies, and without reserved rows that are free."""
+        vectors, count = np.asarray(self.vectors), self.next_index
+        if vectors.shape != (len(self), self.vector_size):
+            raise ValueError(
+                f"cannot save vectors of shape {vectors.shape} "
+                f"for {len(self)} keys and vector_size={self.vector_size}"
+            )
+        self.allocate_vecattrs()
+        return Contents(
+            keys=list(self.index_to_key[:count]),
+            vectors=(vectors if vectors.dtype.kind == "f" else vectors.astype(np.float32))[:count],
+            attributes={name: np.asarray(column)[:count] for name, column in self.expandos.items()},
+            index=self.key_to_index,
+            locks=np.asarray(self.vectors_lockf),
+            tokenizer=self.tokenizer,
+            phrases=self.phrases,
+            recipe=self.recipe,
+            own={
+                name: value for name, value in vars(self).copy().items() if name not in STATE_NAMES
+            },
+        )
 
     def __len__(self) -> int:
         return len(self.index_to_key)
@@ -157,6 +180,29 @@ class VectorTable:
             raise UnknownKeyError(key, self.key_to_index)
         return default
 
+    def has_index_for(self, key: Key) -> bool:
+        """Tell whether a key has a row.
+
+        Args:
+            key: The key.
+
+        Returns:
+            Whether `get_index` finds it.
+        """
+        return self.get_index(key, -1) >= 0
+
+    def get_vecattr(self, key: Key, attr: str) -> Any:
+        """Look up an attribute of one key.
+
+        Args:
+            key: The key.
+            attr: The attribute's name, such as "count".
+
+        Returns:
+            Its value.
+        """
+        return self.expandos[attr][self.get_index(key)]
+
     def resolve(self, keys: Any, ignore_missing: bool = False) -> tuple[np.ndarray, list[int]]:
         """Turn keys into vectors. Every query does so here.
 
@@ -202,6 +248,115 @@ class VectorTable:
             vectors[list(unseen)] = self._compose(list(unseen.values()))
         return vectors, rows
 
+    # Changing keys, vectors and attributes
+
+    def add_vector(self, key: Key, vector: ArrayLike) -> int:
+        """Add one key, unless it is there already.
+
+        Args:
+            key: The key.
+            vector: Its vector.
+
+        Returns:
+            Its row.
+        """
+        self.add_vectors([key], np.reshape(vector, (1, -1)))
+        return self.get_index(key)
+
+    def add_vectors(
+        self,
+        keys: Key | Iterable[Key],
+        weights: ArrayLike,
+        extras: Mapping[str, ArrayLike] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Add keys with their vectors.
+
+        Args:
+            keys: One key, or several.
+            weights: A vector for each.
+            extras: Attributes by name, each with a value for each key.
+            replace: Overwrite the vectors and attributes of keys that are there already.
+        """
+        if type(keys) is not list and isinstance(plain_key(keys), KEY_TYPES):
+            weights = np.reshape(weights, (1, -1))
+        keys = key_list(keys)
+        if not keys and np.size(weights) == 0:
+            return
+        weights = np.asarray(weights, self.vectors.dtype)
+        columns = {name: _column(values) for name, values in (extras or {}).items()}
+        if weights.shape != (len(keys), self.vector_size):
+            raise ValueError(
+                f"{len(keys)} keys need vectors of shape {(len(keys), self.vector_size)}, "
+                f"not {weights.shape}"
+            )
+        if any(column.shape != (len(keys),) for column in columns.values()):
+            raise ValueError(f"{len(keys)} keys need as many values of each extra")
+        if columns:
+            self.allocate_vecattrs(list(columns), [column.dtype for column in columns.values()])
+
+        # Of a key given twice, the last vector counts when replacing, and otherwise the first.
+        places: dict[Key, int] = {}
+        for place, key in enumerate(keys):
+            if replace or (key not in places and key not in self.key_to_index):
+                places[key] = place
+        if not places:
+            return
+        new = [key for key in places if key not in self.key_to_index]
+        start = self.next_index
+        end = start + len(new)
+        if end > len(self):
+            if len(self.vectors_lockf) == len(self) > 1:
+                self.vectors_lockf = self._grown("lockf", self.vectors_lockf, end, fill=1)
+            self.vectors = self._grown("vectors", self.vectors, end)
+        self.index_to_key[start:end] = new
+        self.key_to_index.update(zip(new, range(start, end), strict=True))
+        self.allocate_vecattrs()
+        rows, chosen = [self.key_to_index[key] for key in places], list(places.values())
+        self._write(rows, weights[chosen])
+        for name, column in columns.items():
+            self.expandos[name][rows] = column[chosen]
+
+    def resize_vectors(self, seed: int = 0) -> None:
+        """Give keys that were appended to `index_to_key` small random vectors.
+
+        Args:
+            seed: Of those vectors.
+        """
+        self.vectors = resized(self.vectors, (len(self), self.vector_size), seed)
+        self.allocate_vecattrs()
+
+    def sort_by_descending_frequency(self) -> None:
+        """Put the most frequent keys first, with all their rows. Ties are reversed, as in gensim.
+
+        A `Doc2Vec`'s tags go by their number of documents.
+        """
+        if len(self):
+            self.allocate_vecattrs()
+            counts = self.expandos.get("count", self.expandos.get("doc_count"))
+            if counts is None:
+                raise KeyError("these keys have no attribute 'count' to sort by")
+            filled = np.argsort(counts[: self.next_index], kind="stable")[::-1]
+            self._reorder(np.concatenate([filled, np.arange(len(filled), len(self))]))
+            if len(filled) < len(self):
+                del self.key_to_index[None]  # Reserved rows have no key.
+
+    def unit_normalize_all(self) -> None:
+        """Scale each vector to length 1, in place."""
+        self.vectors[:] = unit(self.vectors)
+
+    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        """Set an attribute of one key.
+
+        Args:
+            key: The key.
+            attr: The attribute's name. A new one starts at zero for the other keys.
+            val: Its value.
+        """
+        row = self.get_index(key)
+        self.allocate_vecattrs([attr], [type(val)])
+        self.expandos[attr][row] = val
+
     def allocate_vecattrs(
         self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
     ) -> None:
@@ -222,6 +377,8 @@ class VectorTable:
         for name, column in self.expandos.items():
             if len(column) != len(self):
                 self.expandos[name] = self._grown(("expando", name), column, len(self))
+
+    # For the model that trains these vectors
 
     def add_follower(self, follower: Follower) -> None:
         """Call `follower.reorder_rows(order)` whenever the keys have been sorted.
@@ -266,6 +423,14 @@ class VectorTable:
         table.vectors = vectors
         return table
 
+    def _take(self, contents: Contents) -> None:
+        self.index_to_key, self.key_to_index = contents.keys, contents.index
+        self.expandos, self.vectors_lockf = contents.attributes, contents.locks
+        self.phrases = list(contents.phrases)
+        if contents.tokenizer is not None or contents.recipe is not None:
+            self.tokenizer, self.recipe = contents.tokenizer, contents.recipe
+        set_attributes(self, contents.own, STATE_NAMES)
+
     def _can_compose(self, key: Key) -> bool:
         return False
 
@@ -281,11 +446,9 @@ class VectorTable:
     def _write(self, rows: list[int], vectors: np.ndarray) -> None:
         self.vectors[rows] = vectors
 
-    def _subword_arrays(self) -> dict[str, np.ndarray]:
-        return {}
-
     def _reorder(self, order: np.ndarray) -> None:
-        self._set_keys([self.index_to_key[row] for row in order.tolist()])
+        self.index_to_key = [self.index_to_key[row] for row in order.tolist()]
+        self.key_to_index = dict(zip(self.index_to_key, range(len(order)), strict=True))
         self.expandos = {name: column[order] for name, column in self.expandos.items()}
         if len(stored := vars(self)["vectors"]):
             self.vectors = stored[order]
@@ -295,7 +458,7 @@ class VectorTable:
             if (follower := ref()) is not None:
                 follower.reorder_rows(order)
 
-    # For the functions of this package
+    # Helpers
 
     def _clear_transient(self) -> None:
         self._derive = None
@@ -303,17 +466,20 @@ class VectorTable:
         self._integer_keys: tuple[Any, bool] = (None, False)
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
 
-    def _set_keys(self, keys: list[Key]) -> None:
-        self.index_to_key = keys
-        self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
-
     def _listed(self, keys: Any) -> list[Key]:
         if type(keys) is str:
             return [keys]
         return [plain_key(keys)] if is_key(keys, self.key_to_index) else key_list(keys)
 
+    def _unpadded(self, keys: Any) -> list[Key]:
+        """Keys as a list, without the masked entries or NaN that pad an array."""
+        listed = self._listed(keys)
+        if not hasattr(keys, "dtype"):
+            return listed
+        return [key for key in listed if isinstance(key, str | int) or not is_missing(key)]
+
     def _takes_rows(self) -> bool:
-        """Whether an integer stands for a row. A new key is the last, so a scan holds till then."""
+        """Whether an integer stands for a row. The answer is kept until the keys change."""
         index = self.key_to_index
         state = (id(index), len(index), next(reversed(index), None))
         if self._integer_keys[0] != state:
@@ -331,3 +497,26 @@ class VectorTable:
         room[len(array) : length] = fill
         self._spare[name] = (room[:length], room)
         return self._spare[name][0]
+
+
+def copy_origin(source: VectorTable, target: VectorTable) -> None:
+    """Give `target` the tokenizer, the phrases and the recipe of `source`."""
+    target.tokenizer, target.phrases = source.tokenizer, list(source.phrases)
+    target.recipe = copy.deepcopy(source.recipe)
+
+
+def resized(matrix: np.ndarray, shape: tuple[int, int], seed: int) -> np.ndarray:
+    """`matrix` in another shape. New values are uniform within ±1 / width."""
+    if matrix.shape == shape:
+        return matrix
+    result = (np.random.default_rng(seed).random(shape, np.float32) * 2 - 1) / shape[1]
+    rows, columns = np.minimum(shape, matrix.shape)
+    result[:rows, :columns] = matrix[:rows, :columns]
+    return result
+
+
+def _column(values: ArrayLike) -> np.ndarray:
+    """Python's integers get 64 bits, which on Windows NumPy 1 would not give them."""
+    column = np.asarray(values)
+    is_plain = column.dtype.kind == "i" and not hasattr(values, "dtype")
+    return column.astype(np.int64) if is_plain else column

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from fastvec import Corpus, ptb
 from fastvec.corpus import encoding, parts
 from fastvec.corpus.sentences import encode_sentences, encode_walks
-from fastvec.phrase_table import PhraseTable
+from fastvec.phrases.table import PhraseTable
 from fastvec.storage import spool
 from fastvec.storage.container import save_container
 from fastvec.storage.keys import pack_keys

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 import fastvec
-from fastvec import Corpus, machine
+from fastvec import Corpus
+from fastvec._support import machine
 from fastvec.kernels.worker import train_chunks
 from fastvec.training import lanes, threads
 

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastvec import KeyedVectors
-from fastvec.vectors import FastTextKeyedVectors
-from fastvec.vectors.ngrams import (
+from fastvec.subwords.ngrams import (
     compute_ngrams,
     compute_ngrams_bytes,
     ft_hash_bytes,
     ft_ngram_hashes,
     ngram_buckets,
 )
+from fastvec.vectors import FastTextKeyedVectors
 
 SEEN = ["night", "nights", "café", "ночь", "夜晚", "🌙✨", "a", "</s>"]
 UNSEEN = ["knight", "ночной", "晚上好", "x🌙é", "b"]

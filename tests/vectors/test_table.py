@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastvec import KeyedVectors
+from fastvec.formats import native
 from fastvec.storage.container import Container
-from fastvec.vectors import native
 
 
 def with_keys(keys):
@@ -71,7 +71,7 @@ def test_one_file_holds_two_sets_of_vectors(wv):
         assert (loaded.index_to_key, loaded.tokenizer) == (saved.index_to_key, saved.tokenizer)
         assert_array_equal(loaded.vectors, saved.vectors)
         assert_array_equal(loaded.expandos["count"], saved.expandos["count"])
-    first = native.from_container(KeyedVectors, container, limit=2)
+    first = KeyedVectors.from_contents(native.from_container(container, limit=2))
     assert first.index_to_key == ["war", "w"] and len(first.expandos["count"]) == 2
     assert_array_equal(first.vectors, wv.vectors[:2])
 

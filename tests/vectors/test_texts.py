@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastvec import KeyedVectors
-from fastvec.phrase_table import PhraseTable
+from fastvec._support.ragged import group_sums
+from fastvec.phrases.table import PhraseTable
 from fastvec.vectors import FastTextKeyedVectors
 from fastvec.vectors.formats import save_vectors
-from fastvec.vectors.search import group_sums
 
 KEYS = ["the", "war", "peace", "new_york_times", "U.S."]
 

@@ -5,7 +5,7 @@ from importlib.machinery import PathFinder
 
 
 def is_ours(path):
-    return "patching" in str(path)
+    return "gensim_compat" in str(path)
 
 
 class WithoutGensim(PathFinder):

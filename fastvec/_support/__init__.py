@@ -1,0 +1,1 @@
+"""Small helpers that are not particular to word vectors."""

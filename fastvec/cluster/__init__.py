@@ -1,0 +1,1 @@
+"""Reading, counting and training on the workers of a Dask cluster."""

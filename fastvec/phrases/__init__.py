@@ -1,0 +1,1 @@
+"""Phrases: counting and scoring candidates, and joining the words of those that pass."""

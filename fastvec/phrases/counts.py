@@ -1,0 +1,318 @@
+"""Counts of words and candidate phrases, as a mapping from strings around a trie of ids."""
+
+import itertools
+from collections.abc import (
+    Callable,
+    Container,
+    ItemsView,
+    Iterator,
+    Mapping,
+    MutableMapping,
+    Sequence,
+)
+from typing import Any
+
+import numpy as np
+
+from fastvec._support.checks import whole_number
+from fastvec._support.machine import require_memory
+from fastvec.corpus import Corpus
+from fastvec.kernels.phrases import (
+    CONNECTOR,
+    COUNT,
+    EDGE,
+    EMPTY,
+    NEXT_RANK,
+    NO_NODE,
+    NODES,
+    PIECE_MASK,
+    ROOT,
+    STRINGS,
+    WORD,
+    Paths,
+    Tokens,
+    Trie,
+    add_trie,
+    count_strings,
+    read_paths,
+    walk_paths,
+)
+from fastvec.storage.keys import pack_keys, unpack_keys
+
+Sieve = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+_STEP_TOKENS = 1 << 21
+_MOST_NODES = 1 << 31
+_BYTES_PER_NODE = 32
+
+
+def _empty_trie(room: int) -> Trie:
+    capacity, remedy = 1 << room.bit_length(), "lower max_vocab_size"
+    if capacity > _MOST_NODES:
+        raise MemoryError(f"there are over a billion candidate phrases: {remedy}")
+    if capacity > _STEP_TOKENS:
+        require_memory(capacity * _BYTES_PER_NODE, "counting phrases", remedy)
+    slots, nodes = np.zeros(2 * capacity, np.int32), np.zeros((capacity, 2), np.int64)
+    return Trie(slots, nodes, np.zeros(capacity, np.int64), np.array([1, 0, 0], np.int64))
+
+
+class StringCounts(MutableMapping[str, int]):
+    """Positive counts of strings, in the order in which they were first counted.
+
+    Args:
+        delimiter: What stands between the tokens of a phrase.
+        counts: Those to start with.
+
+    Attributes:
+        version: An object that is replaced whenever the counts change.
+    """
+
+    def __init__(self, delimiter: str, counts: Mapping[str, int] | None = None) -> None:
+        self.delimiter = delimiter
+        # One character, since a longer separator can overlap itself and so cut in two ways.
+        self._separator = delimiter[:1]
+        self._pieces: dict[str, int] = {}
+        self.trie = _empty_trie(1)
+        self._mark_changed()
+        if counts:
+            self._assign(list(counts), np.fromiter(counts.values(), np.int64, len(counts)))
+
+    def count(self, corpus: Corpus, connector_words: Container[str], most: int) -> int:
+        """Count a corpus's words, and its runs of a word, any connector words and a word.
+
+        Args:
+            corpus: Its keys must be strings.
+            connector_words: These are counted only inside a run.
+            most: Whenever a sentence ends with more strings than this, those with a count below a
+                floor are dropped. The floor starts at 1, and then rises by one.
+
+        Returns:
+            The floor at the end.
+        """
+        self._mark_changed()
+        tokens = self.tokens(corpus.index_to_key, connector_words)
+        per_token = 2 * int(np.diff(tokens.following.starts).max(initial=0))
+        self._make_room(min(corpus.total_words // 2, most, _STEP_TOKENS - 2))
+        cursor, floor = (0, 0, NO_NODE), 1
+        while cursor[1] < len(corpus):
+            self._make_room(per_token)
+            limits = cursor[0] + _STEP_TOKENS, len(self.trie.nodes) - per_token, most
+            cursor, is_full = count_strings(
+                self.trie, tokens, corpus.ids, corpus.offsets, cursor, *limits
+            )
+            if is_full:
+                self._rebuild(self._size, floor)
+                tokens.heads[:] = NO_NODE
+                floor += 1
+        return floor
+
+    def add(self, other: "StringCounts") -> None:
+        """Add other counts to these.
+
+        Args:
+            other: Counts with the same delimiter.
+        """
+        self._mark_changed()
+        is_used = np.zeros(len(other._pieces), bool)
+        is_used[other.trie.nodes[1 : other._size, EDGE] & PIECE_MASK] = True
+        pieces = np.zeros(len(is_used), np.int32)
+        pieces[is_used] = self._number(list(itertools.compress(other._pieces, is_used.tolist())))
+        self._make_room(other._size)
+        add_trie(self.trie, other.trie, pieces, 1, np.zeros(other._size, np.int32))
+
+    def prune(self, least: int) -> None:
+        """Drop rare strings, and free their memory.
+
+        Args:
+            least: The lowest count that stays.
+        """
+        self._rebuild(self._size, least)
+        kept = StringCounts(self.delimiter)
+        kept.add(self)
+        vars(self).update(vars(kept))
+
+    def at_least(self, least: int, keep: Sieve | None = None) -> dict[str, int]:
+        """List the frequent strings.
+
+        Args:
+            least: The lowest count to list, 1 or more.
+            keep: With a delimiter of one character, narrows the list to some strings with their
+                first and last words. It gets arrays of the number of words in each string, and
+                of the counts of its first word, its last word and itself, and returns a mask.
+
+        Returns:
+            Their counts, in order.
+        """
+        nodes = self.trie.nodes[: self._size]
+        chosen = np.flatnonzero(nodes[:, COUNT] >= least)
+        if keep and len(self.delimiter) == 1:
+            pieces, starts = self._read(chosen)
+            singles = np.arange(len(self._pieces) + 1, dtype=np.int64)
+            # A missing word gets the root, whose count is 0.
+            words = self._walk(Paths(singles.astype(np.int32), singles), False).clip(ROOT)
+            ends = np.stack([words[pieces[starts[:-1]]], words[pieces[starts[1:] - 1]], chosen])
+            chosen = np.unique(ends[:, keep(np.diff(starts), *nodes[ends, COUNT])])
+            chosen = chosen[nodes[chosen, COUNT] > 0]
+        chosen = chosen[np.argsort(self.trie.ranks[chosen], kind="stable")]
+        pieces, starts = self._read(chosen)
+        texts = np.fromiter(self._pieces, object, len(self._pieces))[pieces].tolist()
+        join = self._separator.join
+        strings = [join(texts[begin:end]) for begin, end in itertools.pairwise(starts.tolist())]
+        return dict(zip(strings, nodes[chosen, COUNT].tolist(), strict=True))
+
+    def tokens(self, keys: Sequence[str], connector_words: Container[str]) -> Tokens:
+        """Prepare a corpus's keys for the kernels.
+
+        Args:
+            keys: Its distinct tokens, by id.
+            connector_words: Tokens that may stand inside a phrase, but at neither end.
+
+        Returns:
+            Their kinds, paths and nodes in this trie.
+        """
+        leading = following = self._paths(keys)
+        if rest := self.delimiter[1:]:
+            following = self._paths([rest + key for key in keys])
+        kinds = [CONNECTOR if key in connector_words else WORD if key else EMPTY for key in keys]
+        return Tokens(np.array(kinds, np.uint8), leading, following, self._walk(leading, False))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Turn the counts into arrays for a saved file.
+
+        Returns:
+            Named arrays for `from_arrays`.
+        """
+        nodes, ranks = self.trie.nodes[: self._size], self.trie.ranks[: self._size]
+        return {"nodes": nodes, "ranks": ranks, **pack_keys(self._pieces, "pieces")}
+
+    @classmethod
+    def from_arrays(cls, delimiter: str, arrays: Mapping[str, np.ndarray]) -> "StringCounts":
+        """Check and read what `to_arrays` wrote.
+
+        Args:
+            delimiter: That of the counts which were saved.
+            arrays: A file's arrays.
+
+        Returns:
+            The counts.
+        """
+        saved, counts = cls(delimiter), cls(delimiter)
+        saved._number(unpack_keys(arrays, "pieces"))
+        nodes, ranks = (np.array(arrays[name], np.int64, order="C") for name in ("nodes", "ranks"))
+        if not (
+            ranks.ndim == 1
+            and nodes.shape == (len(ranks), 2)
+            and min(nodes.min(), ranks.min()) >= 0
+            and (nodes[1:, EDGE] >> 32 <= np.arange(len(nodes) - 1)).all()
+            and (nodes[1:, EDGE] & PIECE_MASK < len(saved._pieces)).all()
+        ):
+            raise ValueError("its counts do not form a tree")
+        totals = np.array([len(nodes), 0, ranks.max() + 1], np.int64)
+        saved.trie = Trie(saved.trie.slots, nodes, ranks, totals)
+        counts.add(saved)
+        return counts
+
+    def items(self) -> ItemsView[str, int]:
+        """A snapshot of every string with its count."""
+        return self.at_least(1).items()
+
+    def values(self) -> Any:
+        """A snapshot of the counts."""
+        return self.at_least(1).values()
+
+    def __getitem__(self, string: str) -> int:
+        if (node := self._find(string)) == NO_NODE or not self.trie.nodes[node, COUNT]:
+            raise KeyError(string)
+        return int(self.trie.nodes[node, COUNT])
+
+    def __setitem__(self, string: str, count: int) -> None:
+        self._assign([string], np.array([whole_number("a count", count, 0)], np.int64))
+
+    def __delitem__(self, string: str) -> None:
+        if string not in self:
+            raise KeyError(string)
+        self[string] = 0
+
+    def clear(self) -> None:
+        """Drop every string."""
+        vars(self).update(vars(StringCounts(self.delimiter)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.at_least(1))
+
+    def __len__(self) -> int:
+        return int(self.trie.totals[STRINGS])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_arrays, (self.delimiter, self.to_arrays())
+
+    def __repr__(self) -> str:
+        return f"StringCounts({len(self):,} strings)"
+
+    @property
+    def _size(self) -> int:
+        return int(self.trie.totals[NODES])
+
+    def _mark_changed(self) -> None:
+        self.version = object()
+
+    def _number(self, pieces: list[str]) -> np.ndarray:
+        known = self._pieces
+        return np.array([known.setdefault(piece, len(known)) for piece in pieces], np.int32)
+
+    def _split(self, string: str) -> list[str]:
+        return string.split(self._separator) if self._separator else list(string)
+
+    def _paths(self, strings: Sequence[str]) -> Paths:
+        try:
+            pieces = self._split(self._separator.join(strings))
+        except TypeError:
+            culprit = next(each for each in strings if not isinstance(each, str))
+            raise TypeError(f"phrases are made of strings, not of {culprit!r}") from None
+        # A string holds "" once more often than it has characters.
+        counts = [string.count(self._separator) for string in strings]
+        lengths = np.array(counts, np.int64) + (1 if self._separator else -1)
+        starts = np.concatenate([np.zeros(1, np.int64), lengths.cumsum()])
+        return Paths(np.concatenate([self._number(pieces), np.zeros(1, np.int32)]), starts)
+
+    def _walk(self, paths: Paths, grow: bool) -> np.ndarray:
+        if grow:
+            self._make_room(len(paths.pieces))
+        nodes = np.empty(len(paths.starts) - 1, np.int32)
+        walk_paths(self.trie, paths, grow, nodes)
+        return nodes
+
+    def _read(self, nodes: np.ndarray) -> Paths:
+        starts = np.zeros(len(nodes) + 1, np.int64)
+        read_paths(self.trie.nodes, nodes, Paths(np.empty(0, np.int32), starts))
+        read_paths(self.trie.nodes, nodes, paths := Paths(np.empty(starts[-1], np.int32), starts))
+        return paths
+
+    def _find(self, string: object) -> int:
+        if not isinstance(string, str):
+            return NO_NODE
+        pieces = [self._pieces.get(piece) for piece in self._split(string)]
+        if None in pieces:
+            return NO_NODE
+        paths = Paths(np.array(pieces, np.int32), np.array([0, len(pieces)], np.int64))
+        return int(self._walk(paths, False)[0])
+
+    def _assign(self, strings: list[str], counts: np.ndarray) -> None:
+        self._mark_changed()
+        found, counts = self._walk(self._paths(strings), True), counts.clip(0)
+        _, nodes, ranks, totals = self.trie
+        new = found[nodes[found, COUNT] == 0]
+        ranks[new] = totals[NEXT_RANK] + np.arange(len(new), dtype=np.int64)
+        totals[NEXT_RANK] += len(new)
+        totals[STRINGS] += np.count_nonzero(counts) - (len(found) - len(new))
+        nodes[found, COUNT] = counts
+
+    def _make_room(self, more: int) -> None:
+        if self._size + more > len(self.trie.nodes):
+            self._rebuild(self._size + more, 0)
+
+    def _rebuild(self, room: int, least: int) -> None:
+        """With `least` at 0, every node stays and keeps its number."""
+        trie, pieces = _empty_trie(room), np.arange(len(self._pieces), dtype=np.int32)
+        add_trie(trie, self.trie, pieces, least, np.zeros(self._size, np.int32))
+        self.trie = trie

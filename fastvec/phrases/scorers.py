@@ -1,0 +1,121 @@
+"""How strongly two words belong together."""
+
+import inspect
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fastvec._support.checks import one_of
+
+Scorer = Callable[..., float]
+
+_ROUNDING = 1e-9
+
+
+def original_scorer(
+    worda_count: int,
+    wordb_count: int,
+    bigram_count: int,
+    len_vocab: int,
+    min_count: float,
+    corpus_word_count: int,
+) -> float:
+    """`(count(ab) - min_count) / (count(a) * count(b)) * len_vocab`.
+
+    Equation 6 of Mikolov, Sutskever, Chen, Corrado and Dean (2013), "Distributed Representations
+    of Words and Phrases and their Compositionality", scaled by the size of the vocabulary.
+
+    Args:
+        worda_count: How often the first word occurs.
+        wordb_count: How often the last word occurs.
+        bigram_count: How often the phrase occurs.
+        len_vocab: The number of distinct words and candidate phrases.
+        min_count: What is taken off the phrase's count.
+        corpus_word_count: Has no effect.
+
+    Returns:
+        The score, or minus infinity if a word never occurs.
+    """
+    chance = float(worda_count * wordb_count)
+    return (bigram_count - min_count) / chance * len_vocab if chance else -math.inf
+
+
+def npmi_scorer(
+    worda_count: int,
+    wordb_count: int,
+    bigram_count: int,
+    len_vocab: int,
+    min_count: float,
+    corpus_word_count: int,
+) -> float:
+    """`ln(p(ab) / (p(a) * p(b))) / -ln(p(ab))`, where p is a count over the number of tokens.
+
+    Follows Bouma (2009), "Normalized (Pointwise) Mutual Information in Collocation Extraction".
+
+    Args:
+        worda_count: How often the first word occurs.
+        wordb_count: How often the last word occurs.
+        bigram_count: How often the phrase occurs.
+        len_vocab: Has no effect.
+        min_count: The lowest count of a phrase that gets a score.
+        corpus_word_count: The number of tokens.
+
+    Returns:
+        A score from -1 to 1, or minus infinity for a phrase that is too rare.
+    """
+    if bigram_count < min_count or not bigram_count:
+        return -math.inf
+    together = bigram_count / corpus_word_count
+    by_chance = (worda_count / corpus_word_count) * (wordb_count / corpus_word_count)
+    return math.log(together / by_chance) / -math.log(together)
+
+
+SCORERS: dict[str, Scorer] = {"default": original_scorer, "npmi": npmi_scorer}
+
+
+def may_pass(
+    scoring: Scorer,
+    threshold: float,
+    counts: tuple[np.ndarray, np.ndarray, np.ndarray],
+    totals: tuple[int, float, int],
+) -> np.ndarray:
+    """Rule out most phrases at once. The scorer itself judges the rest, to the last bit.
+
+    Args:
+        scoring: Any scorer. Only ours rule anything out.
+        threshold: What a score must be above.
+        counts: Arrays of the scorer's first three arguments.
+        totals: Its other three.
+
+    Returns:
+        False for each phrase that is sure to fail.
+    """
+    (first, last, together), (size, min_count, tokens) = np.array(counts, np.float64), totals
+    with np.errstate(all="ignore"):
+        if scoring is original_scorer:
+            scores = (together - min_count) / (first * last) * size
+        elif scoring is npmi_scorer:
+            scores = np.log(together * tokens / (first * last)) / np.log(tokens / together)
+        else:
+            return np.ones(len(together), bool)
+    return ~(scores < threshold - _ROUNDING * (1 + abs(threshold)))
+
+
+def check_scorer(scoring: str | Scorer) -> Scorer:
+    """Resolve the `scoring` argument of `Phrases`.
+
+    Args:
+        scoring: A scorer's name, or a function.
+
+    Returns:
+        A function that takes the parameters of `original_scorer` by name.
+    """
+    if not callable(scoring):
+        return SCORERS[one_of("scoring", scoring, SCORERS)]
+    names = inspect.signature(original_scorer).parameters
+    try:
+        inspect.signature(scoring).bind(**dict.fromkeys(names))
+    except TypeError as error:
+        raise ValueError(f"scoring must take the parameters {', '.join(names)}: {error}") from None
+    return scoring

@@ -1,0 +1,85 @@
+"""Bytes as numbered lines of text, with errors that name the file and the line."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import IO, Any
+
+from fastvec.storage.bounded import CHUNK_BYTES
+from fastvec.storage.streams import Source, name_of, reading
+
+LONGEST_LINE = 1 << 25
+_ADVICE = "; give the file's encoding, or save it as UTF-8"
+_KEY_ADVICE = (
+    f'{_ADVICE}. For a key that was cut off, pass unicode_errors="replace" (--unicode-errors)'
+)
+
+
+class EncodingError(UnicodeDecodeError):
+    """A `UnicodeDecodeError`, as gensim raises, that says where it happened and what to do."""
+
+    def __init__(self, error: UnicodeDecodeError, place: str, advice: str = _KEY_ADVICE) -> None:
+        culprit = error.object[error.start : error.end]
+        super().__init__(error.encoding, culprit, 0, len(culprit), error.reason)
+        self.place, self.advice = place, advice
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.object!r} is not valid {self.encoding}{self.advice}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.args, self.place, self.advice)
+
+
+def _rebuilt(args: tuple[Any, ...], place: str, advice: str) -> EncodingError:
+    return EncodingError(UnicodeDecodeError(*args), place, advice)
+
+
+def chunks_of(stream: IO[bytes], start: bytes = b"") -> Iterator[bytes]:
+    """`start`, and then the rest of `stream`, a chunk at a time."""
+    return chain([start] if start else [], iter(lambda: stream.read(CHUNK_BYTES), b""))
+
+
+def line_blocks(
+    chunks: Iterable[bytes], name: str, encoding: str, errors: str, advice: str = _KEY_ADVICE
+) -> Iterator[tuple[int, list[str]]]:
+    """Lists of lines, each with the number of its first.
+
+    A carriage return ends a line only in a file that has no line feeds, since keys can hold one.
+    """
+    try:
+        decoder = codecs.getincrementaldecoder(encoding)(errors)
+    except LookupError:
+        raise LookupError(f"unknown encoding: {encoding}") from None
+    number, pending, newline = 1, "", ""
+    for chunk in chain(chunks, [b""]):
+        failure = None
+        try:
+            pending += decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError as error:
+            pending += error.object[: error.start].decode(encoding, "ignore")
+            failure = error
+        except UnicodeError as error:  # As UTF-16 raises where its mark is missing.
+            raise UnicodeError(f"{name} is not {encoding} text: {error}") from None
+        if not newline:
+            pending = pending.removeprefix("\ufeff")
+            newline = "\n" if "\n" in pending else "\r" if "\r" in pending[:-1] else ""
+        lines = pending.split(newline or "\n")
+        pending = lines.pop() if chunk or failure else ""
+        yield number, lines
+        number += len(lines)
+        if failure:
+            raise EncodingError(failure, f"{name}, line {number}", advice) from None
+        if len(pending) > LONGEST_LINE:
+            raise ValueError(f"{name}, line {number}: longer than {LONGEST_LINE:,} characters")
+
+
+def read_lines(source: Source, encoding: str, errors: str = "strict") -> list[tuple[int, str]]:
+    """The lines that are not blank, each with its number."""
+    with reading(source) as stream:
+        blocks = line_blocks(chunks_of(stream), name_of(source), encoding, errors, _ADVICE)
+        return [
+            (number, line.rstrip("\r"))
+            for first, lines in blocks
+            for number, line in enumerate(lines, first)
+            if line.strip()
+        ]
