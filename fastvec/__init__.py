@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from fastvec.vectors import FastTextKeyedVectors as FastTextKeyedVectors
     from fastvec.vectors import KeyedVectors as KeyedVectors
     from fastvec.vectors.alignment import shift as shift
+    from fastvec.vectors.index import Index as Index
     from fastvec.vectors.subwords import load_facebook_vectors as load_facebook_vectors
 
 __version__ = "0.2.0"
@@ -68,6 +69,7 @@ __all__, __getattr__, __dir__ = lazy_names(
         "create_contexts_target most_similar preprocess",
         "vectors": "FastTextKeyedVectors KeyedVectors",
         "vectors.alignment": "shift",
+        "vectors.index": "Index",
         "vectors.subwords": "load_facebook_vectors",
     },
     submodules="models parsing ptb sklearn utils wordnet",

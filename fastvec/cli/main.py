@@ -11,6 +11,7 @@ from typing import NoReturn
 from fastvec import __version__
 from fastvec.cli import compare, convert, evaluate, info, plot, queries, train
 from fastvec.cli.output import printable
+from fastvec.cli.spelling import with_suggestions
 
 # A command's module imports the library inside its `run`, so `--help` costs nothing.
 COMMANDS = [train, queries, evaluate, convert, info, plot, compare]
@@ -64,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyError as error:
-        complain(error.args[0])
+        complain(with_suggestions(error))
         return 1
     except Exception as error:
         complain(str(error) or type(error).__name__)

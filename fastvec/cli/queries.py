@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from fastvec.cli.output import print_json, print_table, printable
+from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.vector_files import add_vectors_argument, key_for, load_vectors, positive_integer
 
 
@@ -11,7 +12,10 @@ def add_commands(commands: Any) -> None:
     """Add `similar`, `analogy` and `shift` to the subparsers `commands`."""
     similar = commands.add_parser("similar", help="list the nearest neighbours of words")
     add_vectors_argument(similar)
-    similar.add_argument("words", nargs="+", metavar="WORD")
+    # With nargs="*", argparse would take no words that come after an option.
+    similar.add_argument("words", nargs="+", default=[], metavar="WORD").required = False
+    similar.add_argument("--all", action="store_true", help="take every key as a WORD; needs -o")
+    similar.add_argument("-o", "--output", metavar="FILE", help="write a table: .parquet or .tsv")
     similar.set_defaults(run=run_similar)
 
     summary = "complete an analogy: A is to B as C is to what?"
@@ -51,6 +55,11 @@ def add_commands(commands: Any) -> None:
 
 def run_similar(arguments: Namespace) -> None:
     """Print the nearest neighbours of each word in `arguments`."""
+    if arguments.all == bool(arguments.words):
+        raise ValueError("similar needs either some words or --all")
+    if arguments.output or arguments.all:
+        _save_neighbours(arguments)
+        return
     wv = load_vectors(arguments)
     keys = [key_for(wv, word) for word in arguments.words]
     found = wv.most_similar_batch(keys, topn=arguments.topn)
@@ -61,6 +70,20 @@ def run_similar(arguments: Namespace) -> None:
     for place, (word, neighbours) in enumerate(answers.items()):
         print(("\n" if place else "") + printable(word))
         print_table((f"  {key}", cosine) for key, cosine in neighbours)
+
+
+def _save_neighbours(arguments: Namespace) -> None:
+    from fastvec.formats import neighbours
+
+    if not arguments.output or arguments.json:
+        raise ValueError("a table of neighbours needs -o FILE, as .parquet or .tsv, and no --json")
+    check_outputs([arguments.output], [arguments.vectors])
+    neighbours.check(arguments.output, [])
+    wv = load_vectors(arguments)
+    neighbours.check(arguments.output, wv.index_to_key)
+    keys = [key_for(wv, word) for word in arguments.words] or None
+    found = wv.neighbours(keys, arguments.topn)
+    neighbours.write(arguments.output, keys or wv.index_to_key, wv.index_to_key, *found)
 
 
 def run_analogy(arguments: Namespace) -> None:

@@ -124,4 +124,6 @@ def _take_rows(rows: Rows, data: bytes, options: ReadOptions) -> bytes:
 
 
 def _encode_rows(block: np.ndarray) -> list[bytes]:
-    return [b" " + row.tobytes() for row in block]
+    rows = np.full((len(block), 1 + 4 * block.shape[1]), ord(" "), np.uint8)
+    rows[:, 1:] = np.ascontiguousarray(block).view(np.uint8)
+    return rows.view(f"V{rows.shape[1]}").ravel().tolist()

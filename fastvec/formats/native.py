@@ -23,7 +23,7 @@ from fastvec.subwords.table import NgramTable
 
 Arrays = dict[str, np.ndarray]
 
-_KINDS = ("vectors", "word2vec", "glove", "fasttext", "doc2vec")
+_KINDS = ("vectors", "word2vec", "glove", "fasttext", "doc2vec", "index")
 
 recognizes = is_container
 

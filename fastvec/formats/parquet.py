@@ -48,7 +48,7 @@ def describe(file: OpenFile, encoding: str) -> Facts:
 
 
 def check(target: Source, keys: list[Key]) -> None:
-    _import_arrow()
+    import_arrow()
     check_keys(keys, "parquet", r"[\ud800-\udfff]")  # Parquet holds only valid UTF-8.
 
 
@@ -56,7 +56,7 @@ def write(target: Source, contents: Contents) -> None:
     """Each vector is a list of fixed size."""
     check(target, contents.keys)
     check_values(contents)
-    arrow = _import_arrow()
+    arrow = import_arrow()
     keys, is_integer = split_keys(contents.keys)
     vectors, width = contents.vectors, contents.vectors.shape[1]
     values = np.ascontiguousarray(vectors, np.float64 if vectors.itemsize > 4 else np.float32)
@@ -74,7 +74,7 @@ def write(target: Source, contents: Contents) -> None:
         )
 
 
-def _import_arrow() -> Any:
+def import_arrow() -> Any:
     """Return pyarrow, with its Parquet module loaded, or say how to install it."""
     with needing_extra("parquet", "Parquet"):
         import pyarrow.parquet
@@ -84,14 +84,14 @@ def _import_arrow() -> Any:
 @contextmanager
 def _opened(file: OpenFile) -> Iterator[Any]:
     """pyarrow's `ParquetFile`, whose errors then name the file."""
-    arrow, content = _import_arrow(), seekable(*file)
+    arrow, content = import_arrow(), seekable(*file)
     with naming_faults(file.name, arrow.ArrowException, OSError):
         yield arrow.parquet.ParquetFile(content, page_checksum_verification=True)
 
 
 def _read_batches(file: Any, limit: int | None) -> tuple[list[Key], np.ndarray, np.ndarray | None]:
     """The keys, vectors and counts of the first `limit` rows, or of all."""
-    arrow, schema = _import_arrow(), file.schema_arrow
+    arrow, schema = import_arrow(), file.schema_arrow
     key, vector = _key_and_vector(schema)
     extras = {"count": arrow.types.is_integer, "is_integer": arrow.types.is_boolean}
     extra = [f.name for f in schema if f.name in extras and extras[f.name](f.type)]
@@ -124,7 +124,7 @@ def _stored(kind: Any) -> Any:
 
 def _key_and_vector(schema: Any) -> tuple[str, str]:
     """The columns of those names, or else the only one of text and the only one of lists."""
-    types = _import_arrow().types
+    types = import_arrow().types
     texts, integers, lists = [], [], []
     for field in schema:
         kind = field.type.value_type if types.is_dictionary(field.type) else _stored(field.type)

@@ -1,18 +1,13 @@
 """Write the two TSV files of TensorFlow's Embedding Projector: vectors, and their labels."""
 
 import os
-import re
 
 from fastvec.contents import Contents, Key
+from fastvec.formats.cells import as_cell
 from fastvec.formats.columns import check_keys, check_values
 from fastvec.formats.decimals import BLOCK_VALUES, format_rows
 from fastvec.storage.atomic import is_stream
 from fastvec.storage.streams import Source, name_of, plain_name, writing
-
-_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]")
-# A spreadsheet would run a formula, read on to a closing quote, or rewrite a number or a date.
-# The projector would skip a blank line, and so give each later vector the wrong label.
-_NOT_TEXT = re.compile(r'\s*([-+=@"＝＋－＠].*)?|(?!(0|[1-9][0-9]{0,10})$)\.?[0-9][-+0-9.,:/%eE]*')
 
 
 def side_file(target: Source) -> str:
@@ -35,12 +30,7 @@ def write(target: Source, contents: Contents) -> None:
     step = max(1, BLOCK_VALUES // contents.vectors.shape[1])
     with writing(side_file(target)) as labels, writing(target) as stream:
         # The projector takes a single column to have no heading.
-        labels.writelines(f"{_label(key)}\n".encode() for key in contents.keys)
+        labels.writelines(f"{as_cell(key)}\n".encode() for key in contents.keys)
         for first in range(0, len(contents.keys), step):
             texts = format_rows(contents.vectors[first : first + step])
             stream.write(b"".join([text[1:] + b"\n" for text in texts]).replace(b" ", b"\t"))
-
-
-def _label(key: Key) -> str:
-    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(key))
-    return f"'{text}" if _NOT_TEXT.fullmatch(text) else text

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -105,9 +105,19 @@ def are_values(keys: list[str]) -> bool:
 
 
 def encode_keys(
-    keys: Iterable[Key], prefix: str, unreadable: re.Pattern[str], format: str
+    keys: list[Key], prefix: str, unreadable: re.Pattern[str], format: str
 ) -> list[bytes]:
     """Each key after the `prefix`, in UTF-8. Refuses a key that could not be read back."""
+    texts = [f"{prefix}{key}" for key in keys] if set(map(type, keys)) <= {str, int} else None
+    # Usually no key has white space or a control character, and one look at them all shows that.
+    if (
+        texts
+        and all(texts)
+        and (joined := "".join(texts)).isprintable()
+        and " " not in joined
+        and len(set(texts)) == len(texts)
+    ):
+        return list(map(str.encode, texts))
     labels: dict[bytes, Key] = {}
     for key in keys:
         text = f"{prefix}{key}"
@@ -167,8 +177,9 @@ def write_rows(
             with np.errstate(over="ignore"):
                 block = np.asarray(vectors[rows], dtype)
             check_finite(block, keys, rows)
-            pairs = zip(rows, encode_rows(block), strict=True)
-            stream.write(b"".join([labels[row] + text + b"\n" for row, text in pairs]))
+            pieces = [b"\n"] * (3 * len(rows))
+            pieces[::3], pieces[1::3] = [labels[row] for row in rows], encode_rows(block)
+            stream.write(b"".join(pieces))
 
 
 def read_counts(source: Source, keys: list[str], encoding: str, errors: str) -> np.ndarray:

@@ -18,12 +18,23 @@ _SPARE_REGISTERS = 3
 @cache
 def native_registers() -> tuple[int, int]:
     """The floats in a vector register, and the registers, of the CPU that Numba compiles for."""
-    if platform.machine().lower() in ("aarch64", "arm64"):
-        return 4, 32  # NEON.
-    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    if "+avx512f" in features.split(","):
+    if "+neon" in (features := _features()):
+        return 4, 32
+    if "+avx512f" in features:
         return 16, 32
-    return 8 if "+avx" in features else 4, 16
+    return 8 if {"+avx", "+avx2"} & features else 4, 16
+
+
+def converts_halves() -> bool:
+    """Whether that CPU has an instruction that turns float16 into float32."""
+    return bool({"+neon", "+f16c"} & _features())
+
+
+def _features() -> set[str]:
+    if platform.machine().lower() in ("aarch64", "arm64"):
+        return {"+neon"}
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return set(features.split(","))
 
 
 class Strips(NamedTuple):

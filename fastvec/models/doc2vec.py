@@ -27,7 +27,7 @@ from fastvec.training.schedule import DivergenceError
 from fastvec.training.tables import FROZEN, Table, can_train_in_place, same_arrays
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.keys import key_list
-from fastvec.vectors.search import unit
+from fastvec.vectors.norms import unit
 
 
 class Doc2Vec(Word2Vec):

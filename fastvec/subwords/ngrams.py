@@ -1,9 +1,12 @@
 """Character n-grams and their buckets, exactly as fastText has them (Bojanowski et al., 2017)."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
+
+from fastvec._support.warmth import wants_kernels
 
 MOST_BUCKETS = 2**31 - 1
 _END_OF_SENTENCE = b"<</s>>"
@@ -22,13 +25,17 @@ def ngram_buckets(
     """
     if not 0 <= bucket <= MOST_BUCKETS:
         raise ValueError(f"bucket must be from 0 to {MOST_BUCKETS:,}, not {bucket!r}")
-    sizes, parts = np.zeros(len(words) + 1, np.int64), [np.zeros(0, np.int32)]
-    if bucket and max(min_n, 1) <= max_n:
-        for first in range(0, len(words), _BLOCK_WORDS):
-            block = words[first : first + _BLOCK_WORDS]
-            sizes[first + 1 : first + 1 + len(block)], hashes = _hashes(block, max(min_n, 1), max_n)
-            parts.append((hashes % np.uint32(bucket)).view(np.int32))
-    return np.cumsum(sizes), np.concatenate(parts)
+    if not bucket or max(min_n, 1) > max_n or not len(words):
+        return np.zeros(len(words) + 1, np.int64), np.zeros(0, np.int32)
+    hash_block = _by_kernel if wants_kernels(len(words)) else _by_numpy
+    if len(words) <= _BLOCK_WORDS:
+        return hash_block(_bracketed(words), max(min_n, 1), max_n, bucket)
+    blocks = [
+        hash_block(_bracketed(words[first : first + _BLOCK_WORDS]), max(min_n, 1), max_n, bucket)
+        for first in range(0, len(words), _BLOCK_WORDS)
+    ]
+    sizes = np.concatenate([[0], *(np.diff(starts) for starts, _ in blocks)])
+    return np.cumsum(sizes, dtype=np.int64), np.concatenate([buckets for _, buckets in blocks])
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
@@ -74,7 +81,7 @@ def compute_ngrams_bytes(word: str, min_n: int, max_n: int) -> list[bytes]:
         The n-grams in UTF-8.
     """
     shortest = max(min_n, 1)
-    text, edges, _, is_ngram = _characters([word], shortest, max_n)
+    text, edges, _, is_ngram = _characters(_bracketed([word]), shortest, max_n)
     return [text[edges[at] : edges[at + shortest + more]] for at, more in np.argwhere(is_ngram)]
 
 
@@ -93,30 +100,48 @@ def ft_hash_bytes(bytez: bytes) -> int:
     return int(state[0])
 
 
-def _hashes(words: Sequence[Any], min_n: int, max_n: int) -> tuple[np.ndarray, np.ndarray]:
-    """How many n-grams each word has, and all their hashes."""
-    text, edges, firsts, is_ngram = _characters(words, min_n, max_n)
+def _bracketed(words: Sequence[Any]) -> list[bytes]:
+    return [
+        b"<%b>" % word if isinstance(word, bytes) else f"<{word}>".encode("utf-8", "surrogatepass")
+        for word in words
+    ]
+
+
+def _by_kernel(
+    texts: list[bytes], min_n: int, max_n: int, bucket: int
+) -> tuple[np.ndarray, np.ndarray]:
+    import fastvec.kernels.ngrams as kernels
+
+    texts = [b"" if text == _END_OF_SENTENCE else text for text in texts]
+    text, lengths = b"".join(texts), list(map(len, texts))
+    ends, starts = np.array([0, *accumulate(lengths)], np.int64), np.empty(len(texts) + 1, np.int64)
+    max_n = min(max_n, max(lengths))
+    buckets = np.empty(len(text) * max(0, max_n - min_n + 1), np.int32)
+    kernels.hash_ngrams(text, ends, min(min_n, max_n + 1), max_n, bucket, starts, buckets)
+    return starts, buckets[: starts[-1]]
+
+
+def _by_numpy(
+    texts: list[bytes], min_n: int, max_n: int, bucket: int
+) -> tuple[np.ndarray, np.ndarray]:
+    text, edges, firsts, is_ngram = _characters(texts, min_n, max_n)
     hashes = np.empty(is_ngram.shape, np.uint32)
     longest = min_n - 1 + is_ngram.shape[1] if hashes.size else 0
     for n, state in enumerate(_run_hashes(text, edges, longest), 1):
         if n >= min_n:
             hashes[: len(state), n - min_n] = state
-    return np.add.reduceat(is_ngram.sum(axis=1), firsts), hashes[is_ngram]
+    starts = np.cumsum([0, *np.add.reduceat(is_ngram.sum(axis=1), firsts)], dtype=np.int64)
+    return starts, (hashes[is_ngram] % np.uint32(bucket)).view(np.int32)
 
 
 def _characters(
-    words: Sequence[Any], min_n: int, max_n: int
+    texts: list[bytes], min_n: int, max_n: int
 ) -> tuple[bytes, np.ndarray, np.ndarray, np.ndarray]:
-    """Lay out the words, each in its brackets, as one text.
+    """Lay out the words as one text.
 
-    Returns:
-        The text; the bytes at which its characters start, and its end; each word's first
-        character; and for each character and each length, whether an n-gram starts there.
+    Returns the text; the bytes at which its characters start, and its end; each word's first
+    character; and for each character and each length, whether an n-gram starts there.
     """
-    texts = [
-        b"<%b>" % word if isinstance(word, bytes) else f"<{word}>".encode("utf-8", "surrogatepass")
-        for word in words
-    ]
     text = b"".join(texts)
     edges = np.append(np.flatnonzero(np.frombuffer(text, np.uint8) & 0xC0 != 0x80), len(text))
     ends = np.searchsorted(edges, np.fromiter(map(len, texts), np.int64, len(texts)).cumsum())

@@ -9,6 +9,7 @@ import numpy as np
 from fastvec._support.checks import whole_number
 from fastvec._support.machine import for_each, require_memory
 from fastvec._support.ragged import group_sums
+from fastvec._support.warmth import wants_kernels
 from fastvec.subwords.ngrams import MOST_BUCKETS, compute_ngrams, ft_hash_bytes, ngram_buckets
 
 END_OF_SENTENCE = "</s>"
@@ -77,17 +78,17 @@ class NgramTable(NamedTuple):
             )
         ascending, order = self.buckets.ascending
         if len(ascending) == self.bucket:
-            places = buckets
-        elif len(buckets) > self.bucket // 64:  # For so many, a table is quicker than searching.
+            return buckets if order is None else order[buckets]
+        if len(buckets) > self.bucket // 64:  # For so many, a table is quicker than searching.
             table = np.full(self.bucket, -1, np.int32)
             table[self.used] = np.arange(len(ascending), dtype=np.int32)
             return table[buckets]
-        elif len(ascending):
-            places = np.searchsorted(ascending[:-1], buckets).astype(np.int32)
-        else:
+        if not len(ascending):
             return np.full_like(buckets, -1)
-        rows = places if order is None else order[places]
-        return np.where(ascending[places] == buckets, rows, np.int32(-1))
+        places = ascending[:-1].searchsorted(buckets)
+        rows = places.astype(np.int32) if order is None else order[places]
+        rows[ascending[places] != buckets] = -1
+        return rows
 
     def rows_of_words(self, words: Sequence[Any]) -> NgramRows:
         starts, buckets = ngram_buckets(words, self.min_n, self.max_n, self.bucket)
@@ -110,13 +111,20 @@ class NgramTable(NamedTuple):
     def sums(self, ngram_rows: NgramRows) -> tuple[np.ndarray, np.ndarray]:
         """The sum of each word's n-grams, and a column with their number."""
         starts, rows = ngram_rows
+        table, counts = self.vectors, (starts[1:] - starts[:-1]).astype(np.float32)[:, None]
+        is_array = isinstance(table, np.ndarray)
+        if is_array and table.dtype == np.float32 and wants_kernels(0):
+            import fastvec.kernels.ngrams as kernels
+
+            sums = np.zeros((len(counts), table.shape[1]), np.float32)
+            kernels.sum_rows(np.asarray(table), starts, rows, sums)
+            return sums, counts
         present = np.flatnonzero(rows >= 0)
-        sizes = np.diff(np.searchsorted(present, starts))
-        table, rows = self.vectors, rows[present]
-        if not isinstance(table, np.ndarray):  # A compressed table gives only one row at a time.
+        sizes, rows = np.diff(np.searchsorted(present, starts)), rows[present]
+        if not is_array:  # A compressed table gives only one row at a time.
             listed = np.array([table[row] for row in rows.tolist()], np.float32)
             table, rows = listed.reshape(len(rows), table.shape[1]), np.arange(len(rows))
-        return group_sums(table, sizes, rows), np.diff(starts).astype(np.float32)[:, None]
+        return group_sums(table, sizes, rows), counts
 
     def means(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastvec._support.checks import whole_number
 from fastvec.contents import Key
-from fastvec.vectors.search import unit
+from fastvec.vectors.norms import unit
 from fastvec.vectors.table import VectorTable
 from fastvec.vectors.texts import corpus_counts
 

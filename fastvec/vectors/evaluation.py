@@ -16,8 +16,9 @@ from fastvec.vectors.evaluation_sets import (
     parse_analogies,
     parse_pairs,
 )
+from fastvec.vectors.norms import cosine, unit
 from fastvec.vectors.queries import SearchableVectors
-from fastvec.vectors.search import cosine, nearest, unit
+from fastvec.vectors.search import nearest
 
 RESTRICT_VOCAB = 300_000
 _GUESSES = 5

@@ -45,6 +45,13 @@ def is_key(item: Any, known: Collection[Key]) -> bool:
     return plain is not item and is_key(plain, known)
 
 
+def as_keys(keys: Any, known: Collection[Key]) -> list[Key]:
+    """One key or several, as a list."""
+    if type(keys) is str:
+        return [keys]
+    return [plain_key(keys)] if is_key(keys, known) else key_list(keys)
+
+
 def is_vector(term: Any) -> bool:
     """Whether a term of a query is given as an array."""
     return isinstance(term, np.ndarray) and term.ndim > 0

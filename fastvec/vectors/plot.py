@@ -9,7 +9,7 @@ import numpy as np
 from fastvec._support.extras import needing_extra
 from fastvec.contents import Key
 from fastvec.storage.atomic import PathName, atomic_path
-from fastvec.vectors.search import unit
+from fastvec.vectors.norms import unit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,19 +1,23 @@
 """Queries on keyed vectors: means, similarities and the nearest keys."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastvec._support.checks import whole_number
 from fastvec._support.extras import needing_extra
 from fastvec.contents import KEY_TYPES, Key
 from fastvec.vectors.keys import is_key, is_vector, plain_key
-from fastvec.vectors.search import cosine, cosines, nearest, row_norms, top, unit
-from fastvec.vectors.spelling import UnknownKeyError
-from fastvec.vectors.table import MISSING, VectorTable
+from fastvec.vectors.neighbours import as_result, barred_places, query_vectors, searched_rows
+from fastvec.vectors.norms import as_floats, cosine, row_norms, unit
+from fastvec.vectors.search import cosines, cosines_with_each, nearest, top, unit_rows
+from fastvec.vectors.table import MISSING, UnknownKeyError, VectorTable
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +38,8 @@ class _Searched(NamedTuple):
         return self.named(places, scores[places], given, topn)
 
     def named(self, rows: np.ndarray, scores: np.ndarray, given: set[Key], topn: int) -> Neighbours:
-        keys, start, pairs = self.keys, self.start, zip(rows.tolist(), scores.tolist(), strict=True)
-        found = [(key, score) for row, score in pairs if (key := keys[start + row]) not in given]
+        keys = map(self.keys.__getitem__, (rows + self.start if self.start else rows).tolist())
+        found = [pair for pair in zip(keys, scores.tolist(), strict=True) if pair[0] not in given]
         return found[:topn]
 
 
@@ -97,7 +101,7 @@ class SearchableVectors(VectorTable):
             The vectors at length 1. A zero vector stays zero.
         """
         vectors = self.vectors
-        return unit(vectors).astype(vectors.dtype, copy=False)
+        return unit_rows(vectors).astype(vectors.dtype, copy=False)
 
     def get_mean_vector(
         self,
@@ -120,10 +124,27 @@ class SearchableVectors(VectorTable):
         Returns:
             The mean, or zeros if no key is known.
         """
-        terms = (
-            list(keys) if isinstance(keys, np.ndarray) and keys.ndim == 2 else self._listed(keys)
+        terms = self._queries(keys)
+        if not terms:
+            raise ValueError("cannot compute mean with no input")
+        factors = np.ones(len(terms)) if weights is None else np.array(weights, np.float64, ndmin=1)
+        if factors.shape != (len(terms),):
+            raise ValueError(f"{len(terms)} keys need as many weights, not {factors.size}")
+        total, mass = np.zeros(self.vector_size), 0.0
+        if given := [
+            n for n, term in enumerate(terms) if type(term) is not str and is_vector(term)
+        ]:
+            total += factors[given] @ np.array([self._checked_vector(terms[n]) for n in given])
+            mass = np.abs(factors[given]).sum()
+            factors = np.delete(factors, given)
+            terms = [term for term in terms if not is_vector(term)]
+        stored, rows = self.resolve(terms, ignore_missing)
+        total += factors @ (unit(stored) if pre_normalize else stored)
+        mass += sum(
+            [abs(w) for w, row in zip(factors.tolist(), rows, strict=True) if row != MISSING]
         )
-        return self._weighted_mean(terms, weights, pre_normalize, post_normalize, ignore_missing)[0]
+        mean = total / (mass or 1.0)
+        return unit(mean).astype(np.float32) if post_normalize else mean.astype(stored.dtype)
 
     def matrix_for(self, words: Iterable[Key]) -> tuple[np.ndarray, np.ndarray]:
         """Build the matrix of an embedding layer.
@@ -183,7 +204,7 @@ class SearchableVectors(VectorTable):
             return indexer.most_similar(direction, topn)
         span = slice(restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
         searched = self._searched(span, among, topn)
-        return searched.ranked(cosines(searched.vectors, direction), given, topn)
+        return searched.ranked(cosines_with_each(searched.vectors, direction[None])[0], given, topn)
 
     def most_similar_batch(
         self,
@@ -223,6 +244,34 @@ class SearchableVectors(VectorTable):
         found = nearest(searched.vectors, directions, int(topn) + max(map(len, given)))
         return [searched.named(*each, topn) for each in zip(*found, given, strict=True)]
 
+    def neighbours(
+        self,
+        keys: Any = None,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude: Iterable[Iterable[Key]] | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Find the nearest keys to many queries, exactly, on every core and in bounded memory.
+
+        Args:
+            keys: Keys or vectors. By default, all keys. A key never finds itself.
+            topn: How many to find for each.
+            among: Search only these keys. Unknown ones are skipped.
+            exclude: For each query, keys that it must not find. Unknown ones are skipped.
+
+        Returns:
+            The rows and the cosines, with a line for each query, best first. The lines are as long
+            as the longest, and one that runs out of keys ends in row -1 and NaN.
+        """
+        count, (queries, own) = whole_number("topn", topn, 0), query_vectors(self, keys)
+        searched = None if among is None else searched_rows(self, among)
+        barred = barred_places(self, own, exclude, searched)
+        if keys is None and among is None:
+            return as_result(nearest(queries, None, count, barred, progress=True), None)
+        rows = np.asarray(self.vectors)[: self.next_index]
+        rows = rows if searched is None else rows[searched]
+        return as_result(nearest(rows, queries, count, barred, progress=True), searched)
+
     def most_similar_cosmul(
         self,
         positive: Any = None,
@@ -251,11 +300,12 @@ class SearchableVectors(VectorTable):
             raise ValueError("cannot compute similarity with no input")
         searched = self._searched(slice(restrict_vocab or None), among, topn)
 
-        def product(terms: list[Any]) -> np.ndarray:
-            factors = [(1 + cosines(searched.vectors, self._vector_of(term))) / 2 for term in terms]
-            return np.prod(factors, axis=0)
-
-        scores = product(positive) / ((product(negative) if negative else 1) + 1e-6)
+        directions = np.array([unit(self._vector_of(term)) for term in positive + negative])
+        factors = cosines_with_each(searched.vectors, directions)
+        factors += 1
+        factors *= 0.5
+        above, below = factors[: len(positive)], factors[len(positive) :]
+        scores = reduce(np.multiply, above) / (reduce(np.multiply, below, 1) + 1e-6)
         keys = [term for term in positive + negative if is_key(term, self.key_to_index)]
         return searched.ranked(scores, set(self._stored_names(keys, self.resolve(keys)[1])), topn)
 
@@ -441,44 +491,6 @@ class SearchableVectors(VectorTable):
 
     # Helpers
 
-    def _weighted_mean(
-        self,
-        terms: list[Any],
-        weights: ArrayLike | None,
-        pre_normalize: bool,
-        post_normalize: bool,
-        ignore_missing: bool,
-    ) -> tuple[np.ndarray, list[int]]:
-        """`get_mean_vector` of a list, with the rows of the keys in it."""
-        if not terms:
-            raise ValueError("cannot compute mean with no input")
-        factors = np.ones(len(terms)) if weights is None else np.array(weights, np.float64, ndmin=1)
-        if factors.shape != (len(terms),):
-            raise ValueError(f"{len(terms)} keys need as many weights, not {factors.size}")
-        given = [
-            place for place, term in enumerate(terms) if type(term) is not str and is_vector(term)
-        ]
-        total: Any = 0.0
-        mass = 0.0
-        if given:
-            total = factors[given] @ np.array(
-                [self._checked_vector(terms[place]) for place in given]
-            )
-            mass = sum(map(abs, factors[given].tolist()))
-            places = [place for place, term in enumerate(terms) if not is_vector(term)]
-            terms, factors = [terms[place] for place in places], factors[places]
-        stored, rows = self.resolve(terms, ignore_missing)
-        if terms:
-            scaled = stored
-            if pre_normalize:  # One key rounds as `get_vector` does, so that either finds the same.
-                scaled = unit(stored[0])[None] if len(stored) == 1 else unit(stored)
-            total = total + factors @ scaled
-            mass += sum(
-                abs(w) for w, row in zip(factors.tolist(), rows, strict=True) if row != MISSING
-            )
-        mean = total / (mass or 1.0)
-        return unit(mean).astype(np.float32) if post_normalize else mean.astype(stored.dtype), rows
-
     def _known(self, keys: Any) -> tuple[list[Key], np.ndarray, list[int]]:
         """Those of `keys` that have a vector, with their vectors and rows."""
         keys = self._listed(keys)
@@ -532,11 +544,8 @@ class SearchableVectors(VectorTable):
         return _Searched(vectors[places], [names[place] for place in places])
 
     def _queries(self, items: Any) -> list[Any]:
-        return (
-            list(items)
-            if isinstance(items, np.ndarray) and items.ndim == 2
-            else self._listed(items)
-        )
+        is_matrix = isinstance(items, np.ndarray) and items.ndim == 2
+        return list(items) if is_matrix else self._listed(items)
 
     def _terms(self, terms: Any) -> list[Any]:
         if terms is None:
@@ -547,17 +556,26 @@ class SearchableVectors(VectorTable):
 
     def _direction(self, positive: Any, negative: Any) -> tuple[np.ndarray, set[Key]]:
         """The unit vector that a query points along, and the keys in it."""
-        terms, weights = [], []
-        for sign, group in ((1.0, positive), (-1.0, negative)):
+        parts, given = [], set()
+        for sign, group in (1.0, positive), (-1.0, negative):
             for term in self._terms(group):
-                # As in gensim, a term's own weight takes the place of its sign.
-                weighted = isinstance(term, tuple | list) and not is_key(term, self.key_to_index)
-                if weighted and len(term) != 2:
-                    raise ValueError("a term is a key, a NumPy vector, or a (term, weight) pair")
-                terms.append(term[0] if weighted else term)
-                weights.append(term[1] if weighted else sign)
-        mean, rows = self._weighted_mean(
-            terms, weights, pre_normalize=True, post_normalize=True, ignore_missing=False
-        )
-        keys = [term for term in terms if not is_vector(term)]
-        return self._checked_vector(mean), set(self._stored_names(keys, rows))
+                weight = sign
+                if isinstance(term, tuple | list) and not is_key(term, self.key_to_index):
+                    if len(term) != 2:
+                        raise ValueError(
+                            "a term is a key, a NumPy vector, or a (term, weight) pair"
+                        )
+                    term, weight = term[0], float(term[1])  # As in gensim, it replaces the sign.
+                if is_vector(term):
+                    vector = as_floats(self._checked_vector(term))
+                else:
+                    stored, rows = self.resolve([term])
+                    vector = unit(stored[0])
+                    given.update(self._stored_names([term], rows))
+                parts.append(vector if weight == 1 else weight * vector)
+        if not parts:
+            raise ValueError("cannot compute similarity with no input")
+        direction = unit(reduce(np.add, parts)).astype(np.float32, copy=False)
+        if not math.isfinite(np.vdot(direction, direction)):
+            raise ValueError("a vector must not hold NaN or infinity")
+        return direction, given

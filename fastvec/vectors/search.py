@@ -1,167 +1,230 @@
-"""Cosines and nearest rows, on arrays. A zero vector has cosine 0 with everything."""
+"""The exact search for the rows nearest to queries, on arrays. No norm is kept between searches."""
 
+import contextlib
+import itertools
 import os
+import threading
 from collections.abc import Callable
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
-from fastvec._support.machine import for_each
+from fastvec._support.machine import blas_threads, for_each, usable_cores
+from fastvec._support.progress import progress_bar
+from fastvec._support.warmth import wants_kernels
+from fastvec.vectors import plain_search
+from fastvec.vectors.norms import unit
 
-# A block of rows stays in the cache between its two uses, so memory is read once. It is also
-# below the size at which OpenBLAS would start threads of its own.
-_BLOCK_VALUES = 3 << 17
-_BATCH_QUERIES = 1024  # It must fit in int16, which NumPy sorts by radix.
-_BATCH_ROWS = 1024
-_GROUP = 64
-
-
-def row_norms(rows: np.ndarray) -> np.ndarray:
-    """The length along the last axis, even where the squares leave the range of float32."""
-    rows = _floats(rows)
-    flat = rows if rows.ndim > 1 else np.atleast_2d(rows)
-    with np.errstate(over="ignore", invalid="ignore"):
-        norms = np.sqrt(_squares(flat))
-    if len(extreme := _extreme(norms)):
-        norms[extreme] = np.sqrt(_squares(flat[extreme].astype(np.float64)))
-    return norms.reshape(rows.shape[:-1])
+_SCANNED_QUERIES = 3  # With more, a matrix product is quicker than a scan.
+_VALUES_PER_THREAD = 1 << 22  # Scanning so many takes several times as long as starting a thread.
+_TILE_SIDE = 1024
+_TILES_FOR_PROGRESS = 200
 
 
-def unit(rows: np.ndarray) -> np.ndarray:
-    """A copy in which each vector has length 1, or stays zero."""
-    rows = _floats(rows)
-    if rows.ndim == 1 and rows.dtype == np.float32:
-        # One vector, as in every query. In float64 its squares cannot leave the range.
-        wide = rows.astype(np.float64)
-        return (wide / (wide.dot(wide) ** 0.5 or 1.0)).astype(np.float32)
-    return _divided(rows, row_norms(rows))
+class Barred(NamedTuple):
+    """Query q must not find the rows `rows[starts[q]:starts[q + 1]]`, which ascend."""
+
+    starts: np.ndarray
+    rows: np.ndarray
 
 
-def cosine(pair: np.ndarray) -> np.floating:
-    """The cosine of two rows, in float64 so that a vector's with itself rounds to exactly 1."""
-    wide = pair.astype(np.float64)
-    (aa, ab), (_, bb) = wide.dot(wide.T).tolist()
-    result = ab / lengths if (lengths := (aa * bb) ** 0.5) else 0.0
-    return np.float64(result) if pair.dtype == np.float64 else np.float32(result)
+class Found(NamedTuple):
+    """A line for each query, best first. A line that runs out of rows ends in -1 and -infinity."""
+
+    rows: np.ndarray
+    scores: np.ndarray
 
 
 def cosines(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """The cosine of each row with `vector`."""
+    return cosines_with_each(rows, unit(vector)[None])[0]
+
+
+def cosines_with_each(rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """A line for each of a few unit vectors, with its cosine with each row."""
     rows = np.asarray(rows)
-    dtype = _floats(rows[:0]).dtype
-    direction = unit(vector).astype(dtype)
-    scores, norms = np.empty(len(rows), dtype), np.empty(len(rows), dtype)
-    step = max(1, _BLOCK_VALUES // max(1, rows.shape[1]))
+    return _scan(_loops(rows, len(directions)), rows, directions)
 
-    def measure(start: int) -> None:
-        part = slice(start, start + step)
-        block = _floats(rows[part])
-        with np.errstate(all="ignore"):
-            np.sqrt(_squares(block), out=norms[part])
-            np.divide(block @ direction, norms[part], out=scores[part])
 
-    _for_each(measure, range(0, len(rows), step))
-    extreme = _extreme(norms)
-    for start in range(0, len(extreme), step):
-        chosen = extreme[start : start + step]
-        scores[chosen] = _finite_unit(rows[chosen]) @ direction
-    return scores
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """`unit` for a large matrix, in one pass."""
+    rows = np.asarray(rows)
+    loops, units = _loops(rows, 1), np.empty(rows.shape, _score_type(rows))
+    try:
+        _over_rows(rows, lambda start, stop: loops.scale(rows[start:stop], units[start:stop]))
+    except ValueError:  # Here NaN is no error, and stays in its row.
+        return unit(rows)
+    return units
 
 
 def top(scores: np.ndarray, count: int) -> np.ndarray:
-    """The places of the `count` highest scores, best first, ties in order of place."""
+    """The places of the `count` highest scores, best first. Ties come in the order of places."""
     if count >= len(scores):
-        return np.argsort(-scores, kind="stable")
+        return (-scores).argsort(kind="stable")
     # The best of a sample is a floor for the best of all, and leaves few to sort.
-    sample = scores[:: max(1, min(16, len(scores) // (count * 64)))]
-    places = np.flatnonzero(scores >= np.partition(sample, -count)[-count])
-    return places[np.argsort(-scores[places], kind="stable")[:count]]
+    sample = scores[:: max(1, min(16, len(scores) // (count * 200)))].copy()
+    sample.partition(-count)
+    places = (scores >= sample[-count]).nonzero()[0]
+    return places[(-scores[places]).argsort(kind="stable")[:count]]
 
 
-def nearest(rows: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` nearest rows to each query, and their cosines, in bounded memory."""
-    rows, count = np.asarray(rows), min(count, len(rows))
-    dtype = _floats(rows[:0]).dtype
-    places = np.zeros((len(queries), count), np.int64)
-    best = np.full((len(queries), count), -np.inf, dtype)
-    step = _whole_groups(max(_BATCH_ROWS, count))
-    batch = max(1, _BATCH_QUERIES * _BATCH_ROWS // step)
-    for first in range(0, len(queries), batch):
-        part = slice(first, first + batch)
-        directions = _finite_unit(queries[part]).astype(dtype)
-        scores = np.empty((step, len(directions)), dtype)
-        found: list[tuple[np.ndarray, ...]] = []
-        for start in range(0, len(rows), step):
-            block = _finite_unit(rows[start : start + step])
-            np.matmul(block, directions.T, out=scores[: len(block)])
-            scores[len(block) :] = -np.inf
-            found.append(_candidates(scores[: _whole_groups(len(block))], best[part], start))
-            # A merge has a cost for each query, so it waits until each has a few candidates.
-            if sum(len(each[0]) for each in found) > 3 * len(directions) or start + step >= len(
-                rows
-            ):
-                _merge(places[part], best[part], *map(np.concatenate, zip(*found, strict=True)))
-                found.clear()
-    return places, best
-
-
-def _whole_groups(rows: int) -> int:
-    return -(-rows // _GROUP) * _GROUP
-
-
-def _candidates(scores: np.ndarray, best: np.ndarray, start: int) -> tuple[np.ndarray, ...]:
-    """The query, row and score of what beats the best so far. Most groups of rows hold nothing."""
-    queries, count = best.shape
-    groups = scores.reshape(-1, _GROUP, queries)
-    peaks, floor = groups.max(axis=1), best[:, -1].copy()
-    if start == 0 and len(peaks) >= count:
-        floor = np.nextafter(np.partition(peaks, -count, axis=0)[-count], floor)
-    group, query = np.divmod(np.flatnonzero(peaks > floor), queries)
-    opened = groups[group, :, query]
-    which, member = np.divmod(np.flatnonzero(opened > floor[query, None]), _GROUP)
-    return query[which], start + group[which] * _GROUP + member, opened[which, member]
-
-
-def _merge(
-    places: np.ndarray, best: np.ndarray, query: np.ndarray, row: np.ndarray, score: np.ndarray
-) -> None:
-    """Sort candidates into each query's best, in place. Ties keep the order of their rows."""
-    queries, count = best.shape
-    order = np.argsort(query.astype(np.int16), kind="stable")
-    query, sizes = query[order], np.bincount(query, minlength=queries)
-    slot = count + np.arange(len(query)) - (np.cumsum(sizes) - sizes)[query]
-    scores = np.full((queries, count + sizes.max()), -np.inf, best.dtype)
-    rows = np.zeros(scores.shape, np.int64)
-    scores[:, :count], rows[:, :count] = best, places
-    scores[query, slot], rows[query, slot] = score[order], row[order]
-    order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
-    best[:], places[:] = np.take_along_axis(scores, order, 1), np.take_along_axis(rows, order, 1)
-
-
-def _for_each(job: Callable[[int], None], starts: range) -> None:
-    """BLAS has no threaded routine for norms, so a large matrix gets a few threads from us."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for_each(job, starts, min(cores or 1, 4, len(starts) // 8))
-
-
-def _floats(rows: np.ndarray) -> np.ndarray:
+def nearest(
+    rows: np.ndarray,
+    queries: np.ndarray | None,
+    count: int,
+    barred: Barred | None = None,
+    progress: bool = False,
+) -> Found:
+    """The `count` nearest rows to each query, in bounded memory. None makes each row a query."""
     rows = np.asarray(rows)
-    return rows.astype(np.promote_types(rows.dtype, np.float32), copy=False)
+    total = len(rows if queries is None else queries)
+    loops = _loops(rows, total)
+    best = _Best(loops, total, min(count, len(rows)), _score_type(rows), barred)
+    if queries is not None and total <= _SCANNED_QUERIES:
+        directions = np.array([unit(query) for query in queries]).reshape(total, rows.shape[1])
+        best.offer(_scan(loops, rows, directions), 0, 0)
+    elif best.scores.size:
+        _Tiles(loops, rows, queries, best).search(progress)
+    return best.found()
 
 
-def _squares(rows: np.ndarray) -> np.ndarray:
-    return np.matmul(rows[:, None, :], rows[:, :, None])[:, 0, 0]
+class _Best:
+    """Each query's best rows so far."""
+
+    def __init__(
+        self, loops: ModuleType, queries: int, count: int, dtype: np.dtype, barred: Barred | None
+    ) -> None:
+        self._loops, self._floors = loops, np.empty(queries, dtype)
+        self.scores, self._rows = (
+            np.empty((queries, count), dtype),
+            np.empty((queries, count), np.int64),
+        )
+        self._floors.fill(-np.inf)
+        self.scores.fill(-np.inf)
+        self._rows.fill(-1)
+        self._barred = barred or (starts := np.zeros(queries + 1, np.int64), starts)
+
+    def offer(
+        self, tile: np.ndarray, first_query: int, first_row: int, is_mirrored: bool = False
+    ) -> None:
+        if self.scores.size:
+            state = self.scores, self._rows, self._floors, *self._barred
+            self._loops.offer(tile, first_query, first_row, is_mirrored, *state)
+
+    def found(self) -> Found:
+        self._loops.order(self.scores, self._rows)
+        return Found(self._rows, self.scores)
 
 
-def _extreme(norms: np.ndarray) -> np.ndarray:
-    return (~((norms > 1e-15) & (norms < 1e15))).nonzero()[0]
+class _Tiles:
+    """A search by matrix products, each of a block of queries with a block of rows.
+
+    Where the queries are the rows, the tile of blocks i and j is the mirror of that of j and i, so
+    only half of the tiles are computed.
+    """
+
+    def __init__(
+        self, loops: ModuleType, rows: np.ndarray, queries: np.ndarray | None, best: _Best
+    ) -> None:
+        self._loops, self._rows, self._best = loops, rows, best
+        self._is_symmetric, self._queries = queries is None, rows if queries is None else queries
+        self._locks = {
+            first: threading.Lock() for first in range(0, len(self._queries), _TILE_SIDE)
+        }
+        self._is_stopped = False
+
+    def search(self, progress: bool) -> None:
+        blocks = range(0, len(self._rows), _TILE_SIDE)
+        threads = _threads_for((len(self._queries) // 16 + 1) * self._rows.size)
+        # A task is a block of queries with a stripe of the rows. Few queries get several stripes.
+        stripes = -(-4 * threads // len(self._locks))
+        tasks = [
+            (first, blocks[(number if self._is_symmetric else 0) + stripe :: stripes])
+            for number, first in enumerate(self._locks)
+            for stripe in range(stripes)
+        ]
+        tiles = sum(len(task[1]) for task in tasks)
+        with contextlib.ExitStack() as stack:
+            report: Callable[[int], object] = int
+            if progress and tiles >= _TILES_FOR_PROGRESS:
+                report = stack.enter_context(
+                    progress_bar(tiles, "neighbours", "tiles", True)
+                ).update
+            # BLAS's own threads spin while they wait, which on a busy machine costs milliseconds.
+            stack.enter_context(blas_threads(1))
+            for_each(lambda task: self._search_stripe(*task, report), tasks, threads)
+
+    def _search_stripe(self, first: int, blocks: range, report: Callable[[int], object]) -> None:
+        dtype, queries = self._best.scores.dtype, self._queries[first : first + _TILE_SIDE]
+        directions = self._scaled(queries, np.empty(queries.shape, dtype))
+        units = np.empty((_TILE_SIDE, queries.shape[1]), dtype)
+        room = np.empty(len(queries) * _TILE_SIDE, dtype)
+        try:
+            for start in itertools.takewhile(lambda _: not self._is_stopped, blocks):
+                block = self._rows[start : start + _TILE_SIDE]
+                tile = room[: len(queries) * len(block)].reshape(len(queries), len(block))
+                np.matmul(directions, self._scaled(block, units[: len(block)]).T, out=tile)
+                with self._locks[first]:
+                    self._best.offer(tile, first, start)
+                if self._is_symmetric and start != first:
+                    with self._locks[start]:
+                        self._best.offer(tile, start, first, is_mirrored=True)
+                report(1)
+        except BaseException:
+            self._is_stopped = True  # So Ctrl-C need not wait for the other threads' stripes.
+            raise
+
+    def _scaled(self, rows: np.ndarray, units: np.ndarray) -> np.ndarray:
+        is_like_rows = rows.dtype == self._rows.dtype and rows.flags.c_contiguous
+        _require_finite((self._loops if is_like_rows else plain_search).scale(rows, units))
+        return units
 
 
-def _finite_unit(rows: np.ndarray) -> np.ndarray:
-    norms = row_norms(rows)
-    if not np.isfinite(norms).all():
+def _loops(rows: np.ndarray, queries: int) -> ModuleType:
+    """The kernels, or their NumPy twin."""
+    if rows.itemsize > 4 or not rows.flags.c_contiguous or not wants_kernels(queries):
+        return plain_search
+    import fastvec.kernels.search as kernels
+
+    return kernels if rows.dtype in kernels.ROW_TYPES else plain_search
+
+
+def _scan(loops: ModuleType, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    dtype, count = _score_type(rows), len(rows)
+    if rows.ndim != 2 or directions.shape[1:] != rows.shape[1:]:
+        raise ValueError(
+            f"a vector of shape {directions.shape[1:]} has no cosine with rows of {rows.shape}"
+        )
+    directions = np.ascontiguousarray(directions, dtype)
+    scores = np.empty((len(directions), count), dtype)
+
+    _over_rows(rows, lambda start, stop: loops.scan(rows, directions, scores, start, stop))
+    return scores
+
+
+def _over_rows(rows: np.ndarray, step: Callable[[int, int], bool]) -> None:
+    """Call `step` with spans of the rows. It says whether they were finite."""
+    if (threads := _threads_for(rows.size)) == 1:
+        return _require_finite(step(0, len(rows)))
+    cuts = [len(rows) * part // (4 * threads) for part in range(4 * threads + 1)]
+    for_each(lambda span: _require_finite(step(*span)), list(itertools.pairwise(cuts)), threads)
+
+
+def _threads_for(values: int) -> int:
+    """For a job that takes as long as a scan of so many values."""
+    if (useful := values // _VALUES_PER_THREAD) < 2:
+        return 1
+    if useful > 256:  # `usable_cores` also heeds a container's quota, but takes longer to find.
+        return usable_cores()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(useful, cores or 1)
+
+
+def _score_type(rows: np.ndarray) -> np.dtype:
+    return np.promote_types(rows.dtype, np.float32)
+
+
+def _require_finite(is_finite: bool) -> None:
+    if not is_finite:
         raise ValueError("the vectors hold NaN or infinity, so they have no cosines")
-    return _divided(rows, norms)
-
-
-def _divided(rows: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    return _floats(rows) / (norms + (norms == 0))[..., None]

@@ -272,11 +272,11 @@ class FastTextKeyedVectors(KeyedVectors):
         words = [self.index_to_key[row] for row in rows]
         return self.ngram_table.means(words, self.vectors_vocab[rows])
 
-    def _write(self, rows: list[int], vectors: np.ndarray) -> None:
+    def _write(self, rows: list[int] | slice, vectors: np.ndarray) -> None:
         """Choose the words' own rows so that their means are `vectors`, and stay so."""
-        word_rows = self.ngram_table.word_rows_for(
-            [self.index_to_key[row] for row in rows], vectors
-        )
+        keys = self.index_to_key
+        words = keys[rows] if isinstance(rows, slice) else [keys[row] for row in rows]
+        word_rows = self.ngram_table.word_rows_for(words, vectors)
         if len(self.vectors_vocab) < len(self):
             self.vectors_vocab = self._grown("vectors_vocab", self.vectors_vocab, len(self))
         self.vectors_vocab[rows] = word_rows

@@ -2,7 +2,7 @@
 
 import copy
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol, Self
 
@@ -13,9 +13,8 @@ from fastvec.contents import KEY_TYPES, STATE_NAMES, Contents, Key
 from fastvec.phrases.table import PhraseTable
 from fastvec.storage.attributes import set_attributes
 from fastvec.text import is_missing
-from fastvec.vectors.keys import integers_can_be_rows, is_key, key_list, plain_key
-from fastvec.vectors.search import unit
-from fastvec.vectors.spelling import UnknownKeyError
+from fastvec.vectors.keys import as_keys, integers_can_be_rows, key_list, plain_key
+from fastvec.vectors.norms import unit
 
 # What `resolve` gives in place of a row.
 COMPOSED = -1
@@ -25,6 +24,27 @@ _INTEGERS = (int, np.integer)
 # Caches and links to a model. As slots they stay out of `vars(wv)`, which spec2vec saves and
 # replaces, and out of pickles and copies.
 _TRANSIENT = ("_derive", "_followers", "_integer_keys", "_spare")
+
+
+class UnknownKeyError(KeyError):
+    """Holds the `key` and the `known` ones, from which the command suggests near spellings."""
+
+    def __init__(self, key: Key, known: Collection[Key], is_no_row: bool = False) -> None:
+        shown = key.item() if isinstance(key, np.generic) else key
+        message = f"Key {shown!r} not present"
+        if type(shown) is int and (is_no_row or str(shown) in known):
+            message += (
+                f': use wv["{shown}"] for the key that is spelled so, '
+                f"or wv.vectors[{shown}] for the row"
+            )
+        super().__init__(message)
+        self.key, self.known = key, known
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+    def __reduce__(self) -> tuple[type[KeyError], tuple[str]]:
+        return KeyError, self.args
 
 
 class Follower(Protocol):
@@ -177,7 +197,7 @@ class VectorTable:
         elif type(key) is not str and (plain := plain_key(key)) is not key:
             return self.get_index(plain, default)
         if default is None:
-            raise UnknownKeyError(key, self.key_to_index)
+            raise self._unknown(key)
         return default
 
     def has_index_for(self, key: Key) -> bool:
@@ -233,10 +253,12 @@ class VectorTable:
             if self._can_compose(key):
                 rows[place], unseen[place] = COMPOSED, key
             elif not ignore_missing:
-                raise UnknownKeyError(key, self.key_to_index)
+                raise self._unknown(key)
             absent.append(place)
         if not absent:
             return self._read(rows), rows
+        if len(unseen) == len(rows):
+            return self._compose(list(unseen.values())), rows
         if len(absent) == len(rows):
             none = self._read([])
             vectors = np.zeros((len(rows), none.shape[1]), none.dtype)
@@ -296,23 +318,27 @@ class VectorTable:
             self.allocate_vecattrs(list(columns), [column.dtype for column in columns.values()])
 
         # Of a key given twice, the last vector counts when replacing, and otherwise the first.
-        places: dict[Key, int] = {}
-        for place, key in enumerate(keys):
-            if replace or (key not in places and key not in self.key_to_index):
-                places[key] = place
+        index, start = self.key_to_index, self.next_index
+        places = dict(zip(keys, range(len(keys)), strict=True))
+        if len(places) < len(keys) and not replace:
+            places |= zip(keys[::-1], range(len(keys))[::-1], strict=True)
+        new = [key for key in places if key not in index] if index else list(places)
+        if not replace and len(new) < len(places):
+            places = {key: places[key] for key in new}
         if not places:
             return
-        new = [key for key in places if key not in self.key_to_index]
-        start = self.next_index
         end = start + len(new)
         if end > len(self):
             if len(self.vectors_lockf) == len(self) > 1:
                 self.vectors_lockf = self._grown("lockf", self.vectors_lockf, end, fill=1)
             self.vectors = self._grown("vectors", self.vectors, end)
         self.index_to_key[start:end] = new
-        self.key_to_index.update(zip(new, range(start, end), strict=True))
+        index.update(zip(new, range(start, end), strict=True))
         self.allocate_vecattrs()
-        rows, chosen = [self.key_to_index[key] for key in places], list(places.values())
+        # Where all keys are new, slices spare two copies of the vectors.
+        are_all_new = len(new) == len(keys)
+        rows = slice(start, end) if are_all_new else [index[key] for key in places]
+        chosen = slice(None) if are_all_new else list(places.values())
         self._write(rows, weights[chosen])
         for name, column in columns.items():
             self.expandos[name][rows] = column[chosen]
@@ -443,7 +469,7 @@ class VectorTable:
         flags = matrix.flags
         return matrix.take(rows, 0) if flags.c_contiguous and flags.aligned else matrix[rows]
 
-    def _write(self, rows: list[int], vectors: np.ndarray) -> None:
+    def _write(self, rows: list[int] | slice, vectors: np.ndarray) -> None:
         self.vectors[rows] = vectors
 
     def _reorder(self, order: np.ndarray) -> None:
@@ -466,10 +492,12 @@ class VectorTable:
         self._integer_keys: tuple[Any, bool] = (None, False)
         self._spare: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
 
+    def _unknown(self, key: Key) -> UnknownKeyError:
+        has_texts = isinstance(key, _INTEGERS) and isinstance(next(iter(self.key_to_index), 0), str)
+        return UnknownKeyError(key, self.key_to_index, has_texts and not self._takes_rows())
+
     def _listed(self, keys: Any) -> list[Key]:
-        if type(keys) is str:
-            return [keys]
-        return [plain_key(keys)] if is_key(keys, self.key_to_index) else key_list(keys)
+        return as_keys(keys, self.key_to_index)
 
     def _unpadded(self, keys: Any) -> list[Key]:
         """Keys as a list, without the masked entries or NaN that pad an array."""
@@ -492,9 +520,10 @@ class VectorTable:
             return array[:length]
         view, room = self._spare.get(name, (None, array))
         if view is not array or len(room) < length:
-            room = np.empty((max(length, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+            room = np.zeros((max(length, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
             room[: len(array)] = array
-        room[len(array) : length] = fill
+        if fill:
+            room[len(array) : length] = fill
         self._spare[name] = (room[:length], room)
         return self._spare[name][0]
 

@@ -29,6 +29,50 @@ def test_similar(run):
         assert "\x1b" not in run(line)[1] and "[2J" in run(line)[1]
 
 
+def test_all_neighbours_as_tsv_stay_text(run, tmp_path):
+    KeyedVectors.from_arrays(["=1+1", "007", "a\tb"], np.float32([[1, 0], [2, 1], [0, 1]])).save(
+        "w"
+    )
+    assert run("similar w --all -n 1 -o n.tsv") == (0, "", "")
+    assert (tmp_path / "n.tsv").read_text().splitlines() == [
+        "key\trank\tneighbour\tcosine",
+        "'=1+1\t1\t'007\t0.894427",
+        "'007\t1\t'=1+1\t0.894427",
+        "a\\tb\t1\t'007\t0.447214",
+    ]
+
+
+def test_neighbours_as_parquet(run):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    assert run("similar v 7 man -n 2 -o n.parquet")[0] == 0
+    table = parquet.read_table("n.parquet").to_pydict()
+    assert table.pop("cosine") == pytest.approx([0.2**0.5, 1 / 3, 0.8**0.5, 0.5**0.5])
+    assert table == {
+        "key": ["7", "7", "man", "man"],
+        "rank": [1, 2, 1, 2],
+        "neighbour": ["woman", "queen", "woman", "king"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "or --all"),
+        ("man --all", "or --all"),
+        ("--all", "-o FILE"),
+        ("--all -o v", "input too"),
+        ("--all -o n.csv", ".tsv"),
+    ],
+)
+def test_similar_refuses_an_unclear_request(run, line, cause):
+    status, _, error = run(f"similar v {line}")
+    assert status == 1 and cause in error
+
+
+def test_words_may_follow_an_option(run):
+    assert run("similar v -n 2 man") == run("similar v man -n 2")
+
+
 def test_a_terminal_that_lacks_a_character_gets_its_code(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     assert printable("café") == r"caf\xe9"

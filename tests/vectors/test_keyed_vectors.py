@@ -18,10 +18,10 @@ def wv():
     return KeyedVectors.from_arrays(["king", "queen", "zero", "pauper"], vectors, [4, 3, 2, 1])
 
 
-def test_an_unknown_key_suggests_spellings(wv):
-    with pytest.raises(KeyError, match="'Quen' not present; did you mean 'queen'") as caught:
+def test_an_unknown_key_is_named_without_a_search_for_spellings(wv):
+    with pytest.raises(KeyError, match=r"^Key 'Quen' not present$") as caught:
         wv.most_similar("Quen")
-    assert "queen" in pickle.loads(pickle.dumps(caught.value)).args[0]
+    assert pickle.loads(pickle.dumps(caught.value)).args == caught.value.args
 
 
 def test_an_integer_is_a_row_only_where_no_key_is_one(wv):

@@ -18,6 +18,7 @@ from fastvec.subwords.ngrams import (
     ft_ngram_hashes,
     ngram_buckets,
 )
+from fastvec.subwords.table import NgramTable
 from fastvec.vectors import FastTextKeyedVectors
 
 SEEN = ["night", "nights", "café", "ночь", "夜晚", "🌙✨", "a", "</s>"]
@@ -189,3 +190,24 @@ def test_against_gensim():
     converted.adjust_vectors()
     for other in converted, KeyedVectors.from_gensim(converted):
         assert_allclose(other[SEEN[:-1] + UNSEEN], wv[SEEN[:-1] + UNSEEN], atol=1e-7)
+
+
+@given(st.lists(st.text(max_size=9) | st.binary(max_size=9) | st.just("</s>")), st.data())
+def test_the_kernels_give_the_bytes_of_their_twins(words, data):
+    sizes = data.draw(st.tuples(st.integers(0, 4), st.integers(0, 12), st.integers(1, 99)))
+    used = (
+        np.random.default_rng(0)
+        .permutation(sizes[2])
+        .astype(np.int32)[: data.draw(st.integers(0, 99))]
+    )
+    table = NgramTable.of(*sizes, used, np.random.default_rng(0).random((len(used), 5), np.float32))
+    found = []
+    for is_wanted in True, False:
+        with pytest.MonkeyPatch.context() as patch:
+            for module in "ngrams", "table":
+                patch.setattr(
+                    f"fastvec.subwords.{module}.wants_kernels", lambda _, so=is_wanted: so
+                )
+            found.append([*ngram_buckets(words, *sizes), table.means(words, None)])
+    for by_kernel, by_twin in zip(*found, strict=True):
+        assert by_kernel.dtype == by_twin.dtype and by_kernel.tobytes() == by_twin.tobytes()

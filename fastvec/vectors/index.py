@@ -1,0 +1,211 @@
+"""An approximate index of vectors, on faiss's HNSW graph."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastvec._support.checks import whole_number
+from fastvec._support.extras import needing_extra
+from fastvec._support.progress import progress_bar
+from fastvec.contents import Key
+from fastvec.storage.container import load_container, save_container
+from fastvec.storage.streams import Source
+from fastvec.vectors import KeyedVectors
+from fastvec.vectors.neighbours import as_result, barred_places, query_vectors, searched_rows
+from fastvec.vectors.norms import unit
+from fastvec.vectors.search import Barred, Found
+
+_LINKS, _BUILD_CANDIDATES = 16, 80  # HNSW's M and efConstruction.
+_BLOCK_VECTORS = 1 << 13
+
+
+class Index:
+    """Finds nearly all of the nearest keys, without a pass over every vector.
+
+    It is a graph of near vectors (HNSW; Malkov and Yashunin, 2020), and needs the `[index]` extra.
+    It keeps a copy of the vectors, so later changes to them do not reach it.
+
+    Args:
+        wv: The vectors.
+        among: Let only these keys be found. Unknown ones are skipped.
+        candidates: How many keys a search keeps in view. More find more, and take longer.
+
+    Attributes:
+        wv: The copy, whose rows `neighbours` gives.
+        candidates: As above. It may be changed at any time.
+    """
+
+    def __init__(
+        self, wv: KeyedVectors, among: Iterable[Key] | None = None, *, candidates: int = 64
+    ) -> None:
+        self._graph = _faiss().IndexHNSWFlat(wv.vector_size, _LINKS, _faiss().METRIC_INNER_PRODUCT)
+        self.candidates = whole_number("candidates", candidates, 1, 1 << 20)
+        self.wv = KeyedVectors.from_contents(copy.deepcopy(wv.wv.to_contents()))
+        self._rows = (
+            np.arange(len(self.wv), dtype=np.int64)
+            if among is None
+            else searched_rows(self.wv, among)
+        )
+        self._graph.hnsw.efConstruction = _BUILD_CANDIDATES
+        self._add_rows(self._graph)
+
+    def neighbours(
+        self,
+        keys: Any = None,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude: Iterable[Iterable[Key]] | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Find the nearest keys to many queries, as `KeyedVectors.neighbours` does.
+
+        Args:
+            keys: Keys or vectors. By default, all keys.
+            topn: How many to find for each.
+            among: Search only these of the index's keys, and exactly.
+            exclude: For each query, keys that it must not find.
+
+        Returns:
+            The rows of `wv` and the cosines, with a line for each query.
+        """
+        if among is not None:
+            rows = np.intersect1d(searched_rows(self.wv, among), self._rows).tolist()
+            return self.wv.neighbours(keys, topn, [self.wv.index_to_key[r] for r in rows], exclude)
+        count = min(whole_number("topn", topn, 0), len(self._rows))
+        vectors, own = query_vectors(self.wv, keys)
+        is_whole = len(self._rows) == len(self.wv)
+        barred = barred_places(self.wv, own, exclude, None if is_whole else self._rows)
+        return as_result(self._search_without(vectors, count, barred), self._rows)
+
+    def most_similar(self, vector: ArrayLike, num_neighbors: int) -> list[tuple[Key, float]]:
+        """Answer for `wv.most_similar(..., indexer=index)`, in fastvec or in gensim.
+
+        Args:
+            vector: The query.
+            num_neighbors: How many keys to return.
+
+        Returns:
+            `(key, cosine)` pairs, best first. As with gensim's indexes, a key finds itself too.
+        """
+        rows, cosines = self.neighbours(np.asarray(vector, np.float64), num_neighbors)
+        pairs = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
+        return [(self.wv.index_to_key[row], cosine) for row, cosine in pairs]
+
+    def save(self, path: Source) -> None:
+        """Save the index with its vectors, atomically, in our own format.
+
+        Args:
+            path: A path, or a file open for writing bytes.
+        """
+        graph, as_array = self._graph.hnsw, _faiss().vector_to_array
+        arrays = {
+            "rows": self._rows,
+            "levels": as_array(graph.levels),
+            "links": as_array(graph.neighbors),
+        }
+        metadata = {"entry": graph.entry_point, "candidates": self.candidates}
+        save_container(
+            path,
+            "index",
+            self.wv.to_arrays() | {f"graph.{n}": a for n, a in arrays.items()},
+            metadata,
+        )
+
+    @classmethod
+    def load(cls, path: Source) -> Self:
+        """Open what `save` wrote. Every link is checked, and faiss never parses the file.
+
+        Args:
+            path: A path, or a file open for reading bytes.
+
+        Returns:
+            The index.
+        """
+        saved = load_container(path, ("index",))
+        wv = KeyedVectors.from_container(saved)
+        with saved.checked():
+            index = cls(KeyedVectors(wv.vector_size), candidates=saved.metadata["candidates"])
+            rows, levels, links = (
+                saved.arrays[f"graph.{name}"] for name in ("rows", "levels", "links")
+            )
+            if rows.dtype != np.int64 or (np.diff(rows, prepend=-1, append=len(wv)) <= 0).any():
+                raise ValueError("its rows are not those of its vectors")
+            index.wv, index._rows = wv, rows
+            index._restore_graph(levels, links, saved.metadata["entry"])
+        return index
+
+    def _restore_graph(self, levels: np.ndarray, links: np.ndarray, entry: int) -> None:
+        """faiss follows links unchecked, so each must lead to a node that has the link's level."""
+        faiss, graph, count = _faiss(), self._graph.hnsw, len(self._rows)
+        ends = faiss.vector_to_array(graph.cum_nneighbor_per_level)  # Of each level's links.
+        if (levels.shape, levels.dtype, links.dtype) != ((count,), np.int32, np.int32):
+            raise ValueError("its graph does not fit its vectors")
+        if ((levels < 1) | (levels >= len(ends))).any() or links.shape != (
+            ends[levels].sum(dtype=np.int64),
+        ):
+            raise ValueError("its graph has impossible levels")
+        offsets = np.concatenate([[0], np.cumsum(ends[levels], dtype=np.int64)])
+        for level in range(levels.max(initial=0)):
+            targets = links[
+                offsets[:-1][levels > level, None] + np.arange(*ends[level : level + 2])
+            ]
+            targets = targets[targets != -1]
+            if ((targets < 0) | (targets >= count)).any() or (levels[targets] <= level).any():
+                raise ValueError("its graph has a link that leads nowhere")
+        if count:
+            graph.entry_point = whole_number("the entry", entry, 0, count - 1)
+            graph.max_level = int(levels[graph.entry_point]) - 1
+        faiss.copy_array_to_vector(levels, graph.levels)
+        faiss.copy_array_to_vector(offsets.astype(np.uint64), graph.offsets)
+        faiss.copy_array_to_vector(links, graph.neighbors)
+        self._add_rows(faiss.downcast_index(self._graph.storage))
+        self._graph.ntotal = count
+
+    def _add_rows(self, target: Any) -> None:
+        with progress_bar(
+            len(self._rows), "index", "keys", len(self._rows) > _BLOCK_VECTORS
+        ) as bar:
+            for first in range(0, len(self._rows), _BLOCK_VECTORS):
+                block = self.wv.vectors[self._rows[first : first + _BLOCK_VECTORS]]
+                target.add(_directions(block))
+                bar.update(len(block))
+
+    def _search_without(self, vectors: np.ndarray, count: int, barred: Barred) -> Found:
+        """Ask for as many more keys as a query bars, and drop those. Like numbers go together."""
+        shape, size = (len(vectors), count), len(self._rows)
+        found = Found(np.full(shape, -1, np.int64), np.zeros(shape, np.float32))
+        lengths = np.diff(barred.starts)
+        pairs = np.repeat(np.arange(len(vectors), dtype=np.int64), lengths) * size + barred.rows
+        pairs = np.append(pairs, len(vectors) * size)  # So that every search below ends inside.
+        groups = np.frexp(lengths)[1]
+        for group in set(groups.tolist()) if count else ():
+            members = np.flatnonzero(groups == group)
+            wanted = min(count + int(lengths[members].max()), size)
+            settings = _faiss().SearchParametersHNSW(efSearch=max(int(self.candidates), wanted))
+            step = max(1, min(_BLOCK_VECTORS, (1 << 20) // wanted))
+            for first in range(0, len(members), step):
+                queries = members[first : first + step, None]
+                directions = _directions(vectors[queries[:, 0]])
+                scores, places = self._graph.search(directions, wanted, params=settings)
+                asked = queries * size + places
+                places[pairs[pairs.searchsorted(asked)] == asked] = -1
+                kept = (
+                    np.arange(len(places))[:, None],
+                    np.argsort(places < 0, kind="stable")[:, :count],
+                )
+                found.rows[queries[:, 0]], found.scores[queries[:, 0]] = places[kept], scores[kept]
+        return found
+
+
+def _directions(vectors: np.ndarray) -> np.ndarray:
+    if not np.isfinite(vectors).all():
+        raise ValueError("the vectors hold NaN or infinity, so they have no cosines")
+    return np.ascontiguousarray(unit(vectors), np.float32)
+
+
+def _faiss() -> Any:
+    with needing_extra("index", "Index"):
+        import faiss
+    return faiss
