@@ -7,12 +7,12 @@ from fastvec._support.lazy import lazy_names
 from fastvec._support.moved import MovedModules
 
 if TYPE_CHECKING:
+    from fastvec.cluster.counting import cooccurrence as cooccurrence
     from fastvec.cluster.shards import ShardedCorpus as ShardedCorpus
     from fastvec.corpus import Corpus as Corpus
     from fastvec.corpus import LineSentence as LineSentence
     from fastvec.corpus import PathLineSentences as PathLineSentences
     from fastvec.corpus import Text8Corpus as Text8Corpus
-    from fastvec.counts.cooccurrence import cooccurrence as cooccurrence
     from fastvec.counts.ppmi import pmi as pmi
     from fastvec.counts.ppmi import ppmi as ppmi
     from fastvec.counts.svd import truncated_svd as truncated_svd
@@ -51,7 +51,7 @@ __all__, __getattr__, __dir__ = lazy_names(
     {
         "corpus": "Corpus LineSentence PathLineSentences Text8Corpus",
         "cluster.shards": "ShardedCorpus",
-        "counts.cooccurrence": "cooccurrence",
+        "cluster.counting": "cooccurrence",
         "counts.ppmi": "pmi ppmi",
         "counts.svd": "truncated_svd",
         "models.doc2vec": "Doc2Vec",

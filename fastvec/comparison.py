@@ -20,9 +20,9 @@ NEIGHBOURS = 5
 class Result:
     method: str
     seconds: float
-    words_per_second: float  # The corpus's words, counted once however many epochs there are.
+    words_per_second: float  # Each token counts once, however many epochs there are.
     scores: list[Evaluation]
-    neighbours: dict[str, list[Any] | None]  # None for a word that is not in the vocabulary.
+    neighbours: dict[str, list[Any] | None]  # A word outside the vocabulary has None.
 
 
 def measure(
@@ -33,8 +33,8 @@ def measure(
     words: Sequence[str],
     sets: Sequence[PathName],
 ) -> Result:
-    """Train one method and try it out. The time leaves out reading and compiling."""
-    # The same kernels on a small made-up corpus, so that they are compiled.
+    """Train one method, and find its scores and neighbours. The time leaves out compiling."""
+    # A rehearsal on a small random corpus compiles the kernels before the clock starts.
     rehearsal = Corpus.from_ids(np.random.default_rng(0).integers(1200, size=5000))
     brief = {"epochs": 1} if "epochs" in method.settings.declarations() else {"vector_size": 16}
     method.train(rehearsal, settings | brief | {"min_count": 1, "workers": 2})
@@ -50,7 +50,7 @@ def measure(
 
 
 def draw_chart(results: Sequence[Result], path: PathName) -> None:
-    """A panel for each set, with each method's score against its time."""
+    """Draw a panel for each set, with each method's score against its time."""
     figure, count = new_figure(), len(results[0].scores)
     columns = min(count, 2)
     rows = -(-count // columns)

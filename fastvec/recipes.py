@@ -16,10 +16,11 @@ from fastvec.settings import Settings
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.table import copy_origin
 
-_MOST_COUNTED = 20_000_000  # Tokens. Beyond them, more counting gains less than training does.
-_BYTES_PER_TOKEN = 320  # At worst, ten new cells in the counts, their PPMI and its transpose.
+_MOST_COUNTED = 20_000_000  # Beyond this many tokens, more counting gains less than training does.
+# At worst a token adds ten cells to the counts, their PPMI and its transpose.
+_BYTES_PER_TOKEN = 320
 _BLOCK_TOKENS = 10_000
-_START_LENGTH = 2.0  # About that of a vector which skip-gram has trained.
+_START_LENGTH = 2.0  # A vector that skip-gram has trained is about this long.
 _OUTPUT_WEIGHT = 0.5
 
 
@@ -73,7 +74,7 @@ def train(
             "language has no spaces, split the text into words first"
         )
     counted = even_sample(corpus, counted_tokens(usable_memory()))
-    with contextlib.suppress(NoAssociationError):  # Skip-gram then starts as it always does.
+    with contextlib.suppress(NoAssociationError):  # Skip-gram then starts from random vectors.
         model.start_from(_svd_rows(model, counted))
     model.train(corpus)
 
@@ -95,14 +96,7 @@ def train(
 
 
 def with_phrases(corpus: Corpus) -> Corpus:
-    """Join frequent pairs of words, and never a word with punctuation.
-
-    Args:
-        corpus: Its tokens must be strings.
-
-    Returns:
-        The joined corpus, which remembers the phrases.
-    """
+    """Join frequent pairs of words, but never a word with a punctuation mark."""
     frozen = Phrases(corpus).freeze()
     pairs = frozen.phrasegrams.items()
     frozen.phrasegrams = {key: score for key, score in pairs if all(map(_is_word, key.split("_")))}
@@ -114,18 +108,12 @@ def _is_word(token: str) -> bool:
 
 
 def skipgram_settings(tokens: int) -> dict[str, Any]:
-    """Choose the settings that differ from `Word2Vec`'s.
-
-    Args:
-        tokens: The corpus's size.
-
-    Returns:
-        `window`, `sample` and `epochs`.
-    """
+    """Choose the settings that differ from `Word2Vec`'s defaults, by the corpus's size."""
     tokens = max(tokens, 1)
     return {
         "window": 6,
-        # The SVD knows frequent words well. In a small corpus, words seen 26 times are not thinned.
+        # The SVD has learnt frequent words well, so they are downsampled hard. The term 10 / tokens
+        # spares the words that a small corpus has at most 26 times.
         "sample": min(max(1e-4, 10 / tokens), 0.01),
         # A large corpus shows each word often enough in fewer passes.
         "epochs": min(max(round(3e8 / tokens), 5), 8),
@@ -133,26 +121,14 @@ def skipgram_settings(tokens: int) -> dict[str, Any]:
 
 
 def counted_tokens(memory: int) -> int:
-    """Choose how much of a corpus to count.
-
-    Args:
-        memory: The machine's bytes, of which the counts may take half.
-
-    Returns:
-        The most tokens.
-    """
+    """The most tokens that are worth counting, and whose counts fit in half of `memory` bytes."""
     return max(_BLOCK_TOKENS, min(_MOST_COUNTED, memory // 2 // _BYTES_PER_TOKEN))
 
 
 def even_sample(corpus: Corpus, most: int) -> Corpus:
-    """Take evenly spaced blocks of a corpus, which may be one long line.
+    """Take at most `most` tokens, in evenly spaced blocks, since a corpus may be one long line.
 
-    Args:
-        corpus: It is returned whole if it is small enough.
-        most: The most tokens, and at least a block's.
-
-    Returns:
-        The blocks, with the same ids for words. A block's end also ends a sentence.
+    Words keep their ids, and a block's end also ends a sentence.
     """
     total, block = corpus.total_words, _BLOCK_TOKENS
     if total <= most:
@@ -166,7 +142,7 @@ def even_sample(corpus: Corpus, most: int) -> Corpus:
 
 
 def _svd_rows(model: Word2Vec, counted: Corpus) -> KeyedVectors:
-    """Start vectors for the words that `counted`, which may be a sample, shows often enough."""
+    """Compute initial vectors for the words that are frequent enough in the sample `counted`."""
     settings, share = model.settings, counted.total_words / model.corpus_total_words
     least = max(min(settings.min_count, 5), settings.min_count * share, 1)
     size = min(settings.vector_size, int(np.count_nonzero(counted.counts >= least)))
@@ -175,6 +151,7 @@ def _svd_rows(model: Word2Vec, counted: Corpus) -> KeyedVectors:
     given = {"seed": settings.seed or 0, "workers": settings.workers, "progress": model.progress}
     wv = PpmiSvd(counted, vector_size=size, min_count=least, **given).wv
     lengths = np.linalg.norm(wv.vectors, axis=1, keepdims=True)
-    wv.vectors *= _START_LENGTH / np.maximum(lengths, 1e-4 * lengths.max())  # Noise stays short.
+    # The floor keeps a row that is only rounding noise from being scaled up to full length.
+    wv.vectors *= _START_LENGTH / np.maximum(lengths, 1e-4 * lengths.max())
     rows = np.pad(wv.vectors, ((0, 0), (0, settings.vector_size - size)))
     return KeyedVectors.from_arrays(wv.index_to_key, rows)

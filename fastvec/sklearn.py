@@ -128,7 +128,7 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
 
 def _checked(texts: Any) -> Iterable[Any]:
-    """A table with one column of texts, as a `ColumnTransformer` may give, is that column."""
+    """Check `X`. A table of one column, as a `ColumnTransformer` may give, becomes that column."""
     if isinstance(texts, str | bytes | Mapping | os.PathLike):
         raise ValueError(f"X must be a list or a column of texts, not a {type(texts).__name__}")
     shape = getattr(texts := one_column(texts), "shape", ())

@@ -40,8 +40,11 @@ def folded(text: str) -> str:
 
 
 def outer_marks(piece: str) -> tuple[list[str], str, list[str]]:
-    """The punctuation and symbols at a piece's start, what is between, and those at its end."""
-    parts = _punctuation().split(piece)  # Every other one is a mark.
+    """Split a piece into its leading marks, its middle, and its trailing marks.
+
+    A mark is a punctuation character or a symbol.
+    """
+    parts = _punctuation().split(piece)  # The parts at odd positions are the marks.
     filled = [at for at in range(0, len(parts), 2) if parts[at]]
     if not filled:
         return [], piece, []
@@ -50,12 +53,12 @@ def outer_marks(piece: str) -> tuple[list[str], str, list[str]]:
 
 
 def is_table(source: object) -> bool:
-    """Whether this is a data frame or a dict. A pandas column has an attribute for each label."""
+    """Whether this is a data frame or a dict. A pandas column's labels pass for its attributes."""
     return hasattr(type(source), "columns") or isinstance(source, Mapping)
 
 
 def one_column(texts: Any) -> Any:
-    """The column of a table or matrix of texts that has only one. Anything else is returned."""
+    """Unwrap a table or a matrix of texts that has one column. Anything else is left as it is."""
     if isinstance(texts, Mapping) or getattr(texts, "shape", ())[1:] != (1,):
         return texts
     if is_table(texts):
@@ -65,7 +68,7 @@ def one_column(texts: Any) -> Any:
 
 
 def column_names(table: Any) -> list[Any]:
-    """Those of a data frame, an Arrow table, whose `columns` are the arrays, or a dict."""
+    """The column names of a data frame, a dict, or an Arrow table, whose `columns` are arrays."""
     if hasattr(type(table), "column_names"):
         return list(table.column_names)
     return list(getattr(table, "columns", table))

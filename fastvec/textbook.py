@@ -9,8 +9,8 @@ from scipy import sparse
 
 from fastvec._support.checks import whole_number
 from fastvec._support.machine import require_memory
+from fastvec.cluster.counting import cooccurrence
 from fastvec.corpus import Corpus
-from fastvec.counts.cooccurrence import cooccurrence
 
 _ROWS_AT_ONCE = 256
 
@@ -189,7 +189,7 @@ def _ids(corpus: ArrayLike, dimensions: tuple[int, ...], size: float = np.inf) -
 
 
 def _floats(values: Any) -> np.ndarray:
-    """As float64, since the squares of int32 counts overflow."""
+    """Convert to a dense float64 array, since the squares of int32 counts overflow."""
     return np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
 
 
@@ -212,7 +212,7 @@ def _scores(matrix: Any, direction: np.ndarray, as_cosines: bool) -> np.ndarray:
     scores = []
     for first in range(0, len(matrix), _ROWS_AT_ONCE):
         rows = _floats(matrix[first : first + _ROWS_AT_ONCE])
-        # Not BLAS, whose rounding depends on a row's place and would break ties.
+        # BLAS is avoided, since its rounding depends on a row's position and would break ties.
         scores.append(np.einsum("ij,j", rows / _lengths(rows) if as_cosines else rows, direction))
     return np.concatenate(scores)
 

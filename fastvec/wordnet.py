@@ -123,7 +123,8 @@ def _reader() -> Any:
         """Does without `lexnames` and `index.sense`, which Debian's package lacks."""
 
         def open(self, file: str) -> Any:
-            if file == "lexnames":  # Topic names, by two-digit number. Nothing here shows them.
+            # This file names topics by two-digit number. fastvec shows none.
+            if file == "lexnames":
                 return io.StringIO("".join(f"{number} unnamed 0\n" for number in range(100)))
             return super().open(file)
 

@@ -1,4 +1,4 @@
-"""Checks of single settings. Each returns the value as a plain Python type."""
+"""Checks of single settings. Each raises a `ValueError`, or returns the value as a plain type."""
 
 import math
 import numbers

@@ -9,10 +9,10 @@ from typing import Any
 def lazy_names(
     package: str, homes: Mapping[str, str], submodules: str
 ) -> tuple[list[str], Callable[[str], Any], Callable[[], list[str]]]:
-    """A package's `__all__`, `__getattr__` and `__dir__`.
+    """Build a package's `__all__`, `__getattr__` and `__dir__`.
 
-    `homes` gives, for each module of fastvec, the names that come from it. Names are separated by
-    spaces, there and in `submodules`.
+    `homes` maps each module of fastvec to the names that come from it. There and in `submodules`,
+    spaces separate the names.
     """
     home_of = {name: f"fastvec.{home}" for home, names in homes.items() for name in names.split()}
 

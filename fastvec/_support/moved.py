@@ -9,7 +9,7 @@ from types import ModuleType
 _NEW_HOMES = {
     "fastvec.counts.scorers": "fastvec.phrases.scorers",
     "fastvec.counts.strings": "fastvec.phrases.counts",
-    "fastvec.models.phrased": "fastvec.phrases.sentences",
+    "fastvec.models.phrased": "fastvec.phrases.model",
     "fastvec.patching": "fastvec.gensim_compat.patch",
     "fastvec.patching.readers": "fastvec.gensim_compat.patch.readers",
     "fastvec.phrase_table": "fastvec.phrases.table",

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def progress_bar(total: int | None, label: str, unit: str, wanted: bool) -> Any:
-    """A tqdm bar with the rate and the time left."""
+    """A tqdm bar, which stays hidden unless it is `wanted` and standard error is a terminal."""
     from tqdm import tqdm
 
     shown = wanted and sys.stderr is not None and sys.stderr.isatty()

@@ -23,7 +23,7 @@ def sum_by_member(
     starts: np.ndarray, members: np.ndarray, per_list: np.ndarray, size: int
 ) -> np.ndarray:
     """For each of `size` members, the sum of `per_list` over the lists that hold it."""
-    totals, step = np.zeros(size), 1 << 17  # In blocks, which bounds the memory.
+    totals, step = np.zeros(size), 1 << 17  # Working in blocks bounds the memory.
     for first in range(0, len(per_list), step):
         ends = starts[first : first + step + 1]
         weights = np.repeat(per_list[first : first + step], np.diff(ends))

@@ -1,9 +1,10 @@
-"""`fastvec compare`."""
+"""`fastvec compare`: train every method on one corpus, and print the results side by side."""
 
 import warnings
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING
 
+from fastvec.cli import Commands
 from fastvec.cli.output import print_json, print_table, printable
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
@@ -13,6 +14,9 @@ from fastvec.cli.training_options import (
     read_corpus,
 )
 from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
+
+if TYPE_CHECKING:
+    from fastvec.comparison import Result
 
 SHARED_OPTIONS = "vector_size", "window", "min_count", "epochs", "alpha", "seed", "workers"
 VARIANTS: dict[str, tuple[Method, dict[str, str]]] = {
@@ -27,7 +31,7 @@ VARIANTS: dict[str, tuple[Method, dict[str, str]]] = {
 QUICK = [name for name in VARIANTS if not name.endswith("softmax")]
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("compare", help="train every method on a corpus, side by side")
     add_training_arguments(parser, SHARED_OPTIONS)
     add = parser.add_argument
@@ -58,7 +62,7 @@ def run(arguments: Namespace) -> None:
     import json
     from dataclasses import asdict
 
-    from fastvec import comparison, wordnet
+    from fastvec import comparison
     from fastvec.storage.streams import writing
 
     _check_inputs(arguments)
@@ -81,13 +85,7 @@ def run(arguments: Namespace) -> None:
                 warnings.warn(f"{name} is left out: {error}", stacklevel=1)
     if not results:
         raise ValueError("no method could be trained")
-    synonyms = {}
-    if arguments.words and wordnet.available():
-        for word in arguments.words:
-            found = (other for sense in wordnet.synonyms(word) for other in sense.words)
-            synonyms[word] = [
-                other for other in dict.fromkeys(found) if other.lower() != word.lower()
-            ]
+    synonyms = _synonyms(arguments.words)
     report = {
         "words": corpus.total_words,
         "methods": list(map(asdict, results)),
@@ -106,6 +104,17 @@ def run(arguments: Namespace) -> None:
         comparison.draw_chart(results, arguments.chart)
 
 
+def _synonyms(words: list[str]) -> dict[str, list[str]]:
+    """Look up each word's synonyms in WordNet, if that is installed."""
+    from fastvec import wordnet
+
+    synonyms = {}
+    for word in words if words and wordnet.available() else ():
+        found = dict.fromkeys(other for sense in wordnet.synonyms(word) for other in sense.words)
+        synonyms[word] = [other for other in found if other.lower() != word.lower()]
+    return synonyms
+
+
 def _check_inputs(arguments: Namespace) -> None:
     """Find a faulty setting or set, or a chart that cannot be drawn, before any training."""
     from fastvec.vectors import KeyedVectors
@@ -121,9 +130,11 @@ def _check_inputs(arguments: Namespace) -> None:
         picture_format(new_figure(), arguments.chart)
 
 
-def _print_tables(results: list[Any], synonyms: dict[str, list[str]]) -> None:
+def _print_tables(results: list["Result"], synonyms: dict[str, list[str]]) -> None:
     sets = results[0].scores
-    rows = [("method", "seconds", "words/s", *(each.name for each in sets))]
+    rows: list[tuple[object, ...]] = [
+        ("method", "seconds", "words/s", *(each.name for each in sets))
+    ]
     for result in results:
         speed = f"{result.seconds:.2f}", f"{result.words_per_second:,.0f}"
         rows.append((result.method, *speed, *(each.score for each in result.scores)))

@@ -1,14 +1,13 @@
 """`fastvec convert`."""
 
 from argparse import Namespace
-from typing import Any
 
+from fastvec.cli import Commands
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.vector_files import add_format_argument, add_vectors_argument, read_options
 
 
-def add_commands(commands: Any) -> None:
-    """Add the command to the subparsers `commands`."""
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("convert", help="write vectors in another format")
     add_vectors_argument(parser)
     parser.add_argument("output", metavar="OUT", help="add .gz, .bz2 or .xz to compress")
@@ -20,7 +19,6 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    """Run the command with its parsed `arguments`."""
     from fastvec.formats.files import check_savable, output_files, read_file, write_file
 
     check_savable(arguments.output, arguments.format)

@@ -1,14 +1,13 @@
 """`fastvec evaluate`."""
 
 from argparse import Namespace
-from typing import Any
 
+from fastvec.cli import Commands
 from fastvec.cli.output import print_json, print_table
 from fastvec.cli.vector_files import add_vectors_argument, load_vectors, positive_integer
 
 
-def add_commands(commands: Any) -> None:
-    """Add `evaluate` to the subparsers `commands`."""
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluate",
         help="score vectors on similarity and analogy sets",
@@ -34,7 +33,6 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    """Print a score for each set in `arguments`."""
     from dataclasses import asdict
 
     from fastvec.vectors.evaluation import evaluate

@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from fastvec.cli import Commands
 from fastvec.cli.output import print_json, printable
 
 
-def add_commands(commands: Any) -> None:
-    """Add the command to the subparsers `commands`."""
+def add_commands(commands: Commands) -> None:
     summary = "print a file's kind, size and settings"
     parser = commands.add_parser("info", help=summary, description=summary)
     parser.add_argument("file", metavar="FILE", help="vectors, a model or a saved corpus")
@@ -18,7 +18,6 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    """Run the command with its parsed `arguments`."""
     import json
 
     from fastvec.formats.files import describe_file

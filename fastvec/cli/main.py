@@ -12,7 +12,8 @@ from fastvec import __version__
 from fastvec.cli import compare, convert, evaluate, info, plot, queries, train
 from fastvec.cli.output import printable
 
-# A command's module imports the library inside its `run`, so `--help` costs nothing.
+# Each module's `add_commands` declares its arguments. It imports the library only when a command
+# runs, so that `--help` is quick.
 COMMANDS = [train, queries, evaluate, convert, info, plot, compare]
 
 
@@ -24,7 +25,6 @@ class Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> Parser:
-    """The parser of the whole command line."""
     parser = Parser(prog="fastvec", description="Train, query and compare word vectors.")
     parser.add_argument("--version", action="version", version=f"fastvec {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -39,7 +39,7 @@ def complain(message: object, *_: object, **__: object) -> None:
 
 
 def run_process() -> NoReturn:
-    """The command as a process of its own."""
+    """Run the command as a process of its own, and exit."""
     # Numba makes a million objects that live to the end. Looking for garbage among them, while it
     # loads and again at exit, takes a fifth of a short run.
     gc.set_threshold(200_000)

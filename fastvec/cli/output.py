@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 
 def printable(text: object) -> str:
-    """`text` with escapes for control characters, and for those that the terminal lacks."""
+    """Escape the control characters in `text`, and those that the terminal cannot encode."""
     # The two joiners are part of the spelling in Persian, in Indic scripts and in emoji.
     shown = "".join(
         c if c.isprintable() or c in "\u200c\u200d" else repr(c)[1:-1] for c in str(text)

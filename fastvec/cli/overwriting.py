@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def check_outputs(outputs: list[str | None], inputs: list[str]) -> None:
-    """Each output can be written, and touches neither an input nor another output."""
+    """Check that each output can be written, and overwrites neither an input nor another output."""
     from fastvec.storage.streams import check_target, zip_member
 
     inputs = [(zip_member(name) or [name])[0] for name in inputs]
@@ -30,7 +30,7 @@ def _real(name: str | Path) -> Path:
 
 
 def _real_paths(name: str) -> Iterator[Path]:
-    """What an input reads. A folder's links may lead to any file."""
+    """List the paths that an input stands for, with the targets of a folder's links."""
     if name and name != "-":
         yield (path := _real(name))
         if path.is_dir():

@@ -1,14 +1,13 @@
 """`fastvec plot`."""
 
 from argparse import Namespace
-from typing import Any
 
+from fastvec.cli import Commands
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.vector_files import add_vectors_argument, key_for, load_vectors
 
 
-def add_commands(commands: Any) -> None:
-    """Add `plot` to the subparsers `commands`."""
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("plot", help="draw a labelled 2-D map of words")
     add_vectors_argument(parser)
     parser.add_argument("words", nargs="*", metavar="WORD", help="default: the first 50")
@@ -17,7 +16,6 @@ def add_commands(commands: Any) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    """Save the map of the words in `arguments`."""
     check_outputs([arguments.output], [arguments.vectors])
     wv = load_vectors(arguments)
     wv.plot([key_for(wv, word) for word in arguments.words] or None, arguments.output)

@@ -5,9 +5,10 @@ import os
 import sys
 import time
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastvec._support.extras import needing_extra
+from fastvec.cli import Commands
 from fastvec.cli.output import printable
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
@@ -22,18 +23,21 @@ from fastvec.cli.vector_files import add_format_argument
 from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
 from fastvec.settings import RECIPE_SETTINGS, Settings
 
-# Options that are no setting, and the methods that have each.
+if TYPE_CHECKING:
+    from fastvec.corpus.corpus import Corpus, RemoteCorpus
+
+# These options are not a model's settings. Each is listed with the methods that accept it.
 _OTHERS = {
     "subwords": tuple(WITH_SUBWORDS),
     "scheduler": tuple(WITH_SUBWORDS),
     "vectors": (*WITH_SUBWORDS, "glove"),
     "checkpoint": (*WITH_SUBWORDS, "glove", "doc2vec"),
 }
-# They change no vector, or other settings say the same.
+# A resumed run may differ in these, which change no vector or are implied by other settings.
 _FREE_ON_RESUME = "workers", "compute_loss", "comment", "loss"
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("train", help="train vectors on a corpus")
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="OUT", help="add .gz, .bz2 or .xz to compress")
@@ -63,7 +67,7 @@ def run(arguments: Namespace) -> None:
     method, is_documents = _method(arguments, given), arguments.method == "doc2vec"
     format = arguments.format
     if arguments.subwords and not format and files.choose_format(output).name == "binary":
-        format = "fasttext"  # The other .bin would drop the n-grams.
+        format = "fasttext"  # word2vec's .bin would drop the n-grams.
     files.check_savable(output, format)
     check_outputs([*files.output_files(output, format), arguments.checkpoint], arguments.corpus)
     model: Any = method and _saved_model(arguments, method, given)
@@ -95,7 +99,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
-    """The method, once its options are checked, or None for a recipe."""
+    """Check the options, and return the chosen method, or None for `fastvec.train`'s recipe."""
     others = [name for name in _OTHERS if getattr(arguments, name)]
     if arguments.resume and not arguments.checkpoint:
         raise ValueError("--resume needs --checkpoint, the file to go on from")
@@ -107,7 +111,7 @@ def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
     name = arguments.method or "skipgram"
     method = (WITH_SUBWORDS if arguments.subwords else METHODS).get(name, METHODS[name])
     if "deterministic" not in method.settings.declarations() and given.get("deterministic"):
-        del given["deterministic"]  # The counting methods always are.
+        del given["deterministic"]  # The counting methods are always deterministic.
     foreign = [each for each in given if each not in method.settings.declarations()]
     for option in foreign + [each for each in others if name not in _OTHERS[each]]:
         cause = "needs --subwords" if list(OPTIONS.get(option, ())) == ["subwords"] else None
@@ -118,7 +122,9 @@ def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
     return method
 
 
-def _check_keys(output: str, format: str | None, corpus: Any, min_count: float) -> None:
+def _check_keys(
+    output: str, format: str | None, corpus: "Corpus | RemoteCorpus", min_count: float
+) -> None:
     """Find a word that the output cannot hold now, and not after training."""
     from fastvec.corpus.vocabulary import retained
     from fastvec.formats.files import check_savable
@@ -128,11 +134,11 @@ def _check_keys(output: str, format: str | None, corpus: Any, min_count: float) 
 
 
 def _saved_model(arguments: Namespace, method: Method, given: dict[str, Any]) -> Any:
-    """The model to resume, or None to start afresh."""
+    """Load the model to resume, or return None to start afresh."""
     path = arguments.checkpoint
     if path is None or not os.path.exists(local := os.path.expanduser(path)):
         return None
-    if not os.path.getsize(local):  # As a new temporary file is.
+    if not os.path.getsize(local):  # A new temporary file is empty, and holds no run.
         return None
     model = method.model.load(path)
     if model.KIND != method.model.KIND:
@@ -152,7 +158,7 @@ def _saved_model(arguments: Namespace, method: Method, given: dict[str, Any]) ->
 
 
 def _as_options(settings: Any) -> dict[str, Any]:
-    """All that decides the vectors, under the names that a user would type."""
+    """List the settings that decide the vectors, under the names that a user would type."""
     values = dict(vars(settings))
     options: dict[str, Any] = {}
     if "sg" in values:
@@ -167,7 +173,11 @@ def _as_options(settings: Any) -> dict[str, Any]:
 
 
 def _trained(
-    model: Any, method: Method, corpus: Any, given: dict[str, Any], checkpoint: Any
+    model: Any,
+    method: Method,
+    corpus: "Corpus | RemoteCorpus",
+    given: dict[str, Any],
+    checkpoint: str | None,
 ) -> Any:
     if model is None:
         return method.train(corpus, given, **{"checkpoint": checkpoint} if checkpoint else {})

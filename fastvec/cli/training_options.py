@@ -2,8 +2,9 @@
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from fastvec.models.methods import METHODS, WITH_SUBWORDS
@@ -19,7 +20,7 @@ _CHOICES = {
 
 
 def _options() -> dict[str, dict[str, Declaration]]:
-    """Each setting that the command offers, as each method that has it declares it."""
+    """Map each setting that the command offers to its declaration in each method that has it."""
     found: dict[str, dict[str, Declaration]] = {}
     for label, method in _LABELLED.items():
         for name, declaration in method.settings.declarations().items():
@@ -57,7 +58,7 @@ def add_training_arguments(parser: ArgumentParser, settings: Iterable[str]) -> N
         how: dict[str, Any] = {"type": kind, "metavar": "X" if kind is float else "N"}
         if kind is bool or isinstance(kind, tuple):
             how = {"action": BooleanOptionalAction} if kind is bool else {"choices": kind}
-        # One that is not given is left out, and so keeps the model's default.
+        # An option that is not given is left out, so that the model's default holds.
         add(flag(name), default=SUPPRESS, help=_help(OPTIONS[name]), **how)
 
 
@@ -69,9 +70,9 @@ def _help(declared: dict[str, Declaration]) -> str:
         f"{each.default} for {name}" for name, each in others if each.default != first.default
     ]
     text = first.help[0].lower() + first.help[1:].rstrip(".").replace("`", "")
-    return f"{'' if others else label + ': '}{text}" + f" (default: {', '.join(defaults)})" * any(
-        defaults
-    )
+    if not others:
+        text = f"{label}: {text}"
+    return f"{text} (default: {', '.join(defaults)})" if any(defaults) else text
 
 
 def given_settings(arguments: Namespace) -> dict[str, Any]:
@@ -79,32 +80,29 @@ def given_settings(arguments: Namespace) -> dict[str, Any]:
 
 
 def read_corpus(arguments: Namespace, client: Any = None, tokenizer: str | None = None) -> Any:
-    """Without `--tokenize` or a `tokenizer`, the text decides, and the user is told."""
+    """Read the corpus, and say which tokenizer was chosen unless `--tokenize` named one.
+
+    `tokenizer` is that of a run which is being resumed.
+    """
     from fastvec.cluster.shards import ShardedCorpus
     from fastvec.corpus import Corpus
-    from fastvec.corpus.any_source import as_words, is_raw
+    from fastvec.corpus.any_source import read_detecting_prose
 
-    options = {name: getattr(arguments, name) for name in ("encoding", "tokenize", "column")}
+    options = {"encoding": arguments.encoding, "column": arguments.column}
+    read: Callable[..., Corpus | ShardedCorpus]
     if client is None:
-        workers = getattr(arguments, "workers", None)
-        corpus: Any = Corpus.from_file(arguments.corpus, workers=workers, progress=True, **options)
+        options |= {"workers": getattr(arguments, "workers", None), "progress": True}
+        read = partial(Corpus.from_file, arguments.corpus, **options)
     else:
-        corpus = ShardedCorpus.from_file(arguments.corpus, client, **options)
+        read = partial(ShardedCorpus.from_file, arguments.corpus, client, **options)
+    corpus = read_detecting_prose(read, arguments.tokenize, tokenizer)
     if not arguments.tokenize and corpus.tokenizer:
-        if corpus.tokenizer == "whitespace" and (
-            tokenizer == "words" if tokenizer else is_raw(corpus)
-        ):
-            options["tokenize"] = "words"
-            corpus = (
-                as_words(corpus)
-                if client is None
-                else ShardedCorpus.from_file(arguments.corpus, client, **options)
-            )
         print(f"fastvec: {_CHOICES[corpus.tokenizer]}", file=sys.stderr)
     if not arguments.phrases:
         return corpus
     from fastvec.recipes import with_phrases
 
+    assert isinstance(corpus, Corpus), "--phrases is refused with --scheduler"
     return with_phrases(corpus)
 
 
@@ -123,7 +121,7 @@ def announcing_compilation() -> Iterator[None]:
                 tqdm.write("Compiling for this CPU. Later runs start at once.", sys.stderr)
 
         def on_end(self, _: Any) -> None:
-            """Nothing more to say."""
+            """Numba requires this method."""
 
     with event.install_listener("numba:compile", Announcer()):
         yield

@@ -26,7 +26,6 @@ def add_vectors_argument(parser: ArgumentParser) -> None:
 
 
 def add_format_argument(parser: ArgumentParser) -> None:
-    """Add --format, for `write_file`."""
     suffixes = ", ".join(each.suffixes[0] for each in FORMATS.values() if each.suffixes)
     parser.add_argument(
         "--format",
@@ -57,7 +56,6 @@ def key_for(wv: "KeyedVectors", word: str) -> str | int:
 
 
 def positive_integer(text: str) -> int:
-    """Parse an option's `text` as a whole number above 0."""
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)

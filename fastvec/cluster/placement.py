@@ -3,6 +3,7 @@
 import time
 import uuid
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 _WAIT_SECONDS = 60
@@ -13,10 +14,8 @@ _KEY_PREFIX = "fastvec_"
 class Placement:
     """Submits each shard's tasks to its own worker, or to any other once that one is gone.
 
-    There is one shard for each worker. A cluster that is starting gets up to a minute to finish.
-
-    Args:
-        client: A `distributed.Client`.
+    There is one shard for each worker of `client`, a `distributed.Client`. A cluster that is
+    starting gets up to a minute to finish.
     """
 
     def __init__(self, client: Any) -> None:
@@ -47,15 +46,18 @@ class Placement:
         self._homes = [idle.pop() if idle and home not in alive else home for home in self._homes]
         self._threads |= alive
 
-    def submit(self, shard: int, function: Any, *args: Any) -> Any:
-        """A future of `function(*args)`, run on the shard's worker."""
+    def submit(self, shard: int, function: Callable[..., object], *args: Any) -> Any:
+        """Run `function(*args)` on the shard's worker, and return its future."""
         key = f"{_KEY_PREFIX}{getattr(function, '__name__', 'task')}-{uuid.uuid4().hex}"
         return self.client.submit(
             function, *args, key=key, workers=self._homes[shard], allow_other_workers=True
         )
 
     def send(self, shard: int, value: Any) -> Any:
-        """Unlike `scatter`, this leaves a copy with the scheduler, which outlives any worker."""
+        """Send a value to the shard's worker, and return its future.
+
+        Unlike `scatter`, this leaves a copy with the scheduler, which outlives any worker.
+        """
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.submit(shard, _Parcel.open, _Parcel(value))

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.cluster.pieces import File, Piece, PieceStream, split_files, visible_files
 from fastvec.cluster.placement import Placement
-from fastvec.corpus.corpus import Corpus, as_corpus, read_files
+from fastvec.corpus.corpus import Corpus, RemoteCorpus, as_corpus, read_files
 from fastvec.corpus.encoding import Format, encode_files
-from fastvec.corpus.pieces import File, Piece, PieceStream, split_files, visible_files
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sources import Sources, no_words
 from fastvec.storage.spool import spooled
@@ -30,7 +30,7 @@ def _read_shard(pieces: list[Piece], format: Format, threads: int) -> Corpus:
     try:
         encoded, tokenizer, _ = encode_files(sources, format, threads)
     except ValueError:
-        # A piece counts lines from its own start. The whole file fails with the right number.
+        # A piece counts lines from its own start, so the whole file is read for the right number.
         if pieces[0].begin:
             encode_files([pieces[0].path], format, threads, known=())
         raise
@@ -38,7 +38,7 @@ def _read_shard(pieces: list[Piece], format: Format, threads: int) -> Corpus:
 
 
 def _part(corpus: Corpus, shard: int, shards: int) -> Corpus:
-    """One of a corpus's equal parts, cut between sentences. It keeps no hold on the whole."""
+    """Copy one of a corpus's equal parts, which are cut between sentences."""
     cuts = corpus.offsets.searchsorted(np.linspace(0, corpus.total_words, shards + 1))
     cuts[-1] = len(corpus)
     offsets = corpus.offsets[cuts[shard] : cuts[shard + 1] + 1]
@@ -69,7 +69,10 @@ def _unchanged(shard: Corpus, digest: int, error: Exception) -> Corpus:
 
 
 def _deal_files(files: list[File], format: Format, on: Placement) -> list[Any]:
-    """Dask redoes a dead worker's reading, and then also the check that follows it here."""
+    """Have each worker read its shard, and then check it against a digest of the first reading.
+
+    Dask repeats both steps for a dead worker, so a file that has changed since is noticed.
+    """
     count = len(on)
     if len(files) == 1 and files[0].is_saved:
         shards = [on.submit(k, _load_shard, files[0].path, format, k, count) for k in range(count)]
@@ -83,7 +86,7 @@ def _deal_files(files: list[File], format: Format, on: Placement) -> list[Any]:
         on.submit(k, _unchanged, shard, digests[k].result(), _changed(files))
         for k, shard in enumerate(shards)
     ]
-    # Pieces were cut by the files' sizes.
+    # The pieces were cut by the files' sizes, so those must not have changed either.
     if visible_files(on.client, [file.path for file in files], format) != files:
         raise _changed(files)
     return checked
@@ -97,7 +100,7 @@ def _summary(shard: Corpus) -> tuple[Any, ...]:
     return shard.index_to_key, shard.counts, len(shard), shard.tokenizer, shard.phrases
 
 
-class ShardedCorpus:
+class ShardedCorpus(RemoteCorpus):
     """A corpus on a Dask cluster. Build one with `from_file` or `from_corpus`.
 
     Only the vocabulary comes to the client. `index_to_key`, `counts`, `total_words`, `tokenizer`
@@ -114,7 +117,7 @@ class ShardedCorpus:
         self._wider: ShardedCorpus | None = None
         summaries = [placement.submit(k, _summary, shard) for k, shard in enumerate(self.shards)]
         index: dict[Any, int] = defaultdict(itertools.count().__next__)
-        self.numberings: list[np.ndarray] = []  # For each shard, its words' ids in the whole.
+        self.numberings: list[np.ndarray] = []  # Each maps a shard's ids to those of the whole.
         self.sizes: list[int] = []
         self.counts, self._sentences = np.zeros(0, np.int64), 0
         for summary in summaries:
@@ -217,7 +220,7 @@ class ShardedCorpus:
 
 
 def as_shards(client: Any, sentences: Any, corpus_file: Sources | None) -> ShardedCorpus:
-    """`as_corpus` for a cluster."""
+    """Do what `as_corpus` does, on the workers of a cluster."""
     if corpus_file is None and isinstance(sentences, ShardedCorpus):
         return sentences.spread()
     if corpus_file is None and isinstance(sentences, LineSentence) and sentences.is_whole_files:

@@ -1,12 +1,13 @@
-"""Text in, integer ids out. Each module imports only those before it in this table.
+"""Reading text as integer ids. Each module imports only those before it in this table.
 
 | Module | Gives |
 |---|---|
+| `vocabulary` | The words that a model keeps. |
 | `sources` | The bytes of files, folders and streams. |
-| `decoding`, `tables`, `blocks` | UTF-8, a column's texts, and blocks of whole tokens. |
-| `parts`, `encoding`, `sentences` | Ids, for blocks or for lists of tokens. |
-| `corpus` | A `Corpus`. |
-| `pruning`, `shards` | Counts in bounded memory, and a corpus on a cluster. |
+| `decoding`, `delimited`, `tables`, `blocks` | UTF-8, a column's texts, and blocks of tokens. |
+| `parts`, `words`, `sentences`, `encoding` | Ids, for blocks or for lists of tokens. |
+| `readers`, `corpus` | gensim's file readers, and `Corpus`. |
+| `pruning`, `any_source` | Counts in bounded memory, and a corpus from any input of `train`. |
 """
 
 from fastvec.corpus.corpus import Corpus, as_corpus

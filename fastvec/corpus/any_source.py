@@ -2,19 +2,19 @@
 
 import itertools
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 import regex
 
 from fastvec._support.ragged import members_of
-from fastvec.cluster.shards import ShardedCorpus
-from fastvec.corpus.corpus import Corpus
+from fastvec.corpus.corpus import Corpus, RemoteCorpus, has_to_corpus
 from fastvec.corpus.delimited import column_name
 from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.readers import LineSentence
-from fastvec.corpus.sources import is_stream
+from fastvec.corpus.sources import is_open_file
 from fastvec.corpus.tables import as_list, is_list
 from fastvec.storage.spool import Spool
 from fastvec.text import column_names, is_missing, is_table, one_column
@@ -35,25 +35,29 @@ def read_any(
     workers: int | None,
     progress: bool,
 ) -> Corpus:
-    """The corpus behind the arguments of `fastvec.train`."""
+    """Read the corpus that the arguments of `fastvec.train` describe."""
     if is_table(source := one_column(source) if column is None else source):
         names = column_names(source)
         if column is None:
             raise ValueError(f"column must be one of the table's, {names}")
         return read_items(source[column_name("the table", column, names)], tokenize, workers)
-    if isinstance(source, ShardedCorpus):
+    if isinstance(source, RemoteCorpus):
         raise TypeError("train counts on one machine: give a ShardedCorpus to Word2Vec")
     if isinstance(source, str) and ("\n" in source or source.count(" ") > _MOST_SPACES_IN_PATH):
         raise ValueError("a string is a file's path: give texts in a list")
     first, source = (None, source) if _is_file(source) else _peek(source)
     if _is_file(source) or (_is_file(first) and not isinstance(first, str)):
-        options: dict[str, Any] = {"column": column, "encoding": encoding, "tokenize": tokenize}
-        corpus = Corpus.from_file(source, workers=workers, progress=progress, **options)
-        if tokenize or corpus.tokenizer != "whitespace" or corpus.phrases:
-            return corpus
-        if is_raw(corpus):
-            return as_words(corpus)
-        corpus.tokenizer = None  # Another program has tokenized it.
+        read = partial(
+            Corpus.from_file,
+            source,
+            column=column,
+            encoding=encoding,
+            workers=workers,
+            progress=progress,
+        )
+        corpus = cast(Corpus, read_detecting_prose(read, tokenize))
+        if not tokenize and corpus.tokenizer == "whitespace" and not corpus.phrases:
+            corpus.tokenizer = None  # Another program has tokenized the text.
         return corpus
     if column is not None:
         raise ValueError("column needs a table or its file. Give several files as pathlib.Path")
@@ -66,7 +70,7 @@ def read_any(
 
 
 def read_items(items: Any, tokenize: str | None, workers: int | None) -> Corpus:
-    """Texts or lists of tokens, whichever the first item is. No string is taken for a path."""
+    """Read texts or lists of tokens, as the first item tells. No string is taken for a path."""
     first, items = _peek(items)
     if isinstance(first, str) and is_list(first) and tokenize is None:
         items = map(as_list, items)  # A data frame that was read from a CSV has lists as strings.
@@ -77,10 +81,27 @@ def read_items(items: Any, tokenize: str | None, workers: int | None) -> Corpus:
     return items if isinstance(items, Corpus) else Corpus.from_sentences(items, workers=workers)
 
 
-def is_raw(corpus: Corpus | ShardedCorpus) -> bool:
+def read_detecting_prose(
+    read: Callable[..., Corpus | RemoteCorpus], tokenize: str | None, expected: str | None = None
+) -> Corpus | RemoteCorpus:
+    """Call `read(tokenize=...)`. If no tokenizer is named, raw prose gets the "words" tokenizer.
+
+    `expected` is the tokenizer of a run that is being resumed, and takes the place of the guess.
+    """
+    corpus = read(tokenize=tokenize)
+    if tokenize or corpus.tokenizer != "whitespace":
+        return corpus
+    is_prose = expected == "words" if expected else is_raw(corpus)
+    if is_prose:
+        return as_words(corpus) if isinstance(corpus, Corpus) else read(tokenize="words")
+    return corpus
+
+
+def is_raw(corpus: Corpus | RemoteCorpus) -> bool:
     """Whether a text that was split at white space is raw prose, with punctuation on its words.
 
-    Tokenized text has some too, in abbreviations, but more that stands alone.
+    Tokenized text also has such words, namely abbreviations, but it has more marks that stand
+    alone.
     """
     if corpus.tokenizer != "whitespace" or corpus.phrases:
         return False
@@ -93,7 +114,7 @@ def is_raw(corpus: Corpus | ShardedCorpus) -> bool:
 
 
 def as_words(corpus: Corpus) -> Corpus:
-    """A text that was split at white space, as the tokenizer "words" would have read it."""
+    """Tokenize a text that was split at white space as "words", without reading it again."""
     pieces = Corpus.from_texts(corpus.index_to_key)
     sizes, offsets = np.diff(pieces.offsets), np.zeros(len(corpus.offsets), np.int64)
     with Spool(np.int32) as ids:
@@ -107,7 +128,7 @@ def as_words(corpus: Corpus) -> Corpus:
 
 
 def _is_file(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) or is_stream(source)
+    return isinstance(source, str | os.PathLike) or is_open_file(source)
 
 
 def _names_file(text: Any) -> bool:
@@ -115,10 +136,10 @@ def _names_file(text: Any) -> bool:
 
 
 def _peek(source: Any) -> tuple[Any, Any]:
-    """The first item that is not missing, and a source that still has every item."""
+    """Return the first item that is not missing, and a source that still has every item."""
     if not isinstance(source, Iterable):
         return None, source
-    if isinstance(source, Corpus | LineSentence) or hasattr(type(source), "to_corpus"):
+    if isinstance(source, Corpus | LineSentence) or has_to_corpus(source):
         return [], source
     items, seen, first = iter(source), [], None
     for item in items:

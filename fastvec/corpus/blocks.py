@@ -1,4 +1,4 @@
-"""Files and texts as blocks of UTF-8, a sentence a line, that never cut a token or a line end."""
+"""Files and texts as blocks of UTF-8, with one sentence a line. No block cuts a token in two."""
 
 import codecs
 import io
@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fastvec.corpus import sources
-from fastvec.corpus.decoding import as_utf8, with_line_feeds
-from fastvec.corpus.sources import Source, is_piece, label, read_chunks
+from fastvec.corpus.decoding import utf8_chunks
+from fastvec.corpus.sources import Source, read_chunks
 from fastvec.corpus.tables import refuse_parquet, refuse_table
 from fastvec.text import as_text
 
@@ -18,24 +18,20 @@ _BREAKS = b" ", b"\n", b"\t"
 def read_blocks(
     source: Source, encoding: str, limit: int | None = None, is_text: bool = True
 ) -> Iterator[bytes]:
-    """The first `limit` lines of plain text, or all, without byte-order marks. Each has its end.
+    """Read the first `limit` lines of plain text, or all of them, without byte-order marks.
 
-    Lines end at LF, as they do for `wc` and gensim. They end at CR only in a file that has no LF
-    between its first lines. `is_text` is as for `refuse_table`.
+    The last line gets an LF too. `is_text` is as for `refuse_table`.
     """
-    chunks = as_utf8(_not_parquet(source), label(source), encoding)
-    start = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
-    has_returns = b"\r" in start and b"\n" not in start.rstrip() and not is_piece(source)
-    chunks = with_line_feeds(itertools.chain([start], chunks), has_returns)
+    chunks = utf8_chunks(source, _not_parquet(source), encoding, is_table=False)
     refuse_table(source, start := next(chunks), is_text)
     chunks = itertools.chain([start], chunks)
     for block in _whole_tokens(chunks if limit is None else _first_lines(chunks, limit)):
-        # Files joined with `cat` bring their marks along.
+        # Files that were joined with `cat` have byte-order marks in the middle.
         yield block.replace(b"\n" + codecs.BOM_UTF8, b"\n") if b"\xef" in block else block
 
 
 def text_blocks(texts: Iterable[Any]) -> Iterator[bytes]:
-    """One line for each text. A lone surrogate, which JSON can hold, passes through."""
+    """Make one line of each text. A lone surrogate, which JSON can hold, passes through."""
     held = io.BytesIO()
     for text in texts:
         line = (text if type(text) is str else as_text(text)).encode(errors="surrogatepass")
@@ -61,6 +57,7 @@ def _first_lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
 
 
 def _whole_tokens(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Move the chunks' boundaries to white space, and end the last line."""
     held = io.BytesIO()
     for chunk in chunks:
         cut = max(chunk.rfind(gap) for gap in _BREAKS)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -125,7 +126,7 @@ class Corpus:
         Returns:
             The corpus, with words numbered as first seen.
         """
-        # Iterating these would give letters, keys or the names of columns.
+        # Iterating over a string, a dict or a data frame would give letters or column names.
         texts = one_column(texts)
         if is_table(texts) or isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise TypeError(
@@ -148,7 +149,7 @@ class Corpus:
         Returns:
             The corpus, with words numbered as first seen.
         """
-        if hasattr(type(sentences), "to_corpus"):  # As `phrases[sentences]` has.
+        if has_to_corpus(sentences):
             return sentences.to_corpus(workers)  # type: ignore[attr-defined]
         if isinstance(sentences, LineSentence) and sentences.is_plain:
             return cls(*sentences.encode(workers), "whitespace")
@@ -273,6 +274,20 @@ class Corpus:
         )
 
 
+class RemoteCorpus(ABC):
+    """A corpus whose tokens are on other machines. Its attributes are those of a `Corpus`."""
+
+    index_to_key: list[Any]
+    counts: np.ndarray
+    total_words: int
+    tokenizer: str | None
+    phrases: tuple[PhraseTable, ...]
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of sentences."""
+
+
 def read_files(
     path: Sources,
     format: Format,
@@ -281,7 +296,7 @@ def read_files(
     progress: bool = False,
     cls: type[Corpus] = Corpus,
 ) -> Corpus:
-    """`Corpus.from_file`, with `as_corpus`'s `known`."""
+    """Do what `Corpus.from_file` does. `known` is as for `as_corpus`."""
     sources = list_sources(path)
     if len(sources) == 1 and format.column is None and is_saved(sources[0]):
         corpus = cls.load(name := label(sources[0]))
@@ -293,6 +308,11 @@ def read_files(
     if not len(read.encoded.ids):
         raise no_words(sources or path)
     return cls(*read.encoded, read.tokenizer, (), read.blank_lines)
+
+
+def has_to_corpus(sentences: object) -> bool:
+    """Whether these sentences make their own `Corpus`, as `phrases[sentences]` does."""
+    return hasattr(type(sentences), "to_corpus")
 
 
 def require_one_source(sentences: Any, corpus_file: Sources | None) -> None:
@@ -307,24 +327,17 @@ def as_corpus(
     workers: int | None,
     known: Container[Any] | None = None,
 ) -> Corpus:
-    """The corpus behind a model's two arguments, of which exactly one is given.
+    """Read the corpus behind a model's two arguments, of which exactly one is given.
 
-    Args:
-        sentences: Lists of tokens, or a `Corpus`, which is returned as it is.
-        corpus_file: Files of one sentence a line, or a saved corpus.
-        workers: The number of threads, or None for every core.
-        known: The model's words. All others then share the key `OTHER_WORDS`, so that memory does
-            not grow with their number. Every token keeps its position.
-
-    Returns:
-        The corpus.
+    If the model's words are given as `known`, all other words share the key `OTHER_WORDS`, so that
+    memory does not grow with their number. Every token keeps its position.
     """
     require_one_source(sentences, corpus_file)
     if corpus_file is not None:
         return read_files(corpus_file, Format(), workers, known)
     if isinstance(sentences, Corpus):
         return sentences
-    if known is None or hasattr(type(sentences), "to_corpus"):
+    if known is None or has_to_corpus(sentences):
         return Corpus.from_sentences(sentences, workers=workers)
     if isinstance(sentences, LineSentence) and sentences.is_plain:
         return Corpus(*sentences.encode(workers, known), "whitespace")

@@ -1,8 +1,12 @@
-"""Bytes in any encoding as UTF-8, and the error for those that are not text."""
+"""Text in any encoding and with any line ends, as UTF-8 whose lines end in LF."""
 
 import codecs
+import itertools
+import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+
+from fastvec.corpus.sources import Source, is_piece, label
+from fastvec.storage.lines import EncodingError, line_blocks
 
 # A byte that cannot be decoded becomes invalid UTF-8, which is found later, with its line.
 codecs.register_error("fastvec.mark", lambda error: ("\udcff", error.end))
@@ -11,7 +15,6 @@ _MOST_RETURNS = 2  # Python's csv module on Windows can end a line in CR CR LF.
 
 
 def is_utf8(encoding: str) -> bool:
-    """Whether this is one of the names of UTF-8."""
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 
@@ -24,19 +27,41 @@ def wrong_encoding(name: str, encoding: str, line: int | None = None) -> ValueEr
 
 
 def line_of(error: UnicodeDecodeError) -> int:
-    """The line of the bad byte, from 1, in the bytes that were decoded."""
+    """The number, from 1, of the bad byte's line among the bytes that were being decoded."""
     return error.object.count(b"\n", 0, error.start) + 1
 
 
-def as_utf8(chunks: Iterable[Any], name: str, encoding: str) -> Iterator[bytes]:
-    """Chunks of bytes or strings as UTF-8. Whoever decodes that must check it."""
+def lines_end_in_cr(start: bytes, is_table: bool) -> bool:
+    """Whether a carriage return alone ends a line, in a file that starts with this UTF-8.
+
+    In plain text it does only if no line feed parts the first lines. A table's first line decides
+    for the table, since a quoted cell may hold another kind of line break.
+    """
+    if is_table:
+        return bool(re.match(rb"[^\r\n]*\r+[^\r\n]", start))
+    return b"\r" in start and b"\n" not in start.rstrip()
+
+
+def utf8_chunks(
+    source: Source, chunks: Iterable[bytes | str], encoding: str, is_table: bool
+) -> Iterator[bytes]:
+    """Convert a source's chunks to UTF-8 whose lines end in LF. There is always a first chunk."""
+    utf8 = _as_utf8(chunks, label(source), encoding)
+    start = next(utf8, b"").removeprefix(codecs.BOM_UTF8)
+    has_returns = not is_piece(source) and lines_end_in_cr(start, is_table)
+    return _with_line_feeds(itertools.chain([start], utf8), has_returns)
+
+
+def _as_utf8(chunks: Iterable[bytes | str], name: str, encoding: str) -> Iterator[bytes]:
+    """Convert chunks of bytes or strings to UTF-8. The caller must check that it is valid."""
     decoder = None if is_utf8(encoding) else codecs.getincrementaldecoder(encoding)("fastvec.mark")
     try:
         for number, chunk in enumerate(chunks):
-            if isinstance(chunk, str) or decoder:
-                text = chunk if isinstance(chunk, str) else decoder.decode(chunk)  # type: ignore[union-attr]
-                chunk = text.encode(errors="surrogatepass")
-            # UTF-16 without a mark can be valid UTF-8, with a NUL beside every space.
+            if decoder and not isinstance(chunk, str):
+                chunk = decoder.decode(chunk)
+            if isinstance(chunk, str):
+                chunk = chunk.encode(errors="surrogatepass")
+            # UTF-16 without a byte-order mark can be valid UTF-8, but it has many NUL bytes.
             if number == 0 and chunk[:4096].count(0) > max(4, len(chunk[:4096]) // 16):
                 raise wrong_encoding(name, encoding)
             yield chunk
@@ -46,15 +71,12 @@ def as_utf8(chunks: Iterable[Any], name: str, encoding: str) -> Iterator[bytes]:
         raise wrong_encoding(name, getattr(error, "encoding", encoding)) from error
 
 
-def with_line_feeds(chunks: Iterable[bytes], has_returns: bool) -> Iterator[bytes]:
-    """UTF-8 in which every line ends in one LF, and there is no CR.
-
-    A CR that no LF follows becomes a space, unless the file `has_returns` for its line ends.
-    """
+def _with_line_feeds(chunks: Iterable[bytes], has_returns: bool) -> Iterator[bytes]:
+    """End every line in one LF. A lone CR ends a line if `has_returns`, and is else a space."""
     held = b""
     for chunk in chunks:
         if held or b"\r" in chunk:
-            # The next chunk may start with the LF that goes with these.
+            # Trailing CRs are held back, since the next chunk may start with their LF.
             chunk, text = held + chunk, (held + chunk).rstrip(b"\r")
             held = chunk[len(text) :][-_MOST_RETURNS:]
             chunk = chunk[: len(chunk) - len(held)].replace(b"\r\n", b"\n")
@@ -66,20 +88,14 @@ def with_line_feeds(chunks: Iterable[bytes], has_returns: bool) -> Iterator[byte
 
 
 def decoded_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
-    """The lines of what `with_line_feeds` gives, with their ends and without byte-order marks."""
-    for number, line in enumerate(_lines(chunks), 1):
-        try:
-            yield line.decode().removeprefix("\ufeff")
-        except UnicodeDecodeError as error:
-            raise wrong_encoding(name, encoding, number) from error
-
-
-def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    held: list[bytes] = []
-    for chunk in chunks:
-        held.append(chunk)
-        if b"\n" in chunk:
-            *lines, last = b"".join(held).splitlines(keepends=True)
-            yield from lines
-            held = [last]
-    yield from b"".join(held).splitlines(keepends=True)
+    """Split what `utf8_chunks` gives into lines, with their ends and without byte-order marks."""
+    done = 0
+    try:
+        blocks = line_blocks(
+            filter(None, chunks), name, "utf-8", "strict", newline="\n", is_bounded=False
+        )
+        for _, lines in blocks:
+            yield from [line.removeprefix("\ufeff") + "\n" for line in lines]
+            done += len(lines)
+    except EncodingError as error:
+        raise wrong_encoding(name, encoding, done + 1) from error

@@ -7,21 +7,22 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-SEPARATORS = ",", ";", "\t", "|"
+_SEPARATORS = ",", ";", "\t", "|"
 _NO_SEPARATOR = "\x1f"
+_QUOTED_LINE = re.compile(r'^"(?:[^"]|"")*+"[ \t]*$', re.MULTILINE)
 _HEADING_LINES = 50
 _LONGEST_CELL = 1 << 28
 
 
 def matching_names(column: str, names: Iterable[Any]) -> list[Any]:
-    """Those that are spelled as `column`, or else those that differ from it only in case."""
+    """The names that are spelled as `column`, or else those that differ from it only in case."""
     wanted = str(column).strip().casefold()
     alike = [name for name in names if str(name).strip().casefold() == wanted]
     return [name for name in alike if name == column] or alike
 
 
 def column_name(table: str, column: str, names: Iterable[Any]) -> Any:
-    """The one name among a table's that `column` means."""
+    """Find the one name that `column` means, among those of the named `table`."""
     found = matching_names(column, names := list(names))
     if len(found) > 1:
         raise ValueError(f"{table} has more than one column {column!r}")
@@ -31,22 +32,38 @@ def column_name(table: str, column: str, names: Iterable[Any]) -> Any:
     return found[0]
 
 
-def split_rows(lines: Iterable[str], separator: str) -> list[list[str]]:
-    """The cells of a file's first rows, however they are quoted and wherever `lines` end."""
-    # The limit is the process's, and another thread may be reading, so it is never lowered.
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    return [[cell.strip() for cell in row] for row in _reader(lines, separator, strict=False)]
-
-
 def has_cells(lines: list[str], separator: str) -> bool:
-    """Whether most rows have the same few cells, with no space after the separator as in prose."""
-    widths = Counter(map(len, split_rows(lines, separator)))
-    width, count = max(widths.items(), key=lambda each: each[1], default=(0, 0))
-    tight = sum(_is_tight(line, separator) for line in lines)
-    return width > 1 and 4 * min(count, tight) > 3 * widths.total() > 3
+    """Whether these lines are surely a table: over three quarters of them show both its signs."""
+    rows, even, tight = _signs_of_cells(lines, separator)
+    return rows > 1 and 4 * min(even, tight) > 3 * rows
+
+
+def may_have_cells(lines: list[str]) -> bool:
+    """Whether these lines may be a table: over half show one of its signs, or one is in quotes."""
+    for separator in _SEPARATORS:
+        rows, even, tight = _signs_of_cells(lines, separator)
+        if 2 * even > rows or 2 * tight > len(lines):
+            return True
+    return bool(_QUOTED_LINE.search("".join(lines)))
+
+
+def _signs_of_cells(lines: list[str], separator: str) -> tuple[int, int, int]:
+    """Count the rows, those with the commonest number of cells above one, and the tight lines."""
+    widths = Counter(len(cells) for _, cells in _first_rows(lines, separator))
+    even = max((count for width, count in widths.items() if width > 1), default=0)
+    return widths.total(), even, sum(_is_tight(line, separator) for line in lines)
+
+
+def _first_rows(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Split a file's first lines leniently, into each row's line number and its cells."""
+    reader, number = _reader(lines, separator, strict=False), 1
+    for row in reader:
+        yield number, [cell.strip() for cell in row]
+        number = reader.line_num + 1
 
 
 def _is_tight(line: str, separator: str) -> bool:
+    """Whether a separator has no space after it, which is common in tables and rare in prose."""
     return bool(re.search(re.escape(separator) + r"[^ \n]", line))
 
 
@@ -85,10 +102,12 @@ def delimited_cells(
 
 
 class _Heading(NamedTuple):
+    """A row that may be the table's heading."""
+
     separator: str
-    line: int  # From 1.
+    line: int  # Lines are numbered from 1.
     cells: list[str]
-    fits: bool = False  # Whether most rows below it are as wide.
+    fits: bool = False  # This is true if most rows below it are as wide.
 
     @property
     def filled(self) -> int:
@@ -96,8 +115,8 @@ class _Heading(NamedTuple):
 
 
 def _find_heading(lines: list[str], column: str) -> _Heading:
-    """The first row that is no title, under the separator which gives that row the column."""
-    found = [_below_titles(lines, separator, column) for separator in SEPARATORS]
+    """Choose the separator and the heading, preferring one that names `column`."""
+    found = [_below_titles(lines, separator, column) for separator in _SEPARATORS]
     tables = [each for each in found if len(each.cells) > 1]
     named = [each for each in tables if matching_names(column, each.cells)]
     body = [line for line in lines if line.strip()][1:]
@@ -111,12 +130,12 @@ def _find_heading(lines: list[str], column: str) -> _Heading:
 
 
 def _below_titles(lines: list[str], separator: str, column: str) -> _Heading:
-    """Of the rows that have only titles above them, the first that names the column and fits."""
-    cells = split_rows(lines, separator)  # This comes first, since it lifts the limit on a cell.
-    reader, starts = _reader(lines, separator, strict=False), [0]
-    for _ in reader:
-        starts.append(reader.line_num)
-    rows = [_Heading(separator, at + 1, row) for at, row in zip(starts, cells, strict=False)]
+    """Choose the heading for one separator, among the rows that have only titles above them.
+
+    A title, such as "Reviews, March", has fewer cells than the heading or is spaced as prose is.
+    The first row that names the column and fits the rows below it is preferred.
+    """
+    rows = [_Heading(separator, *row) for row in _first_rows(lines, separator)]
     rows = [row for row in rows if row.filled] or [_Heading(separator, 1, [])]
 
     def is_title(row: _Heading, heading: _Heading) -> bool:
@@ -144,13 +163,15 @@ def _below_titles(lines: list[str], separator: str, column: str) -> _Heading:
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
+    # The limit holds for the whole process and another thread may be reading, so it only rises.
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _rows(
     lines: Iterator[str], separator: str, name: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the number of its first line."""
+    """Yield each row with the number of its first line. A TSV's stray quotes are plain text."""
     taken: list[str] = []
     returned: deque[str] = deque()
 

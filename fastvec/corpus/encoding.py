@@ -1,4 +1,4 @@
-"""Blocks of text as ids. Threads number the words of a block each, in a kernel."""
+"""Blocks of text as ids. Each thread numbers the words of one block at a time, in a kernel."""
 
 import threading
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastvec._support.checks import one_of
-from fastvec._support.machine import thread_map
+from fastvec._support.threads import thread_map
 from fastvec.corpus.blocks import read_blocks, text_blocks
 from fastvec.corpus.decoding import line_of, wrong_encoding
 from fastvec.corpus.parts import FEW_WORDS, Encoded, Part, Reader, join, join_known, listed
@@ -18,8 +18,9 @@ from fastvec.corpus.tables import read_column
 from fastvec.corpus.words import ProseWords, Words
 from fastvec.text import TOKENIZERS
 
-_MOST_READERS = 8  # Each holds a few blocks, and merging their words keeps up with no more.
-_READERS_WORDS = 1 << 21  # Past this many among them, readers start afresh, to bound their memory.
+_MOST_READERS = 8  # Each thread holds a few blocks, and one thread merges the words of all.
+# Readers start afresh when they hold this many words between them, which bounds their memory.
+_READERS_WORDS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Format:
 
     @property
     def tokenizer(self) -> str:
-        """The one that was asked for, or the default."""
+        """The tokenizer that was asked for, or else the default."""
         default = "whitespace" if self.column is None else "words"
         return default if self.tokenize is None else self.tokenize
 
@@ -61,7 +62,7 @@ class _TextReader(Reader):
 def _read_parts(
     blocks: Iterable[tuple[Any, bytes]], tokenizer: str, errors: str, workers: int, most: int
 ) -> Iterator[tuple[Any, Part | int]]:
-    """Each block's tag with its part, or with the line in it that is not UTF-8."""
+    """Yield each block's tag with its part, or with the number of its line that is not UTF-8."""
     local = threading.local()
 
     def read(item: tuple[Any, bytes]) -> tuple[Any, Part | int]:
@@ -89,9 +90,10 @@ def file_parts(
     report: Callable[[int], object] = int,
     skipped: Callable[[np.ndarray], object] = len,
 ) -> Iterator[Part]:
-    """The parts of plain text files. A reader starts afresh once it holds over `most_words`.
+    """Read plain text files as parts. A reader starts afresh once it holds over `most_words`.
 
-    Unless the format keeps blank lines, `skipped` gets their numbers among all lines, from 0.
+    `report` gets the number of tokens in each part. Unless the format keeps blank lines, `skipped`
+    gets their numbers among all lines, from 0.
     """
     blocks = (
         (k, block)
@@ -114,11 +116,11 @@ def file_parts(
 
 
 class Read(NamedTuple):
-    """What files gave."""
+    """The ids that were read from files, and how they were read."""
 
     encoded: Encoded
-    tokenizer: str | None  # None for a column of token lists.
-    blank_lines: np.ndarray  # The numbers of the lines that were skipped, from 0.
+    tokenizer: str | None  # It is None for a column of token lists.
+    blank_lines: np.ndarray  # These lines, numbered from 0, were skipped.
 
 
 def encode_files(
@@ -128,7 +130,7 @@ def encode_files(
     known: Container[Any] | None = None,
     report: Callable[[int], object] = int,
 ) -> Read:
-    """Files as ids. In plain text, words that are not in `known`, if given, share one key."""
+    """Read files as ids. In plain text, words that are not in `known`, if given, share one key."""
     workers, blank = min(workers, _MOST_READERS), [np.zeros(0, np.int64)]
     if format.column is not None:
         has_lists, cells = read_column(sources, format.column, format.encoding, format.keep_blank)
@@ -147,7 +149,7 @@ def encode_files(
 def encode_texts(
     texts: Iterable[Any], tokenizer: str, workers: int, report: Callable[[int], object] = int
 ) -> Encoded:
-    """Strings as ids, one sentence each."""
+    """Read strings as ids, with one sentence for each string."""
     workers, blocks = min(workers, _MOST_READERS), enumerate(text_blocks(texts))
     most = _READERS_WORDS // workers
 

@@ -1,4 +1,4 @@
-"""A corpus is read in parts, which readers number by themselves and which are then joined."""
+"""A corpus is read in parts. Each reader numbers words by itself, and `join` renumbers them."""
 
 import itertools
 from collections import defaultdict
@@ -13,7 +13,7 @@ from fastvec.storage.spool import Spool
 
 BATCH_TOKENS = 1 << 18
 FEW_WORDS = 1 << 17
-"""Where memory must not follow the distinct words, a reader starts afresh past this many."""
+"""Where memory must not grow with the vocabulary, a reader starts afresh past this many words."""
 
 
 class Encoded(NamedTuple):
@@ -26,22 +26,27 @@ class Encoded(NamedTuple):
 
 
 class Reader:
-    """A numbering of words as first seen, which lasts for one part or for many."""
+    """Numbers words in the order in which it first sees them, over one part or over many."""
 
     def __init__(self) -> None:
-        self.numbers = np.empty(0, np.int32)  # Each word's id in the whole, once that is known.
+        self.numbers = np.empty(0, np.int32)  # `join` fills in each word's id in the whole corpus.
 
 
 class Part(NamedTuple):
-    """Consecutive tokens. Those after the last sentence end go on in the next part."""
+    """Consecutive tokens. Those after the last sentence end continue in the next part.
+
+    `new_words` are the words that the reader first met here, as a list or as UTF-8 with a space
+    after each. `ids` are in the reader's numbering until `join` overwrites them. `ends` holds the
+    number of tokens before each sentence end.
+    """
 
     reader: Reader
-    new_words: Any  # Those that the reader first met here: a list, or UTF-8 with spaces.
-    ids: np.ndarray  # int32, by the reader's numbering. `join` overwrites them.
-    ends: np.ndarray  # The number of tokens before each sentence end.
+    new_words: list[Any] | bytes
+    ids: np.ndarray
+    ends: np.ndarray
 
 
-def listed(words: Any) -> list[Any]:
+def listed(words: list[Any] | bytes) -> list[Any]:
     """A part's new words as a list."""
     if isinstance(words, bytes):
         return words.decode(errors="surrogatepass").split(" ")[:-1]
@@ -57,7 +62,7 @@ def count_ids(ids: np.ndarray, size: int) -> np.ndarray:
 
 
 def cut_sentences(offsets: np.ndarray, longest: int) -> np.ndarray:
-    """The offsets, with more that leave no sentence over `longest` tokens."""
+    """Add offsets, so that no sentence has over `longest` tokens."""
     long = np.flatnonzero(np.diff(offsets) > longest)
     cuts = [
         np.arange(offsets[at] + longest, offsets[at + 1], longest, dtype=np.int64) for at in long

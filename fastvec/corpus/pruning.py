@@ -11,8 +11,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from fastvec._support.checks import real_number
-from fastvec.cluster.shards import ShardedCorpus
-from fastvec.corpus.corpus import Corpus, require_one_source
+from fastvec.corpus.corpus import Corpus, RemoteCorpus, has_to_corpus, require_one_source
 from fastvec.corpus.encoding import Format, file_parts
 from fastvec.corpus.parts import Part, cut_sentences, listed
 from fastvec.corpus.readers import LineSentence
@@ -28,19 +27,20 @@ from fastvec.corpus.sources import (
     read_chunks,
 )
 from fastvec.corpus.vocabulary import TrimRule, retained
+from fastvec.phrases.table import PhraseTable
 
 _LONGEST_LINE = 10_000  # gensim takes a longer line of a file for several sentences.
 
 
 class WordCounts(NamedTuple):
-    """The words that were left and their counts, and the whole corpus's size and treatment."""
+    """The words that survived pruning with their counts, and facts about the whole corpus."""
 
     keys: list[Any]
     counts: np.ndarray
     sentences: int
     total_words: int
     tokenizer: str | None = None
-    phrases: tuple[Any, ...] = ()
+    phrases: tuple[PhraseTable, ...] = ()
 
 
 def count_words(
@@ -51,17 +51,9 @@ def count_words(
 ) -> WordCounts:
     """Count words in one pass, and prune the rare ones as gensim does.
 
-    After each sentence that leaves over `most` words, those below a count are forgotten. That
-    count starts at 1, and rises by 1 each time.
-
-    Args:
-        sentences: Lists of tokens or a corpus, if there is no `corpus_file`.
-        corpus_file: Files of one sentence a line, or a saved corpus.
-        most: `max_vocab_size`. With None or 0, no word is forgotten.
-        trim_rule: Overrules the pruning, word by word.
-
-    Returns:
-        The counts since each word was last forgotten, in the order that words came in.
+    After each sentence that leaves over `most` words, those below a floor are forgotten, unless
+    `trim_rule` keeps them. The floor starts at 1, and rises by 1 each time. A word that comes again
+    is counted from 0. If `most` is None or 0, no word is forgotten.
     """
     require_one_source(sentences, corpus_file)
     most = real_number("max_vocab_size", most, 0) if most else np.inf
@@ -73,16 +65,14 @@ def count_words(
         if not counted.total_words:
             raise no_words(sources)
         return counted._replace(tokenizer="whitespace")
-    corpus = (
-        Corpus.from_sentences(sentences) if hasattr(type(sentences), "to_corpus") else sentences
-    )
-    if not isinstance(corpus, Corpus | ShardedCorpus):
+    corpus = Corpus.from_sentences(sentences) if has_to_corpus(sentences) else sentences
+    if not isinstance(corpus, Corpus | RemoteCorpus):
         counted = _count(sentence_parts(corpus, 0), most, trim_rule, None)
         is_text = isinstance(corpus, LineSentence) and corpus.is_plain
         return counted._replace(tokenizer="whitespace" if is_text else None)
     if len(corpus.index_to_key) <= most:
         counted = WordCounts(corpus.index_to_key, corpus.counts, len(corpus), corpus.total_words)
-    elif isinstance(corpus, ShardedCorpus):
+    elif isinstance(corpus, RemoteCorpus):
         raise ValueError("max_vocab_size cannot prune on a cluster: use max_final_vocab")
     else:
         counted = _count(sentence_parts(corpus, 0), most, trim_rule, None)
@@ -92,7 +82,7 @@ def count_words(
 def _count(
     parts: Iterable[Part], most: float, trim_rule: TrimRule | None, longest: int | None
 ) -> WordCounts:
-    """Each part has a reader of its own, so its new words are all its words."""
+    """Count and prune. Each part must have a reader of its own, so that it lists all its words."""
     seen: Counter[Any] = Counter()
     floor, sentences, total_words, unended = 1, 0, 0, 0
     for _, new_words, ids, ends in parts:
@@ -127,15 +117,9 @@ def _pruned(seen: Counter[Any], floor: int, trim_rule: TrimRule | None) -> Count
 
 @contextmanager
 def rereadable(sentences: Any, corpus_file: Sources | None) -> Iterator[tuple[Any, Sources | None]]:
-    """Make a model's two arguments fit to be read twice: to count, and then to train.
+    """Yield a model's two arguments in a form that can be read twice: to count, and to train.
 
-    Args:
-        sentences: Lists of tokens or a corpus, if there is no `corpus_file`.
-        corpus_file: Files of one sentence a line.
-
-    Yields:
-        The two arguments. A generator, a stream or a pipe has been copied to a temporary file,
-        which lasts as long as the block.
+    A generator, a stream or a pipe is copied to a temporary file, which lasts as long as the block.
     """
     require_one_source(sentences, corpus_file)
     with ExitStack() as stack:
@@ -149,25 +133,25 @@ def rereadable(sentences: Any, corpus_file: Sources | None) -> Iterator[tuple[An
                 for source in list_sources(corpus_file)
             ]
             yield None, files
-        elif _is_kept(sentences):
+        elif _is_repeatable(sentences):
             yield sentences, None
-        elif hasattr(type(sentences), "to_corpus"):
+        elif has_to_corpus(sentences):
             yield Corpus.from_sentences(sentences), None
         else:
             yield _Replay(_copy_sentences(sentences, new_file())), None
 
 
-def _is_kept(sentences: Any) -> bool:
-    """Any other iterable may wrap a generator, or give other sentences the next time."""
+def _is_repeatable(sentences: Any) -> bool:
+    """Whether a second pass is sure to give the same. An unknown iterable may wrap a generator."""
     if isinstance(sentences, LineSentence):
         return sentences.is_plain and all(map(is_file, list_sources(sentences.files)))
     if isinstance(sentences, list | tuple):
         return not any(issubclass(kind, Iterator) for kind in set(map(type, sentences)))
-    return isinstance(sentences, Corpus | ShardedCorpus | np.ndarray)
+    return isinstance(sentences, Corpus | RemoteCorpus | np.ndarray)
 
 
 class _Replay:
-    """An iterable that starts again each time."""
+    """An iterable that calls `start` for each pass."""
 
     def __init__(self, start: Callable[[], Iterator[Any]]) -> None:
         self._start = start

@@ -10,7 +10,7 @@ from fastvec.corpus.blocks import read_blocks
 from fastvec.corpus.decoding import line_of, wrong_encoding
 from fastvec.corpus.encoding import Format, encode_files
 from fastvec.corpus.parts import Encoded, cut_sentences
-from fastvec.corpus.sources import Source, Sources, is_stream, label, list_sources
+from fastvec.corpus.sources import Source, Sources, is_open_file, label, list_sources
 
 
 class LineSentence:
@@ -41,7 +41,7 @@ class LineSentence:
         self.limit, self.encoding = limit, encoding
 
     def __iter__(self) -> Iterator[list[str]]:
-        """Reads as it goes, since other libraries stream files that are larger than memory."""
+        """Read lazily, since other libraries stream files that are larger than memory."""
         longest = self.max_sentence_length or sys.maxsize
         held: list[str] = []
         for words, ends_line in self._line_parts():
@@ -55,7 +55,7 @@ class LineSentence:
 
     @property
     def files(self) -> Sources:
-        """What is read."""
+        """The files, folders or streams that are read."""
         return self.source
 
     @property
@@ -67,7 +67,7 @@ class LineSentence:
     def is_whole_files(self) -> bool:
         """Whether the sentences are exactly the lines of files that have paths."""
         is_cut = self.max_sentence_length is not None or self.limit is not None
-        return self.is_plain and not is_cut and not is_stream(self.source)
+        return self.is_plain and not is_cut and not is_open_file(self.source)
 
     def encode(self, workers: int | None, known: Container[Any] | None = None) -> Encoded:
         """The sentences as ids, read in a kernel.
@@ -94,7 +94,7 @@ class LineSentence:
         return sources
 
     def _line_parts(self) -> Iterator[tuple[list[str], bool]]:
-        """Words, and whether their line ends with them or goes on in the next block."""
+        """Yield lists of words, each with whether its line ends there or in a later block."""
         for source in self._rewound():
             done = 0
             for block in read_blocks(source, self.encoding, self.limit):
@@ -121,12 +121,12 @@ class PathLineSentences(LineSentence):
 
     @cached_property
     def input_files(self) -> list[str]:
-        """Edit this to leave files out, as in gensim."""
+        """The files' paths. Edit this list to leave files out, as in gensim."""
         return [str(source) for source in list_sources(self.source)]
 
     @property
     def files(self) -> Sources:
-        """What is read."""
+        """The files, folders or streams that are read."""
         return self.input_files
 
 

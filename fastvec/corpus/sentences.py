@@ -22,7 +22,7 @@ from fastvec.text import is_missing
 
 
 def encode_sentences(sentences: Iterable[Any], known: Container[Any] | None = None) -> Encoded:
-    """Lists of tokens as ids. Words that are not in `known`, if that is given, share one key."""
+    """Number lists of tokens. Words that are not in `known`, if that is given, share one key."""
     if known is not None:
         return join_known(sentence_parts(sentences, FEW_WORDS), known)
     keys: list[Any] = []
@@ -35,7 +35,7 @@ def encode_sentences(sentences: Iterable[Any], known: Container[Any] | None = No
 
 
 def sentence_parts(sentences: Iterable[Any], most_words: int | None) -> Iterator[Part]:
-    """Parts of whole sentences. The reader starts afresh once it holds over `most_words`."""
+    """Yield parts of whole sentences. The reader starts afresh once it holds over `most_words`."""
     reader = _TokenReader()
     for tokens, ends in _token_batches(sentences):
         if most_words is not None and len(reader.index) > most_words:
@@ -58,7 +58,8 @@ class _TokenReader(Reader):
             if not any(hasattr(word, "as_py") or is_missing(word) for word in words):
                 return Part(self, list(map(_plain_key, words)), ids, ends)
         except TypeError:
-            pass  # NumPy's `masked` has no hash. Any other such token fails again below.
+            pass  # NumPy's `masked` has no hash. Any other unhashable token fails again below.
+        # Some tokens are padding or need converting, so the batch is numbered again.
         while len(self.index) > size:
             self.index.popitem()
         keys = [token if type(token) is str else _plain_key(token) for token in tokens]
@@ -78,7 +79,10 @@ class _TokenReader(Reader):
 
 
 def _plain_key(token: Any) -> Any:
-    """A token as a Python value, or None for padding. NaN pads only arrays of floats: 5.0 is 5."""
+    """Convert a token to a Python value, or to None if it is padding.
+
+    Padding with NaN turns an array of integers into floats, so 5.0 becomes 5 again.
+    """
     if isinstance(token, np.generic):
         token = token.item()
     elif hasattr(token, "as_py"):
@@ -89,7 +93,7 @@ def _plain_key(token: Any) -> Any:
 
 
 def as_tokens(sentence: Any) -> Iterable[Any]:
-    """A sentence that is not a list. A missing one has no tokens."""
+    """The tokens of a sentence that is not a list. A missing sentence has none."""
     if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
         return (
             sentence[is_present(sentence)].tolist() if _is_padded(sentence) else sentence.tolist()
@@ -109,7 +113,7 @@ def as_tokens(sentence: Any) -> Iterable[Any]:
 
 
 def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], list[int]]]:
-    """Tokens, and the number of them at each sentence's end."""
+    """Yield batches of tokens, each with the number of tokens before each of its sentence ends."""
     if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
         raise TypeError(
             f"sentences must be an iterable of lists of tokens, not a {type(sentences).__name__}: "
@@ -131,7 +135,7 @@ def _is_padded(array: np.ndarray) -> bool:
 
 
 def is_present(array: np.ndarray) -> np.ndarray:
-    """Where an array is neither masked nor NaN."""
+    """A mask of the entries that are neither masked nor NaN."""
     data = np.asarray(array)
     return ~np.ma.getmaskarray(array) & (data == data if data.dtype.kind == "f" else True)
 
@@ -147,7 +151,7 @@ def flatten_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def encode_walks(walks: np.ndarray) -> Encoded:
-    """Rows of any numbers, numbered as first seen just as lists of them would be."""
+    """Number the rows of a numeric array, such as random walks, exactly as lists would be."""
     tokens, offsets = flatten_rows(walks)
     if not len(tokens):
         return encode_sentences(walks)

@@ -13,14 +13,14 @@ from typing import IO, Any
 
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.storage.container import SIGNATURE_BYTES, is_container
+from fastvec.storage.signatures import refuse_archives
 from fastvec.storage.streams import name_of, plain_file, plain_name, reading, zip_member
 
 Source = str | os.PathLike[str] | IO[Any]
 Sources = Source | Iterable[Source]
 
 BLOCK_BYTES = 1 << 20
-_ARCHIVES = b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"
-# Dask, Spark and Arrow put such notes beside the parts of a table.
+# This matches dot files, and the notes that Dask, Spark and Arrow put beside a table's parts.
 _HIDDEN = re.compile(r"\.|_(common_)?metadata$|_SUCCESS$|_(started|committed)_\d+$")
 
 
@@ -29,8 +29,8 @@ class MissingCorpusError(FileNotFoundError, TypeError):
 
 
 def list_sources(sources: Sources) -> list[Source]:
-    """One entry per file. A folder gives its files in natural order, without the hidden ones."""
-    if is_stream(sources):
+    """List the single files. A folder gives its files in natural order, without the hidden ones."""
+    if is_open_file(sources):
         return [sources]  # type: ignore[list-item]
     if isinstance(sources, str | os.PathLike):
         local = Path(sources).expanduser()
@@ -46,13 +46,13 @@ def list_sources(sources: Sources) -> list[Source]:
     return [source for each in sources for source in list_sources(each)]
 
 
-def is_stream(source: object) -> bool:
-    """Whether this is an open file. A pandas column has an attribute for each of its labels."""
+def is_open_file(source: object) -> bool:
+    """Whether this is an open file, and not a pandas column that has a label "read"."""
     return callable(getattr(source, "read", None))
 
 
 def is_piece(source: Source) -> bool:
-    """Whether this is a part of a file, as a cluster's worker reads, and so lacks its start."""
+    """Whether this is a cluster worker's part of a file, which may lack the file's start."""
     return getattr(source, "is_piece", False)
 
 
@@ -61,13 +61,13 @@ def _exists(path: Path) -> bool:
 
 
 def _natural(path: Path) -> tuple[list[str | int], str]:
-    """A key that puts `part.2` before `part.10`, and minds case on every system."""
+    """A sort key that puts `part.2` before `part.10`, and is case-sensitive on every system."""
     parts = re.split(r"([0-9]+)", path.name)
     return [int(part) if at % 2 else part for at, part in enumerate(parts)], path.name
 
 
 def _is_hidden(path: Path) -> bool:
-    """Windows marks such files, as `desktop.ini` and `Thumbs.db`, by an attribute."""
+    """Whether a file is hidden by its name or, as `desktop.ini` is on Windows, by an attribute."""
     attributes = getattr(path.lstat(), "st_file_attributes", 0)
     return bool(_HIDDEN.match(path.name) or attributes & stat.FILE_ATTRIBUTE_HIDDEN)
 
@@ -112,7 +112,7 @@ def is_saved(source: Source) -> bool:
 
 
 def read_chunks(source: Source) -> Iterator[Any]:
-    """The decompressed bytes in chunks, or strings if the source is open as text."""
+    """Yield the decompressed bytes in chunks, or strings if the source is open as text."""
     with reading(sys.stdin.buffer if source == "-" else source) as stream:
         chunk = stream.read(BLOCK_BYTES)
         if isinstance(chunk, bytes):
@@ -135,12 +135,7 @@ def seekable(source: Source, chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _refuse_other_files(name: str, start: bytes) -> None:
-    if start.startswith(_ARCHIVES) or (start[:3], start[4:10]) == (b"BZh", b"1AY&SY"):
-        raise ValueError(
-            f"{name} is compressed: unpack it, or end its name in .gz, .bz2, .xz, .zst or .zip"
-        )
-    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
-        raise ValueError(f"{name} is a tar archive: unpack it first")
+    refuse_archives(name, start)
     if is_container(start):
         raise ValueError(
             f"{name} is a fastvec file, not text: a saved corpus is given "

@@ -4,19 +4,17 @@ import ast
 import itertools
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from fastvec._support.extras import needing_extra
-from fastvec.corpus.decoding import as_utf8, decoded_lines, with_line_feeds
+from fastvec.corpus.decoding import decoded_lines, utf8_chunks
 from fastvec.corpus.delimited import (
-    SEPARATORS,
     column_name,
     delimited_cells,
     has_cells,
     matching_names,
-    split_rows,
+    may_have_cells,
 )
 from fastvec.corpus.sources import Source, is_piece, label, read_chunks, seekable, suffix
 from fastvec.text import is_missing
@@ -29,7 +27,6 @@ _DELIMITED = ".csv", ".tsv"
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x0e-\x1f]")
 _JSON_RECORD = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
 _JSON_VALUE = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?\d+\s*,)|".*"\s*$)', re.MULTILINE)
-_QUOTED_LINE = re.compile(r'^"(?:[^"]|"")*+"[ \t]*$', re.MULTILINE)
 # A data frame writes a list into a CSV's cell as Python prints it, and an array without commas.
 _TOKEN = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++"""
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_TOKEN}|\.\.\.)(?:,\s*+|\s++|(?=\])))*+\]")
@@ -42,7 +39,7 @@ def refuse_table(source: Source, start: bytes, is_text: bool) -> None:
 
     If the caller says that it `is_text`, only its suffix or JSON's syntax makes it a table.
     """
-    text = start[:_SAMPLE_BYTES].decode(errors="replace").removeprefix("\ufeff")
+    text = _sample(start)
     lines = [f"{line}\n" for line in text.split("\n", 200)[:200] if line.strip()]
     ending, kind = suffix(source), None
     if ending in (*JSON_LINES, ".json"):
@@ -50,7 +47,7 @@ def refuse_table(source: Source, start: bytes, is_text: bool) -> None:
     elif ending != ".txt" and lines and all(map(_JSON_RECORD.match, lines)):
         kind = "JSON"
     elif ending in _DELIMITED:
-        kind = ending[1:].upper() if _may_have_cells(lines) else None
+        kind = ending[1:].upper() if may_have_cells(lines) else None
     elif ending != ".txt" and not is_text and any(has_cells(lines, each) for each in ",;"):
         kind = "CSV"
     if kind:
@@ -75,7 +72,7 @@ def refuse_parquet(source: Source, start: Any) -> None:
 def read_column(
     sources: Iterable[Source], column: str, encoding: str, keep_blank: bool
 ) -> tuple[bool, Iterator[Cell]]:
-    """Whether a column holds lists of tokens, as its first filled cell tells, and all its cells."""
+    """Return whether the column's first filled cell is a list of tokens, and all its cells."""
     cells = (
         (name, place, cell)
         for source in sources
@@ -100,7 +97,7 @@ def read_column(
 
 def is_list(cell: Any) -> bool:
     """Whether a cell holds a list of tokens, or a text that is one as Python prints it."""
-    if type(cell) is str:  # A text can be a reference such as [1], or the mark for an omission.
+    if type(cell) is str:  # A citation such as [1] and an omission such as [...] are texts.
         return bool(_PRINTED_LIST.fullmatch(cell)) and not re.fullmatch(r"\[(\d+|\.+)\]", cell)
     return isinstance(cell, list)
 
@@ -144,7 +141,7 @@ def _printed_token(token: str) -> str | int:
 def _cells(
     source: Source, column: str, encoding: str, keep_blank: bool
 ) -> Iterator[tuple[str, Any]]:
-    """Each row's place, for messages, and its cell."""
+    """Yield each row's place in the file, for messages, and its cell."""
     name, rest = label(source), read_chunks(source)
     first = next(rest, b"")
     chunks = itertools.chain([first], rest)
@@ -153,13 +150,9 @@ def _cells(
             cells = _parquet_cells(file, name, column)
             yield from ((f"row {number}", cell) for number, cell in enumerate(cells, 1))
         return
-    utf8 = as_utf8(chunks, name, encoding)
-    start = next(utf8)
-    # The heading tells how rows end, since a quoted cell may hold another kind of line break.
-    has_returns = not is_piece(source) and bool(re.match(rb"[^\r\n]*\r+[^\r\n]", start))
-    utf8 = with_line_feeds(itertools.chain([start], utf8), has_returns)
-    lines = decoded_lines(utf8, name, encoding)
-    text = start[:_SAMPLE_BYTES].decode(errors="replace").removeprefix("\ufeff")
+    utf8 = utf8_chunks(source, chunks, encoding, is_table=True)
+    text = _sample(start := next(utf8))
+    lines = decoded_lines(itertools.chain([start], utf8), name, encoding)
     if suffix(source) in (*JSON_LINES, ".json") or _JSON_RECORD.match(text):
         is_array = re.match(r"\s*\[\s*[{\]]", text)
         records = _json_array(lines, name) if is_array else _json_lines(lines, name, keep_blank)
@@ -173,16 +166,8 @@ def _is_parquet(start: Any) -> bool:
     return isinstance(start, bytes) and bool(_PARQUET.match(start))
 
 
-def _may_have_cells(lines: list[str]) -> bool:
-    """Whether most rows have one width, or separators unlike prose's, or a text is in quotes."""
-    for separator in SEPARATORS:
-        widths = Counter(map(len, split_rows(lines, separator)))
-        if any(width > 1 and 2 * count > widths.total() for width, count in widths.items()):
-            return True
-        tight = re.compile(re.escape(separator) + r"[^ \n]")
-        if 2 * sum(bool(tight.search(line)) for line in lines) > len(lines):
-            return True
-    return bool(_QUOTED_LINE.search("".join(lines)))
+def _sample(start: bytes) -> str:
+    return start[:_SAMPLE_BYTES].decode(errors="replace")
 
 
 class _Digits(str):
@@ -213,7 +198,7 @@ def _json_array(lines: Iterable[str], name: str) -> Iterator[tuple[str, Any]]:
 def _json_cells(
     records: Iterable[tuple[str, Any]], name: str, column: str, is_piece: bool
 ) -> Iterator[tuple[str, Any]]:
-    """A record may lack the column, but a whole file may not."""
+    """Yield each record's place and cell. A record may lack the column, but a file may not."""
     key, others = None, dict[str, None]()
     for place, record in records:
         if not isinstance(record, dict | None):

@@ -19,7 +19,7 @@ OTHER_WORDS = _Placeholder.OTHER_WORDS
 
 
 def effective_min_count(counts: np.ndarray, min_count: float, most_words: int | None) -> float:
-    """The lowest count that keeps at most `most_words`. Words that tie stay or go together."""
+    """Raise `min_count` until at most `most_words` remain. Words that tie stay or go together."""
     if most_words is None or most_words >= len(counts):
         return min_count
     return max(min_count, int(np.sort(counts)[-most_words - 1]) + 1)
@@ -39,12 +39,12 @@ def retained(
 
 
 def by_frequency(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Most frequent first, and ties in reverse order of first sight, as in gensim."""
+    """Sort ids by falling count. As in gensim, ties come in reverse order of first sight."""
     return words[np.argsort(counts[words], kind="stable")[::-1]]
 
 
 def frequent_words(keys: Sequence[Any], counts: np.ndarray, min_count: float) -> np.ndarray:
-    """The ids of the words that occur `min_count` times, most frequent first. There must be one."""
+    """The ids of the words that occur at least `min_count` times, sorted by `by_frequency`."""
     words = retained(keys, counts, min_count)
     require_words(words, counts, min_count)
     return by_frequency(words, counts)
@@ -58,6 +58,7 @@ def rows_of(words: np.ndarray, size: int) -> np.ndarray:
 
 
 def require_words(words: np.ndarray, counts: np.ndarray, min_count: float) -> None:
+    """Raise an error that names the cause, if no word was kept."""
     if not counts.any():
         raise EmptyVocabularyError("the corpus has no words")
     if not len(words):
@@ -68,4 +69,4 @@ def require_words(words: np.ndarray, counts: np.ndarray, min_count: float) -> No
 
 
 class EmptyVocabularyError(ValueError, RuntimeError):
-    """Nothing to train on. Programs written for gensim catch this as a RuntimeError."""
+    """There is nothing to train on. Programs written for gensim catch this as a RuntimeError."""

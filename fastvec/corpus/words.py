@@ -1,4 +1,4 @@
-"""Growing tables of words around the tokenizer kernel."""
+"""Hash tables of words, which the tokenizer kernel fills and which grow as needed."""
 
 import numpy as np
 
@@ -30,15 +30,15 @@ class Words:
         return max(len(self), int(self._table.starts[len(self)]) // 16)
 
     def spellings(self, first: int = 0) -> bytes:
-        """Every word from number `first` on, followed by a space."""
+        """Every word from number `first` on, each followed by a space."""
         starts = self._table.starts
         return self._table.spellings[starts[first] : starts[len(self)]].tobytes()
 
     def add_text(self, text: bytes) -> tuple[np.ndarray, np.ndarray]:
-        """Each token's id, and the number of tokens before each line break."""
+        """Add a text's words. Return each token's id, and the number of tokens before each LF."""
         if (size := len(text) + len(PADDING)) >= 2**31:
             raise ValueError("a token, a text or a vocabulary cannot be longer than 2 GB")
-        if size > len(self._text):  # They are kept, since new memory is slow to touch.
+        if size > len(self._text):  # The buffers are reused, since new memory is slow to touch.
             self._text = np.empty(size + size // 8, np.uint8)
             self._places = np.empty((2, len(self._text)), np.int32)
         padded, (bounds, line_ends) = self._text[:size], self._places
@@ -63,10 +63,9 @@ class Words:
 
 
 class ProseWords(Words):
-    """`Words` of the "words" tokenizer, which runs once on each distinct run of non-spaces.
+    """`Words` for the "words" tokenizer, which runs only once on each distinct run of non-spaces.
 
-    Args:
-        errors: What `bytes.decode` does with text that is not UTF-8.
+    `errors` says what `bytes.decode` does with text that is not UTF-8.
     """
 
     def __init__(self, errors: str) -> None:
@@ -77,11 +76,9 @@ class ProseWords(Words):
 
     @property
     def load(self) -> int:
-        """The memory that the runs and words take, in words of ordinary length."""
         return self._runs.load + super().load
 
     def add_text(self, text: bytes) -> tuple[np.ndarray, np.ndarray]:
-        """Each token's id, and the number of tokens before each line break."""
         known = len(self._runs)
         runs, line_ends = self._runs.add_text(text)
         new = self._runs.spellings(known).replace(b" ", b"\n").decode(errors=self._errors)

@@ -1,4 +1,4 @@
-"""CSR matrices as blocks of rows: the pieces that threads work on."""
+"""CSR matrices as blocks of rows, so that threads can work on one block each."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -7,22 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastvec._support.machine import require_memory, thread_map
+from fastvec._support.machine import require_memory
+from fastvec._support.threads import thread_map
 
 _DENSE_CELLS = 1 << 20
 BYTES_PER_CELL = 12
 
 
 def spans(ends: np.ndarray, step: float) -> list[slice]:
-    """Cut rows into runs of about equal cost.
-
-    Args:
-        ends: The rows' running cost, from zero.
-        step: The cost of a run.
-
-    Returns:
-        The runs, in order.
-    """
+    """Cut rows into runs that cost about `step` each. `ends` is their cumulative cost, from 0."""
     cuts = np.searchsorted(ends, np.arange(step, ends[-1], step).astype(ends.dtype))
     return list(
         itertools.starmap(slice, itertools.pairwise(sorted({0, *cuts.tolist(), len(ends) - 1})))
@@ -32,17 +25,7 @@ def spans(ends: np.ndarray, step: float) -> list[slice]:
 def trimmed(
     indptr: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
 ) -> sparse.csr_array:
-    """Wrap CSR buffers as a matrix, and free their spare ends.
-
-    Args:
-        indptr: Where each row starts, and the last one ends.
-        columns: Each cell's column, ascending within a row.
-        values: Each cell's value.
-        width: The number of columns.
-
-    Returns:
-        The matrix.
-    """
+    """Wrap CSR buffers as a matrix, and free their spare ends. A row's columns must ascend."""
     columns.resize(indptr[-1], refcheck=False)
     values.resize(indptr[-1], refcheck=False)
     matrix = sparse.csr_array((values, columns, indptr), (len(indptr) - 1, width))
@@ -57,17 +40,10 @@ def stack(
     dtype: type,
     workers: int,
 ) -> sparse.csr_array:
-    """Join blocks from top to bottom as they come. Room that no cell fills is never touched.
+    """Join blocks of rows from top to bottom, as they come.
 
-    Args:
-        blocks: Runs of rows.
-        shape: That of the whole.
-        most_cells: An upper bound on its stored cells.
-        dtype: That of its values.
-        workers: The number of threads that copy them.
-
-    Returns:
-        The whole matrix.
+    `most_cells` bounds the stored cells. Room that no cell fills is never touched, so a loose bound
+    costs no memory.
     """
     indptr = np.zeros(shape[0] + 1, np.int32 if most_cells < 2**31 else np.int64)
     columns = np.empty(most_cells, indptr.dtype)
@@ -91,14 +67,7 @@ def stack(
 
 
 def as_matrix(matrix: Any) -> Any:
-    """Check a user's matrix.
-
-    Args:
-        matrix: Anything dense or sparse.
-
-    Returns:
-        A 2-D array, or a CSR matrix that is safe to give to kernels, with no cell stored twice.
-    """
+    """Check a user's matrix. Return a 2-D array, or a valid CSR matrix with no cell twice."""
     if not sparse.issparse(matrix):
         matrix = np.asarray(matrix)
     if matrix.ndim != 2 or 0 in matrix.shape:
@@ -120,15 +89,7 @@ def as_matrix(matrix: Any) -> Any:
 
 
 def sparsify(matrix: np.ndarray, workers: int) -> sparse.csr_array:
-    """Find the cells that are not zero, several times faster than SciPy does.
-
-    Args:
-        matrix: A 2-D array.
-        workers: The number of threads.
-
-    Returns:
-        A float64 CSR matrix.
-    """
+    """Convert an array to a float64 CSR matrix, several times faster than SciPy does."""
     height, width = matrix.shape
     step = -(-_DENSE_CELLS // width)
 

@@ -1,21 +1,18 @@
 """How often each word stands near each other word."""
 
 import math
-import os
 import threading
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fastvec._support.checks import one_of, whole_number
-from fastvec._support.machine import require_memory, thread_map, worker_count
+from fastvec._support.machine import require_memory, worker_count
 from fastvec._support.progress import progress_bar
-from fastvec.cluster.counting import sum_over_shards
-from fastvec.cluster.shards import ShardedCorpus, as_shards
-from fastvec.corpus import Corpus, as_corpus
+from fastvec._support.threads import thread_map
+from fastvec.corpus import Corpus
 from fastvec.counts.blocks import BYTES_PER_CELL, spans, stack, trimmed
 from fastvec.kernels.cooccurrence import (
     BREAK,
@@ -37,74 +34,8 @@ _SEGMENT_PAIRS = 1 << 27
 _BLOCK_PAIRS = 1 << 19
 
 
-def cooccurrence(
-    corpus: Any,
-    window: int = 5,
-    *,
-    weighting: str = "flat",
-    side: str = "both",
-    workers: int | None = None,
-    client: Any = None,
-) -> sparse.csr_array:
-    """Count word j within `window` tokens of word i, never across sentences.
-
-    Weighting by distance follows Pennington, Socher and Manning (2014), "GloVe: Global Vectors for
-    Word Representation".
-
-    Args:
-        corpus: A `Corpus`, an array of ids, or sentences or a file, numbered as first seen. With a
-            `client` it may be a list of files too.
-        window: The tokens on each side.
-        weighting: "flat" adds 1 for a pair, and "distance" adds 1/distance.
-        side: Where j stands: to the "left" or "right" of i, or on "both" sides.
-        workers: The number of threads. None means every core.
-        client: A Dask client, whose workers read and count.
-
-    Returns:
-        The matrix of cells (i, j): int64 when flat, and else float64.
-    """
-    _check_settings(window, weighting, side)
-    if isinstance(corpus, np.ndarray) and corpus.dtype.kind in "iu":
-        corpus = Corpus.from_ids(corpus)
-    is_path = isinstance(corpus, str | os.PathLike)
-    if client is not None or isinstance(corpus, ShardedCorpus):
-        is_path |= isinstance(corpus, list) and all(
-            isinstance(each, str | os.PathLike) for each in corpus
-        )
-        shards = as_shards(client, None, corpus) if is_path else as_shards(client, corpus, None)
-        return from_units(sum_over_shards(shards, count_pairs, window, weighting, side), weighting)
-    corpus = as_corpus(None, corpus, workers) if is_path else as_corpus(corpus, None, workers)
-    size = len(corpus.index_to_key)
-    rows = np.arange(size, dtype=np.int32)
-    return from_units(count_pairs(corpus, rows, size, window, weighting, side, workers), weighting)
-
-
-def from_units(counts: sparse.csr_array, weighting: str) -> sparse.csr_array:
-    """Turn the integers of `count_pairs` into the public matrix.
-
-    Args:
-        counts: Those integers.
-        weighting: The one that they were counted with.
-
-    Returns:
-        A matrix that shares its index arrays with `counts`.
-    """
-    if weighting == "flat":
-        return counts
-    parts = counts.data / DISTANCE_UNIT, counts.indices, counts.indptr
-    return sparse.csr_array(parts, counts.shape)
-
-
 def pair_weights(window: int, weighting: str) -> np.ndarray:
-    """The integer that a pair adds at each distance.
-
-    Args:
-        window: The largest distance.
-        weighting: "flat" adds 1 for a pair, and "distance" adds 1/distance.
-
-    Returns:
-        One int64 for each distance from 1 to `window`.
-    """
+    """The integer that a pair adds at each distance from 1 to `window`."""
     if weighting == "flat":
         return np.ones(window, np.int64)
     distances = np.arange(1, window + 1, dtype=np.int64)
@@ -121,22 +52,12 @@ def count_pairs(
     workers: int | None = None,
     progress: bool = False,
 ) -> sparse.csr_array:
-    """Sum `pair_weights` as integers, so that the matrices of shards add up to the whole's.
+    """Count as `fastvec.cooccurrence` does, into a square int64 matrix of `size` rows.
 
-    Args:
-        corpus: The text.
-        rows: For each corpus id a row below `size`, or -1 to drop the word before windowing.
-        size: The number of rows and of columns.
-        window: The tokens on each side.
-        weighting: "flat" adds 1 for a pair, and "distance" adds 1/distance.
-        side: Where j stands: to the "left" or "right" of i, or on "both" sides.
-        workers: The number of threads. None means every core.
-        progress: Whether to show a bar on a terminal.
-
-    Returns:
-        An int64 matrix.
+    `rows` gives each of the corpus's ids a row, or -1 to drop the word before windows are formed.
+    The weights are the integers of `pair_weights`, so that the matrices of shards add up exactly.
     """
-    window, workers = _check_settings(window, weighting, side), worker_count(workers)
+    window, workers = check_settings(window, weighting, side), worker_count(workers)
     rows = _checked_rows(rows, len(corpus.index_to_key), size)
     reach = max(1, min(window, corpus.longest_sentence - 1))
     weights = pair_weights(reach, weighting)
@@ -161,7 +82,7 @@ def count_pairs(
 
 
 class _Counter:
-    """The matrix so far, as one block for each run of rows."""
+    """Adds up the counts of segments. It holds one block of the matrix for each run of rows."""
 
     def __init__(
         self, runs: list[slice], size: int, left: np.ndarray, right: np.ndarray, workers: int
@@ -173,7 +94,7 @@ class _Counter:
     def add(self, segment: Segment) -> None:
         self._blocks = dict(enumerate(self._count(segment)))
         require_memory(
-            2 * self._cells() * BYTES_PER_CELL,  # The blocks, and the matrix that joins them.
+            2 * self._cells() * BYTES_PER_CELL,  # The blocks and the joined matrix exist together.
             "the co-occurrence matrix",
             "use a smaller window or a higher min_count",
         )
@@ -204,7 +125,8 @@ class _Counter:
         return block + self._blocks.pop(k) if k in self._blocks else block
 
 
-def _check_settings(window: int, weighting: str, side: str) -> int:
+def check_settings(window: int, weighting: str, side: str) -> int:
+    """Check the settings of `fastvec.cooccurrence`, and return the window as an integer."""
     one_of("weighting", weighting, WEIGHTINGS)
     one_of("side", side, SIDES)
     return whole_number("window", window, 1)
@@ -221,7 +143,7 @@ def _checked_rows(rows: np.ndarray, words: int, size: int) -> np.ndarray:
 def _segments(
     corpus: Corpus, rows: np.ndarray, size: int, reach: int, step: int
 ) -> Iterator[Segment]:
-    """Index `step` tokens at a time. A sentence that is cut carries `reach` tokens over."""
+    """Index `step` tokens at a time. A sentence that is cut repeats `reach` tokens as context."""
     carried = np.empty(0, np.int32)
     for begin in range(0, corpus.total_words, step):
         ids = corpus.ids[begin : begin + step]

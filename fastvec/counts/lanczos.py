@@ -10,24 +10,17 @@ from fastvec.counts.products import Operator, accumulate, gram, overlaps
 from fastvec.kernels.layout import aligned_zeros
 
 TOLERANCE = 0.025
-"""The largest residual of a pair, relative to its eigenvalue. Values err by about its square."""
+"""The limit on |AᵀAv - λv| / λ. The relative error of λ is about its square."""
 
 
 def leading_vectors(
     forward: Operator, backward: Operator, k: int, width: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """Find the largest singular values and their right vectors.
+    """Find the `k` largest singular values, and their right vectors as columns.
 
-    Args:
-        forward: The matrix, scaled to a largest entry of 1.
-        backward: Its transpose.
-        k: The number of values.
-        width: The vectors that a step adds to the basis.
-        seed: Chooses the first of them.
-
-    Returns:
-        The values and their vectors as columns, or None if the basis would fill the whole space
-        before it converges.
+    `forward` is the matrix A, scaled to a largest entry of 1, and `backward` is its transpose. Each
+    step adds `width` vectors to the basis. The result is None if the basis would fill the whole
+    space before it converges.
     """
     krylov = _Krylov(forward, backward, width, seed, 6 * k)
     goal = max(3.5 * k, 8 * width)
@@ -42,7 +35,7 @@ def leading_vectors(
         allowed = np.maximum(TOLERANCE * values, noise)
         if (residuals <= allowed).all():
             return np.sqrt(values), krylov.combine(vectors)
-        # A check costs several steps, so the next waits for as long as the gap suggests.
+        # A check costs several steps, so the next one waits longer if the residuals are large.
         goal = used * min(1.5, 1 + 0.35 * np.log((residuals / allowed).max()))
     return None
 
@@ -68,7 +61,7 @@ class _Krylov:
         return self._steps * self._width
 
     def step(self) -> np.ndarray:
-        """Add the waiting block to the basis. Returns how its image lies along the next one."""
+        """Add the next block B to the basis. Return the coupling of AᵀAB to the block after B."""
         if self._steps + 2 > len(self._blocks):
             self._make_room(2 * len(self._blocks))
         self._steps += 1
@@ -76,22 +69,22 @@ class _Krylov:
         width, used = self._width, self.used
         newest, recent = slice(used - width, used), slice(max(0, used - 2 * width), used)
 
-        def go(run: slice) -> np.ndarray:
+        def apply_forward(run: slice) -> np.ndarray:
             self._forward.multiply(run, basis[-1], left[run])
             return overlaps(left[None], run, left[run])
 
-        def come_back(run: slice) -> np.ndarray:
+        def apply_backward(run: slice) -> np.ndarray:
             self._backward.multiply(run, left, image[run])
             accumulate(basis[-2:], run, -self.projected[newest, recent].T, image[run])
             return overlaps(basis, run, image[run])
 
-        self.projected[newest, newest] = self._forward.each(go)
-        coupling = self._orthonormalize(self._backward.each(come_back))
+        self.projected[newest, newest] = self._forward.each(apply_forward)
+        coupling = self._orthonormalize(self._backward.each(apply_backward))
         self.projected[used : used + width, newest] = coupling
         return coupling
 
     def combine(self, factors: np.ndarray) -> np.ndarray:
-        """`basis @ factors`."""
+        """Compute `basis @ factors`."""
         width, count = self._width, factors.shape[1]
         padded = np.pad(factors, ((0, 0), (0, -count % width)))
         out = self._backward.empty(padded.shape[1])
@@ -106,9 +99,10 @@ class _Krylov:
         return out[:, :count]
 
     def _orthonormalize(self, overlap: np.ndarray) -> np.ndarray:
-        """Make the next block from the image, less its `overlap` with the basis, left by rounding.
+        """Make the next block from the image AᵀAB, and return C such that `block @ C` is the image.
 
-        Returns C such that `block @ C` is that image.
+        `overlap` is the image's component along the basis, which rounding leaves. It is removed
+        first.
         """
         basis, block, image = self._blocks[: self._steps], self._blocks[self._steps], self._image
         coupling = np.eye(self._width)
@@ -127,7 +121,8 @@ class _Krylov:
             faint, lengths = squares < floor, np.sqrt(squares.clip(floor))
             self._backward.each(partial(scale, rotation / lengths))
             coupling = (rotation * lengths).T @ coupling
-            if faint.any():  # Later passes scale these up, or the noise if they are empty.
+            # A direction that has vanished gets noise, which later passes scale up.
+            if faint.any():
                 noise = self._random.standard_normal((len(block), faint.sum()))
                 block[:, faint] += noise * 1e-9 / np.sqrt(len(block))
             elif squares[0] > max(np.square(overlap, dtype=float).sum(), 1e-3 * squares[-1]):

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from fastvec._support.checks import real_number
-from fastvec._support.machine import require_memory, thread_map, worker_count
+from fastvec._support.machine import require_memory, worker_count
 from fastvec._support.progress import progress_bar
+from fastvec._support.threads import thread_map
 from fastvec.counts.blocks import as_matrix, spans, sparsify, trimmed
 from fastvec.kernels.pmi import add_margins, score_rows
 
@@ -75,20 +76,6 @@ def pmi(
     return _scores(C, False, verbose, eps, smoothing, shift, workers)
 
 
-def check_weighting(smoothing: float, shift: float) -> tuple[float, float]:
-    """Check two arguments of `pmi`.
-
-    Args:
-        smoothing: The power of the column sums before they become probabilities, above 0 and at
-            most 1.
-        shift: `log2(shift)` is subtracted. It is 1 or more.
-
-    Returns:
-        Both, as floats.
-    """
-    return real_number("smoothing", smoothing, above=0, most=1), real_number("shift", shift, 1)
-
-
 def _scores(
     given: Any,
     clip: bool,
@@ -99,7 +86,8 @@ def _scores(
     workers: int | None,
 ) -> Any:
     eps, workers = real_number("eps", eps, 0, 1), worker_count(workers)
-    smoothing, shift = check_weighting(smoothing, shift)
+    smoothing = real_number("smoothing", smoothing, above=0, most=1)
+    shift = real_number("shift", shift, 1)
     counts = as_matrix(given)
     size = counts.shape[0]
     if counts.shape != (size, size):
@@ -137,7 +125,7 @@ def _score_cells(
     workers: int,
     verbose: bool,
 ) -> sparse.csr_array:
-    """Each block is written where its counts start, then moved up to the block before it."""
+    """Score blocks in parallel. Each is written where its counts start, and the gaps are closed."""
     indptr = np.zeros(len(counts.indptr), np.int32 if counts.nnz < 2**31 else np.int64)
     columns, scores = np.empty(counts.nnz, np.int32), np.empty(counts.nnz, np.float32)
 
@@ -159,7 +147,7 @@ def _score_cells(
 
 
 def _block(counts: sparse.csr_array, run: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Some rows in the one form that the kernels are compiled for. The values are a copy."""
+    """Give some rows the types that the kernels are compiled for. The values are a copy."""
     indptr = counts.indptr[run.start : run.stop + 1]
     cells = slice(indptr[0], indptr[-1])
     columns = np.require(counts.indices[cells], np.int32, ["C", "W"])
@@ -169,9 +157,9 @@ def _block(counts: sparse.csr_array, run: slice) -> tuple[np.ndarray, np.ndarray
 def _margins(
     counts: sparse.csr_array, runs: list[slice], smoothing: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The row sums, and one over each context's probability, or zero if it was never seen."""
+    """The row sums, and 1 / P(context) for each column, which is 0 for a context never seen."""
     row_sums, column_sums = np.zeros((2, counts.shape[0]))
-    for run in runs:  # One thread, so that floats add up in one order.
+    for run in runs:  # One thread does this, so that floats add up in a fixed order.
         indptr, columns, values = _block(counts, run)
         if not (least := values.min(initial=0)) >= 0:
             raise ValueError(f"counts must be finite and not negative, but one is {least}")

@@ -13,15 +13,13 @@ from fastvec.kernels.panels import PANEL, add_combination, add_overlaps, multipl
 Map = Callable[[Callable[[slice], Any], Sequence[slice]], list[Any]]
 
 _PIECE_CELLS = 1 << 19
-_CELLS_PER_ROW = 128  # The dense work that comes with a row, in cells.
+_CELLS_PER_ROW = 128  # The dense work for one row costs as much as this many cells.
 
 
 class Operator:
-    """A matrix cut into runs of rows for threads.
+    """A CSR matrix or an array of floats, cut into runs of rows for threads.
 
-    Args:
-        matrix: A CSR matrix or an array of floats.
-        map: Calls a function with each run, and returns the results in order.
+    `map` calls a function with each run, and returns the results in order.
     """
 
     def __init__(self, matrix: Any, map: Map) -> None:
@@ -37,11 +35,6 @@ class Operator:
             self._columns = np.require(matrix.indices, np.int32, ["C", "W"])
 
     def transposed(self) -> "Operator":
-        """Transpose the matrix.
-
-        Returns:
-            An operator on the same threads.
-        """
         matrix = self._matrix
         if not self._has_kernel:
             return Operator(matrix.T.tocsr() if sparse.issparse(matrix) else matrix.T, self._map)
@@ -58,37 +51,17 @@ class Operator:
         return Operator(sparse.csr_array((values, columns, indptr), self.shape[::-1]), self._map)
 
     def each(self, work: Callable[[slice], Any]) -> Any:
-        """Work on every run of rows.
-
-        Args:
-            work: Gets a run.
-
-        Returns:
-            The sum of what it returns, added in order.
-        """
+        """Call `work` with every run of rows, and add up its results in order."""
         return sum(part for part in self._map(work, self._runs) if part is not None)
 
     def empty(self, width: int) -> np.ndarray:
-        """Room for a product. A panel starts on a cache line, so that each row fills one.
-
-        Args:
-            width: Its columns.
-
-        Returns:
-            An array with as many rows as the matrix.
-        """
+        """Allocate a product of `width` columns. Each row of a panel fills one cache line."""
         if self._has_kernel and width == PANEL:
             return aligned_zeros(self.shape[0], width)
         return np.empty((self.shape[0], width), self.dtype)
 
     def multiply(self, run: slice, dense: np.ndarray, out: np.ndarray) -> None:
-        """`out = matrix[run] @ dense`.
-
-        Args:
-            run: Some rows.
-            dense: A C-ordered matrix.
-            out: C-ordered room for the product.
-        """
+        """Compute `out = matrix[run] @ dense`. Both arrays must be in C order."""
         if self._has_kernel and dense.shape[1] == PANEL:
             indptr = self._indptr[run.start : run.stop + 1]
             multiply_rows(indptr, self._columns, self._matrix.data, dense, out)
@@ -96,15 +69,7 @@ class Operator:
             out[:] = self._matrix[run] @ dense
 
     def combine(self, tall: np.ndarray, factors: np.ndarray) -> np.ndarray:
-        """Multiply two dense matrices on this one's threads.
-
-        Args:
-            tall: It has as many rows as this matrix.
-            factors: A small matrix.
-
-        Returns:
-            `tall @ factors`.
-        """
+        """Compute `tall @ factors` on this matrix's threads. `tall` has as many rows as it."""
         factors, out = np.ascontiguousarray(factors, self.dtype), self.empty(factors.shape[1])
 
         def multiply(run: slice) -> None:
@@ -114,14 +79,7 @@ class Operator:
         return out
 
     def times(self, dense: np.ndarray) -> np.ndarray:
-        """Multiply the whole matrix.
-
-        Args:
-            dense: A matrix of any width.
-
-        Returns:
-            `matrix @ dense`.
-        """
+        """Compute `matrix @ dense`, a few columns at a time."""
         out = np.empty((self.shape[0], dense.shape[1]), self.dtype)
         if self._has_kernel:
             panel = aligned_zeros(len(dense), PANEL)
@@ -141,16 +99,7 @@ def _are_panels(blocks: np.ndarray) -> bool:
 
 
 def overlaps(blocks: np.ndarray, run: slice, rows: np.ndarray) -> np.ndarray:
-    """Take dot products with the columns of a basis.
-
-    Args:
-        blocks: Matrices of one shape, stacked.
-        run: Some of their rows.
-        rows: C-ordered, and as wide as a block.
-
-    Returns:
-        `hstack(blocks)[run].T @ rows`.
-    """
+    """Compute `hstack(blocks)[run].T @ rows`. `rows` is in C order, and as wide as a block."""
     if not _are_panels(blocks):
         return (blocks[:, run].transpose(0, 2, 1) @ rows).reshape(-1, rows.shape[1])
     out = np.zeros((len(blocks) * PANEL, PANEL), np.float32)
@@ -159,14 +108,7 @@ def overlaps(blocks: np.ndarray, run: slice, rows: np.ndarray) -> np.ndarray:
 
 
 def accumulate(blocks: np.ndarray, run: slice, factors: np.ndarray, out: np.ndarray) -> None:
-    """`out += hstack(blocks)[run] @ factors`.
-
-    Args:
-        blocks: Matrices of one shape, stacked.
-        run: Some of their rows.
-        factors: One row for each of their columns.
-        out: C-ordered, and as wide as a block.
-    """
+    """Compute `out += hstack(blocks)[run] @ factors`. `out` is in C order, and one block wide."""
     factors = np.ascontiguousarray(factors, blocks.dtype)
     if _are_panels(blocks):
         add_combination(blocks.reshape(len(blocks), -1), run.start, factors, out)
@@ -176,13 +118,6 @@ def accumulate(blocks: np.ndarray, run: slice, factors: np.ndarray, out: np.ndar
 
 
 def gram(rows: np.ndarray) -> np.ndarray:
-    """Take the dot products of a matrix's columns.
-
-    Args:
-        rows: The matrix.
-
-    Returns:
-        `rows.T @ rows` in float64.
-    """
+    """Compute `rows.T @ rows` in float64."""
     exact = rows.astype(np.float64, copy=False)
     return exact.T @ exact

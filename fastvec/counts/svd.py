@@ -8,7 +8,8 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from fastvec._support.checks import whole_number
-from fastvec._support.machine import Crew, require_memory, worker_count
+from fastvec._support.machine import require_memory, worker_count
+from fastvec._support.threads import Crew
 from fastvec.counts.blocks import as_matrix, sparsify
 from fastvec.counts.lanczos import leading_vectors
 from fastvec.counts.products import Map, Operator, gram
@@ -18,7 +19,7 @@ Factors = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _SMALL_CELLS = 1000 * 1000
 _FLOAT32_SPREAD = 120
-"""Squared in AᵀA, a wider ratio of first to last value drowns the last in float32's rounding."""
+"""AᵀA squares the ratio of first to last value. Above this ratio, float32 loses the last."""
 
 
 def truncated_svd(matrix: Any, k: int, *, seed: int = 1, workers: int | None = None) -> Factors:
@@ -71,7 +72,7 @@ def _exact(matrix: Any, k: int) -> Factors:
 
 def _iterate(matrix: Any, scale: float, k: int, seed: int, map: Map) -> Factors | None:
     is_wide = matrix.shape[0] < matrix.shape[1]
-    # The second try is for the rare spectrum that narrow float32 blocks would get wrong.
+    # A second try, with wide float64 blocks, is for the rare spectrum that the first gets wrong.
     for dtype, width in (np.float32, PANEL), (np.float64, max(k, PANEL)):
         given = Operator(_scaled(matrix, scale, dtype), map)
         forward, backward = (given.transposed(), given) if is_wide else (given, given.transposed())
@@ -94,7 +95,7 @@ def _iterate(matrix: Any, scale: float, k: int, seed: int, map: Map) -> Factors 
 
 
 def _scaled(matrix: Any, scale: float, dtype: type) -> Any:
-    """With entries of at most 1, whose products cannot overflow."""
+    """Divide by the largest entry, so that no product can overflow."""
     if sparse.issparse(matrix):
         parts = _scaled(matrix.data, scale, dtype), matrix.indices, matrix.indptr
         return sparse.csr_array(parts, matrix.shape)
@@ -102,10 +103,11 @@ def _scaled(matrix: Any, scale: float, dtype: type) -> Any:
 
 
 def _is_narrow(values: np.ndarray) -> bool:
+    """Whether the values are close enough in size for float32 to resolve the smallest."""
     return max(1, values[0]) < _FLOAT32_SPREAD * values[-1]
 
 
 def _is_crowded(values: np.ndarray) -> bool:
-    """A block finds only as many copies of a repeated value as it is wide: there may be more."""
+    """Whether a value repeats as often as a block is wide, so that more copies may be missing."""
     first, last = values[: 1 - PANEL], values[PANEL - 1 :]
     return bool(((last > 0.995 * first) & (last > 1.002 * values[-1])).any())

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastvec._support.machine import for_each
+from fastvec._support.threads import for_each
 from fastvec.kernels.layout import padded_zeros
 from fastvec.kernels.structs import Room
 from fastvec.kernels.uniform import Uniform, fill_uniform

@@ -1,8 +1,8 @@
 """The names of `gensim.models.phrases`."""
 
 from fastvec.phrases.model import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
-from fastvec.phrases.model import _Scores as _Scores  # Released pickles name it here.
 from fastvec.phrases.scorers import npmi_scorer, original_scorer
+from fastvec.phrases.table import PhraseScores
 
 __all__ = [
     "ENGLISH_CONNECTOR_WORDS",
@@ -12,3 +12,5 @@ __all__ = [
     "npmi_scorer",
     "original_scorer",
 ]
+
+_Scores = PhraseScores  # Released pickles name it here.

@@ -1,4 +1,4 @@
-"""Counts of words and candidate phrases, as a mapping from strings around a trie of ids."""
+"""Counts of words and candidate phrases: a mapping from strings, stored as a trie of ids."""
 
 import itertools
 from collections.abc import (
@@ -40,6 +40,7 @@ from fastvec.kernels.phrases import (
 from fastvec.storage.keys import pack_keys, unpack_keys
 
 Sieve = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""Chooses strings by their number of words, and the counts of first word, last word and whole."""
 
 _STEP_TOKENS = 1 << 21
 _MOST_NODES = 1 << 31
@@ -59,17 +60,14 @@ def _empty_trie(room: int) -> Trie:
 class StringCounts(MutableMapping[str, int]):
     """Positive counts of strings, in the order in which they were first counted.
 
-    Args:
-        delimiter: What stands between the tokens of a phrase.
-        counts: Those to start with.
-
-    Attributes:
-        version: An object that is replaced whenever the counts change.
+    A string is cut into pieces at the delimiter, and is the path of those pieces in the trie.
+    `version` is an object that is replaced whenever the counts change.
     """
 
     def __init__(self, delimiter: str, counts: Mapping[str, int] | None = None) -> None:
         self.delimiter = delimiter
-        # One character, since a longer separator can overlap itself and so cut in two ways.
+        # The separator is one character, since a longer one can overlap itself and so cut in two
+        # ways.
         self._separator = delimiter[:1]
         self._pieces: dict[str, int] = {}
         self.trie = _empty_trie(1)
@@ -80,14 +78,8 @@ class StringCounts(MutableMapping[str, int]):
     def count(self, corpus: Corpus, connector_words: Container[str], most: int) -> int:
         """Count a corpus's words, and its runs of a word, any connector words and a word.
 
-        Args:
-            corpus: Its keys must be strings.
-            connector_words: These are counted only inside a run.
-            most: Whenever a sentence ends with more strings than this, those with a count below a
-                floor are dropped. The floor starts at 1, and then rises by one.
-
-        Returns:
-            The floor at the end.
+        Whenever a sentence ends with over `most` strings, those with a count below a floor are
+        dropped. The floor starts at 1 and rises by 1 each time. Its last value is returned.
         """
         self._mark_changed()
         tokens = self.tokens(corpus.index_to_key, connector_words)
@@ -107,11 +99,7 @@ class StringCounts(MutableMapping[str, int]):
         return floor
 
     def add(self, other: "StringCounts") -> None:
-        """Add other counts to these.
-
-        Args:
-            other: Counts with the same delimiter.
-        """
+        """Add other counts, which have the same delimiter, to these."""
         self._mark_changed()
         is_used = np.zeros(len(other._pieces), bool)
         is_used[other.trie.nodes[1 : other._size, EDGE] & PIECE_MASK] = True
@@ -121,27 +109,17 @@ class StringCounts(MutableMapping[str, int]):
         add_trie(self.trie, other.trie, pieces, 1, np.zeros(other._size, np.int32))
 
     def prune(self, least: int) -> None:
-        """Drop rare strings, and free their memory.
-
-        Args:
-            least: The lowest count that stays.
-        """
+        """Drop the strings whose count is below `least`, and free their memory."""
         self._rebuild(self._size, least)
         kept = StringCounts(self.delimiter)
         kept.add(self)
         vars(self).update(vars(kept))
 
     def at_least(self, least: int, keep: Sieve | None = None) -> dict[str, int]:
-        """List the frequent strings.
+        """List the strings whose count is at least `least`, which must be positive.
 
-        Args:
-            least: The lowest count to list, 1 or more.
-            keep: With a delimiter of one character, narrows the list to some strings with their
-                first and last words. It gets arrays of the number of words in each string, and
-                of the counts of its first word, its last word and itself, and returns a mask.
-
-        Returns:
-            Their counts, in order.
+        If the delimiter is one character, `keep` narrows the list to the strings that it chooses,
+        with their first and last words.
         """
         nodes = self.trie.nodes[: self._size]
         chosen = np.flatnonzero(nodes[:, COUNT] >= least)
@@ -161,15 +139,7 @@ class StringCounts(MutableMapping[str, int]):
         return dict(zip(strings, nodes[chosen, COUNT].tolist(), strict=True))
 
     def tokens(self, keys: Sequence[str], connector_words: Container[str]) -> Tokens:
-        """Prepare a corpus's keys for the kernels.
-
-        Args:
-            keys: Its distinct tokens, by id.
-            connector_words: Tokens that may stand inside a phrase, but at neither end.
-
-        Returns:
-            Their kinds, paths and nodes in this trie.
-        """
+        """Give the kernels the kind, the path and the trie's node of each of a corpus's keys."""
         leading = following = self._paths(keys)
         if rest := self.delimiter[1:]:
             following = self._paths([rest + key for key in keys])
@@ -177,25 +147,12 @@ class StringCounts(MutableMapping[str, int]):
         return Tokens(np.array(kinds, np.uint8), leading, following, self._walk(leading, False))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """Turn the counts into arrays for a saved file.
-
-        Returns:
-            Named arrays for `from_arrays`.
-        """
         nodes, ranks = self.trie.nodes[: self._size], self.trie.ranks[: self._size]
         return {"nodes": nodes, "ranks": ranks, **pack_keys(self._pieces, "pieces")}
 
     @classmethod
     def from_arrays(cls, delimiter: str, arrays: Mapping[str, np.ndarray]) -> "StringCounts":
-        """Check and read what `to_arrays` wrote.
-
-        Args:
-            delimiter: That of the counts which were saved.
-            arrays: A file's arrays.
-
-        Returns:
-            The counts.
-        """
+        """Check and read what `to_arrays` wrote."""
         saved, counts = cls(delimiter), cls(delimiter)
         saved._number(unpack_keys(arrays, "pieces"))
         nodes, ranks = (np.array(arrays[name], np.int64, order="C") for name in ("nodes", "ranks"))
@@ -234,7 +191,6 @@ class StringCounts(MutableMapping[str, int]):
         self[string] = 0
 
     def clear(self) -> None:
-        """Drop every string."""
         vars(self).update(vars(StringCounts(self.delimiter)))
 
     def __iter__(self) -> Iterator[str]:
@@ -269,7 +225,7 @@ class StringCounts(MutableMapping[str, int]):
         except TypeError:
             culprit = next(each for each in strings if not isinstance(each, str))
             raise TypeError(f"phrases are made of strings, not of {culprit!r}") from None
-        # A string holds "" once more often than it has characters.
+        # With no separator the pieces are characters, and `count("")` is their number plus one.
         counts = [string.count(self._separator) for string in strings]
         lengths = np.array(counts, np.int64) + (1 if self._separator else -1)
         starts = np.concatenate([np.zeros(1, np.int64), lengths.cumsum()])
@@ -312,7 +268,7 @@ class StringCounts(MutableMapping[str, int]):
             self._rebuild(self._size + more, 0)
 
     def _rebuild(self, room: int, least: int) -> None:
-        """With `least` at 0, every node stays and keeps its number."""
+        """Copy the trie into a new one, without the counts below `least`. At 0, no node moves."""
         trie, pieces = _empty_trie(room), np.arange(len(self._pieces), dtype=np.int32)
         add_trie(trie, self.trie, pieces, least, np.zeros(self._size, np.int32))
         self.trie = trie

@@ -22,23 +22,15 @@ def join_corpus(
     connector_words: Container[str],
     judge: Callable[[str, str, str], object] | None = None,
 ) -> Corpus:
-    """Do `phrase_table.join_phrases` to every sentence.
+    """Do what `table.join_phrases` does to every sentence, and number the tokens as first seen.
 
-    Args:
-        corpus: Its keys must be strings.
-        candidates: The phrases, each as its tokens joined by `delimiter`.
-        delimiter: What stands between the tokens of a phrase.
-        connector_words: Tokens that may stand inside a phrase, but at neither end.
-        judge: Gets a candidate and its first and last words, and returns None to refuse it.
-
-    Returns:
-        A corpus with the same tokenizer, whose tokens are numbered as first seen.
+    `judge` gets a candidate and its first and last words, and returns None to refuse it.
     """
     index = dict(zip(corpus.index_to_key, itertools.count()))
     for phrase in candidates:
         index.setdefault(phrase, len(index))
     keys = list(index)
-    # Each phrase's count is its id plus one.
+    # The trie stores each phrase's id plus one in place of a count, which must be positive.
     phrases = StringCounts(delimiter, {phrase: index[phrase] + 1 for phrase in candidates})
     tokens = phrases.tokens(corpus.index_to_key, connector_words)
 

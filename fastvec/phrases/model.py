@@ -1,11 +1,13 @@
 """`Phrases` and `FrozenPhrases`: words that belong together, joined into one token."""
 
+import gc
 import itertools
 import logging
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,6 +15,7 @@ import numpy as np
 
 from fastvec._support.checks import real_number
 from fastvec.corpus import Corpus, LineSentence, as_corpus
+from fastvec.corpus.sentences import as_tokens
 from fastvec.corpus.sources import Sources
 from fastvec.gensim_compat.saved_files import read_saved
 from fastvec.phrases.counts import StringCounts
@@ -25,12 +28,11 @@ from fastvec.phrases.scorers import (
     npmi_scorer,
     original_scorer,
 )
-from fastvec.phrases.sentences import PhrasedSentences, not_text
 from fastvec.phrases.table import (
     Endings,
     LookedUpEndings,
+    PhraseScores,
     PhraseTable,
-    index_endings,
     join_phrases,
     pack_tables,
     unpack_tables,
@@ -45,6 +47,7 @@ from fastvec.storage.bounded import naming_faults, open_file
 from fastvec.storage.container import read_container, save_container
 from fastvec.storage.signatures import is_pickle
 from fastvec.storage.streams import name_of
+from fastvec.text import is_missing
 
 logger = logging.getLogger("fastvec.models.phrases")
 
@@ -54,8 +57,12 @@ _PREPOSITIONS = "at", "by", "for", "from", "in", "of", "on", "to", "with", "with
 ENGLISH_CONNECTOR_WORDS = frozenset(_ARTICLES + _CONJUNCTIONS + _PREPOSITIONS)
 """Words that often stand inside an English phrase, as in "bank of england"."""
 
+Rater = Callable[[str, str, str], float | None]
+"""Scores a candidate, given with its first and last words. It returns None if that fails."""
+
+_BATCH_SENTENCES = 1 << 13
 _LISTED_PER_LOOKUP = 100  # One lookup in the counts takes about as long as scanning this many.
-# The attributes that are fastvec's, and so not a program's own.
+# These attributes are fastvec's own. Any other is saved as a user's.
 _STATE_NAMES = attribute_names(
     """min_count threshold max_vocab_size delimiter progress_per workers scoring connector_words
     corpus_word_count min_reduce lifecycle_events _vocab _cache _phrasegrams"""
@@ -63,7 +70,7 @@ _STATE_NAMES = attribute_names(
 
 
 class _Joiner(ABC):
-    """What live and frozen phrases share."""
+    """The methods that `Phrases` and `FrozenPhrases` share."""
 
     delimiter: str
     connector_words: frozenset[str]
@@ -73,19 +80,19 @@ class _Joiner(ABC):
 
     @abstractmethod
     def _endings(self, tokens: int) -> Endings:
-        """Those of at least every phrase, for a sentence of this many tokens."""
+        """The endings of all phrases and maybe of others, for a sentence of so many tokens."""
 
     @abstractmethod
     def _score(self, phrase: str, first: str, last: str) -> float | None:
-        """The score, if it passes the threshold."""
+        """The candidate's score, or None if that is not above the threshold."""
 
     @abstractmethod
     def _join_corpus(self, corpus: Corpus) -> tuple[Corpus, dict[str, float]]:
-        """The new corpus, and the phrases that lead to it."""
+        """Return the joined corpus, and the phrases that would join it again."""
 
     @abstractmethod
     def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The arrays to save, and settings beyond the shared ones."""
+        """Return the arrays to save, and the settings that only this class has."""
 
     @abstractmethod
     def _restore(self, content: Any, settings: dict[str, Any]) -> None:
@@ -108,7 +115,7 @@ class _Joiner(ABC):
             return joined
         if isinstance(text, LineSentence | PhrasedSentences):
             return PhrasedSentences(self, text)
-        items = iter(not_text(text))
+        items = iter(_not_text(text))
         start = list(itertools.islice(items, 1))
         if not start or isinstance(start[0], str):
             return self._join([*start, *items], self._accept)
@@ -127,7 +134,7 @@ class _Joiner(ABC):
         def scored(phrase: str, first: str, last: str) -> tuple[str, float] | None:
             return None if (score := self._score(phrase, first, last)) is None else (phrase, score)
 
-        joined = self._join(list(not_text(sentence)), scored)
+        joined = self._join(list(_not_text(sentence)), scored)
         return (each if isinstance(each, tuple) else (each, None) for each in joined)
 
     def score_candidate(
@@ -236,6 +243,16 @@ class _Joiner(ABC):
         return join_phrases(tokens, endings, self.delimiter, self.connector_words, judge)
 
 
+@dataclass
+class _Derived:
+    """What `Phrases` has computed from its counts and settings, which `basis` identifies."""
+
+    basis: object
+    rate: Rater
+    lookups: int = 0  # The tokens that were joined without an index.
+    candidates: PhraseScores | None = None
+
+
 class Phrases(_Joiner):
     """Counts words and pairs of words, and joins the pairs that score above a threshold.
 
@@ -292,7 +309,7 @@ class Phrases(_Joiner):
         self.delimiter, self.progress_per, self.workers = delimiter, progress_per, workers
         self.scoring, self.connector_words = check_scorer(scoring), frozenset(connector_words)
         self._vocab, self.corpus_word_count, self.min_reduce = StringCounts(delimiter), 0, 1
-        self._cache: dict[str, Any] = {}
+        self._cache: _Derived | None = None
         if sentences is not None or corpus_file is not None:
             self.add_vocab(sentences, corpus_file=corpus_file)
 
@@ -351,10 +368,13 @@ class Phrases(_Joiner):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": {}}
+        return vars(self) | {"_cache": None}
 
     def _frequent(self, with_all_long: bool = False) -> dict[str, int]:
-        """The counts of all strings that may pass, or that have over two words, and of others."""
+        """The counts of at least the strings that may pass, and of their first and last words.
+
+        `with_all_long` adds the frequent strings of over two words, whatever they score.
+        """
 
         def keep(words: np.ndarray, *counts: Any) -> np.ndarray:
             totals = len(self._vocab), self.min_count, self.corpus_word_count
@@ -368,7 +388,7 @@ class Phrases(_Joiner):
         return self._counts().at_least(least, keep)
 
     def _counts(self) -> StringCounts:
-        """The counts, cut anew if the delimiter has been changed."""
+        """Return the counts, whose strings are cut again if the delimiter has been changed."""
         if self._vocab.delimiter != self.delimiter:
             self.vocab = self._vocab
         return self._vocab
@@ -381,17 +401,17 @@ class Phrases(_Joiner):
                 scores[phrase] = score
         return scores
 
-    def _rater(self, at_hand: dict[str, int]) -> Callable[[str, str, str], float | None]:
-        """`_score`, for the present settings. It looks for counts in `at_hand` first."""
-        quick, slow, size = at_hand.get, self._vocab.get, len(self._vocab)
+    def _rater(self, at_hand: dict[str, int]) -> Rater:
+        """Build a rater for the present settings, which looks for counts in `at_hand` first."""
+        listed, counted, size = at_hand.get, self._vocab.get, len(self._vocab)
         scoring, threshold = self.scoring, self.threshold
         min_count, tokens = self.min_count, self.corpus_word_count
 
         def rate(phrase: str, first: str, last: str) -> float | None:
             if not (
-                (together := quick(phrase) or slow(phrase))
-                and (first_count := quick(first) or slow(first))
-                and (last_count := quick(last) or slow(last))
+                (together := listed(phrase) or counted(phrase))
+                and (first_count := listed(first) or counted(first))
+                and (last_count := listed(last) or counted(last))
             ):
                 return None
             score = scoring(
@@ -406,37 +426,37 @@ class Phrases(_Joiner):
 
         return rate
 
-    def _derived(self) -> dict[str, Any]:
-        """What has been worked out from the present counts and settings."""
+    def _derived(self) -> _Derived:
         settings = self.min_count, self.threshold, self.scoring, self.delimiter
         basis = self._vocab.version, self.corpus_word_count, settings
-        if self._cache.get("basis") != basis:
-            self._cache = {"basis": basis, "lookups": 0, "rate": self._rater({})}
+        if not self._cache or self._cache.basis != basis:
+            self._cache = _Derived(basis, self._rater({}))
         return self._cache
 
     def _endings(self, tokens: int) -> Endings:
         derived = self._derived()
-        if "endings" not in derived:
-            # A little text between calls of `add_vocab` must not pay for a pass over all counts.
-            derived["lookups"] += tokens
-            if derived["lookups"] * _LISTED_PER_LOOKUP < len(self._vocab):
-                return partial(LookedUpEndings, self._vocab, self.delimiter)
-            derived["endings"] = index_endings(self._candidates(), self.delimiter)
-        return derived["endings"]
+        if derived.candidates is not None:
+            return derived.candidates.endings(self.delimiter)
+        # A little text between calls of `add_vocab` must not pay for a pass over all counts.
+        derived.lookups += tokens
+        if derived.lookups * _LISTED_PER_LOOKUP < len(self._vocab):
+            return partial(LookedUpEndings, self._vocab, self.delimiter)
+        return self._candidates().endings(self.delimiter)
 
-    def _candidates(self) -> Collection[str]:
-        """At least every string that can be a phrase."""
+    def _candidates(self) -> PhraseScores:
+        """List every string that can be a phrase. `_score` decides on each where it is met."""
         derived = self._derived()
-        if "candidates" not in derived:
+        if derived.candidates is None:
             frequent, delimiter = self._frequent(with_all_long=True), self.delimiter
             # A string with several delimiters has a score for each way of cutting it in two.
-            several = {each for each in frequent if each.find(delimiter) < each.rfind(delimiter)}
-            candidates = several.union(self._export(frequent) if delimiter else ())
-            derived.update(candidates=candidates, rate=self._rater(frequent))
-        return derived["candidates"]
+            several = (each for each in frequent if each.find(delimiter) < each.rfind(delimiter))
+            scores = self._export(frequent) if delimiter else {}
+            derived.rate = self._rater(frequent)
+            derived.candidates = PhraseScores(dict.fromkeys(several, math.nan) | scores)
+        return derived.candidates
 
     def _score(self, phrase: str, first: str, last: str) -> float | None:
-        return self._derived()["rate"](phrase, first, last)
+        return self._derived().rate(phrase, first, last)
 
     def _join_corpus(self, corpus: Corpus) -> tuple[Corpus, dict[str, float]]:
         scores: dict[str, float] = {}
@@ -458,34 +478,12 @@ class Phrases(_Joiner):
             "corpus_word_count": int(settings.pop("corpus_word_count", 0)),
             "min_reduce": int(settings.pop("min_reduce", 1)),
         }
-        # The threshold may have been set since to one that the constructor refuses.
+        # A user may have assigned a threshold that the constructor would refuse.
         threshold, settings["threshold"] = settings["threshold"], 1
         Phrases.__init__(self, **settings)
         if not isinstance(content, StringCounts):
             content = StringCounts(self.delimiter, content)
         vars(self).update(progress, threshold=threshold, _vocab=content)
-
-
-def _dropping_indexes(method: Callable[..., Any]) -> Any:
-    def call(self: "_Scores", /, *args: Any, **keywords: Any) -> Any:
-        self.indexes = {}
-        return method(self, *args, **keywords)
-
-    return call
-
-
-class _Scores(dict[str, float]):
-    """Keeps indexes of its phrases until one is added. A deleted one fails when it is scored."""
-
-    indexes: dict[str, Endings]
-    __init__ = _dropping_indexes(dict.__init__)
-    __setitem__ = _dropping_indexes(dict.__setitem__)
-    __ior__ = _dropping_indexes(dict.__ior__)
-    setdefault = _dropping_indexes(dict.setdefault)
-    update = _dropping_indexes(dict.update)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (dict(self),)
 
 
 class FrozenPhrases(_Joiner):
@@ -511,7 +509,7 @@ class FrozenPhrases(_Joiner):
 
     @phrasegrams.setter
     def phrasegrams(self, scores: Mapping[str, float]) -> None:
-        self._phrasegrams = _Scores(scores)
+        self._phrasegrams = PhraseScores(scores)
 
     def __repr__(self) -> str:
         return (
@@ -520,10 +518,7 @@ class FrozenPhrases(_Joiner):
         )
 
     def _endings(self, tokens: int) -> Endings:
-        indexes = self._phrasegrams.indexes
-        if self.delimiter not in indexes:
-            indexes[self.delimiter] = index_endings(self._phrasegrams, self.delimiter)
-        return indexes[self.delimiter]
+        return self._phrasegrams.endings(self.delimiter)
 
     def _score(self, phrase: str, first: str, last: str) -> float | None:
         score = self._phrasegrams.get(phrase, -math.inf)
@@ -544,3 +539,63 @@ class FrozenPhrases(_Joiner):
 
 
 Phraser = FrozenPhrases
+
+
+class PhrasedSentences:
+    """What `phrases[sentences]` gives. It can be read as often as the sentences can.
+
+    The attributes have gensim's names: `obj` is the phrases, and `corpus` the sentences.
+    """
+
+    def __init__(self, obj: _Joiner, corpus: Any) -> None:
+        self.obj, self.corpus = obj, corpus
+
+    def to_corpus(self, workers: int | None = None) -> Corpus:
+        """Read the sentences once and join phrases on ids, which is how a model reads them."""
+        return self.obj[as_corpus(self.corpus, None, workers)]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        join, accept = self.obj._join, self.obj._accept
+        joined = (
+            join(
+                sentence if type(sentence) is list else list(as_tokens(_not_text(sentence))), accept
+            )
+            for sentence in self.corpus
+        )
+        return _in_batches(joined) if isinstance(self.corpus, list | tuple) else joined
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        found = self.corpus[index]
+        return [] if is_missing(found) else self.obj[found]
+
+
+def _in_batches(sentences: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Build many lists at a time, with the garbage collector paused.
+
+    New lists set off collections that visit every token in memory, and take longer than joining.
+    """
+    size = 1
+    while True:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            batch = list(itertools.islice(sentences, size))
+        finally:
+            if was_enabled:
+                gc.enable()
+        if not batch:
+            return
+        yield from batch
+        size = min(2 * size, _BATCH_SENTENCES)
+
+
+def _not_text(tokens: Iterable[Any]) -> Iterable[Any]:
+    """Refuse a string as a sentence, since its letters would be taken for tokens."""
+    if isinstance(tokens, str | bytes):
+        raise TypeError(
+            f"a sentence must be a list of tokens, not the string {tokens!r:.40}: split it first"
+        )
+    return tokens

@@ -80,16 +80,10 @@ def may_pass(
     counts: tuple[np.ndarray, np.ndarray, np.ndarray],
     totals: tuple[int, float, int],
 ) -> np.ndarray:
-    """Rule out most phrases at once. The scorer itself judges the rest, to the last bit.
+    """Mark as False the phrases that are sure to fail. The scorer itself judges the rest exactly.
 
-    Args:
-        scoring: Any scorer. Only ours rule anything out.
-        threshold: What a score must be above.
-        counts: Arrays of the scorer's first three arguments.
-        totals: Its other three.
-
-    Returns:
-        False for each phrase that is sure to fail.
+    `counts` are arrays of the scorer's first three arguments, and `totals` are its other three.
+    Nothing is ruled out for a user's scorer.
     """
     (first, last, together), (size, min_count, tokens) = np.array(counts, np.float64), totals
     with np.errstate(all="ignore"):
@@ -103,14 +97,7 @@ def may_pass(
 
 
 def check_scorer(scoring: str | Scorer) -> Scorer:
-    """Resolve the `scoring` argument of `Phrases`.
-
-    Args:
-        scoring: A scorer's name, or a function.
-
-    Returns:
-        A function that takes the parameters of `original_scorer` by name.
-    """
+    """Resolve a scorer's name, or check that a function has the parameters of `original_scorer`."""
     if not callable(scoring):
         return SCORERS[one_of("scoring", scoring, SCORERS)]
     names = inspect.signature(original_scorer).parameters

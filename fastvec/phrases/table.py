@@ -1,6 +1,6 @@
 """A fixed set of phrases, which corpora and vectors carry so that later text is treated alike."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -10,19 +10,13 @@ import numpy as np
 from fastvec.storage.keys import pack_keys, unpack_keys
 
 Endings = Callable[[str], Container[str] | None]
-"""For the start of a phrase, the tokens that would end it."""
+"""Maps the start of a phrase, such as "bank_of", to the tokens that would end it."""
 
 _INDEX_GROWTH, _SMALL_INDEX = 32, 10_000_000
 
 
 class LookedUpEndings:
-    """Endings with no index: each is looked up among the whole phrases.
-
-    Args:
-        phrases: Each as its tokens joined by `delimiter`.
-        delimiter: What stands between the tokens of a phrase.
-        start: The tokens before the ending, joined.
-    """
+    """The endings of `start` without an index: each is looked up among the whole phrases."""
 
     def __init__(self, phrases: Container[str], delimiter: str, start: str) -> None:
         self._phrases, self._prefix = phrases, start + delimiter
@@ -31,26 +25,50 @@ class LookedUpEndings:
         return self._prefix + token in self._phrases
 
 
-def index_endings(phrases: Collection[str], delimiter: str) -> Endings:
-    """Cut each phrase in two at each of its delimiters, so that no search has to build a string.
+def _dropping_index(method: Callable[..., Any]) -> Any:
+    """Wrap a method of `dict` that can add a key, which makes the index out of date."""
 
-    Args:
-        phrases: Each as its tokens joined by `delimiter`.
-        delimiter: What stands between the tokens of a phrase.
+    def call(self: "PhraseScores", /, *args: Any, **keywords: Any) -> Any:
+        self._index = None
+        return method(self, *args, **keywords)
 
-    Returns:
-        The argument of `join_phrases`.
+    return call
+
+
+class PhraseScores(dict[str, float]):
+    """Phrases such as "new_york" with their scores, and an index of their endings.
+
+    The index is built on first use, and again after a phrase is added. A deleted phrase stays in
+    it, so whoever deletes one must check each match against the scores.
     """
-    characters = sum(len(phrase) * phrase.count(delimiter[:1]) for phrase in phrases)
-    # The index grows with the square of a phrase's length.
-    if characters > _SMALL_INDEX + _INDEX_GROWTH * sum(map(len, phrases)):
-        return partial(LookedUpEndings, phrases, delimiter)
-    index: dict[str, set[str]] = {}
-    for phrase in phrases:
-        cut = 0
-        while (cut := phrase.find(delimiter, cut + 1)) > 0:
-            index.setdefault(phrase[:cut], set()).add(phrase[cut + len(delimiter) :])
-    return index.get
+
+    _index: tuple[str, Endings] | None
+    __init__ = _dropping_index(dict.__init__)
+    __setitem__ = _dropping_index(dict.__setitem__)
+    __ior__ = _dropping_index(dict.__ior__)
+    setdefault = _dropping_index(dict.setdefault)
+    update = _dropping_index(dict.update)
+
+    def endings(self, delimiter: str) -> Endings:
+        if self._index is None or self._index[0] != delimiter:
+            self._index = delimiter, self._build_index(delimiter)
+        return self._index[1]
+
+    def _build_index(self, delimiter: str) -> Endings:
+        """Cut each phrase in two at each delimiter, so that no search has to build a string."""
+        # The index grows with the square of a phrase's length, so very long phrases go without.
+        characters = sum(len(phrase) * phrase.count(delimiter[:1]) for phrase in self)
+        if characters > _SMALL_INDEX + _INDEX_GROWTH * sum(map(len, self)):
+            return partial(LookedUpEndings, self, delimiter)
+        index: dict[str, set[str]] = {}
+        for phrase in self:
+            cut = 0
+            while (cut := phrase.find(delimiter, cut + 1)) > 0:
+                index.setdefault(phrase[:cut], set()).add(phrase[cut + len(delimiter) :])
+        return index.get
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
 
 
 def join_phrases(
@@ -60,18 +78,10 @@ def join_phrases(
     connector_words: Container[str],
     judge: Callable[[str, str, str], Any] | None = None,
 ) -> list[Any]:
-    """Replace phrases from left to right. A phrase is a word, any connector words, and a word.
+    """Join a sentence's phrases from the left. A phrase is a word, any connectors, and a word.
 
-    Args:
-        tokens: One sentence. An empty token that ends no phrase is dropped, as in gensim.
-        endings: The candidate phrases, from `index_endings`.
-        delimiter: What stands between the tokens of a phrase.
-        connector_words: Tokens that may stand inside a phrase, but at neither end.
-        judge: Gets a candidate and its first and last words, and returns what replaces its tokens,
-            or None to leave them. Without it, each candidate replaces its tokens.
-
-    Returns:
-        The new sentence.
+    `judge` gets a candidate and its first and last words, and returns what replaces its tokens, or
+    None to leave them. An empty token that ends no phrase is dropped, as in gensim.
     """
     result: list[Any] = []
     first, between, ends = "", 0, None
@@ -96,12 +106,9 @@ def join_phrases(
 
 @dataclass(frozen=True)
 class PhraseTable:
-    """The phrases of one pass over a text.
+    """The phrases of one pass over a text, with the rules that join them.
 
-    Args:
-        scores: Each phrase, such as "new_york", with its score. It must not change later.
-        delimiter: What stands between the tokens of a phrase.
-        connector_words: Tokens that may stand inside a phrase, but at neither end.
+    `scores` must not change later. The other fields are those of `Phrases`.
     """
 
     scores: dict[str, float] = field(hash=False)
@@ -110,23 +117,16 @@ class PhraseTable:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """All that stand in some phrase."""
+        """The words that occur in some phrase."""
         return frozenset(self.delimiter.join(self.scores).split(self.delimiter or None))
 
     def apply(self, tokens: Iterable[str]) -> list[str]:
-        """Join the phrases in one sentence.
-
-        Args:
-            tokens: The sentence.
-
-        Returns:
-            Its tokens, with each phrase as one.
-        """
+        """Join the phrases in one sentence."""
         return join_phrases(tokens, self._endings, self.delimiter, self.connector_words)
 
     @cached_property
     def _endings(self) -> Endings:
-        return index_endings(self.scores, self.delimiter)
+        return PhraseScores(self.scores).endings(self.delimiter)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.scores, self.delimiter, self.connector_words)
@@ -136,30 +136,14 @@ class PhraseTable:
 
 
 def apply_tables(tables: Iterable[PhraseTable], tokens: Iterable[str]) -> list[str]:
-    """Join phrases by one table after another.
-
-    Args:
-        tables: The tables, in the order in which the training text met them.
-        tokens: One sentence.
-
-    Returns:
-        Its tokens, with each phrase as one.
-    """
+    """Join a sentence's phrases by one table after another, as the training text's were."""
     for table in tables:
         tokens = table.apply(tokens)
     return list(tokens)
 
 
 def pack_tables(tables: Sequence[PhraseTable], prefix: str = "phrases") -> dict[str, np.ndarray]:
-    """Turn tables into arrays for a saved file.
-
-    Args:
-        tables: Any number of tables. None gives no arrays.
-        prefix: How the names of the arrays start.
-
-    Returns:
-        Named arrays for `unpack_tables`.
-    """
+    """Turn tables into named arrays for a saved file."""
     arrays = {}
     for number, table in enumerate(tables):
         name = f"{prefix}.{number}"
@@ -172,15 +156,7 @@ def pack_tables(tables: Sequence[PhraseTable], prefix: str = "phrases") -> dict[
 def unpack_tables(
     arrays: Mapping[str, np.ndarray], prefix: str = "phrases"
 ) -> tuple[PhraseTable, ...]:
-    """Read the tables that `pack_tables` wrote.
-
-    Args:
-        arrays: A file's arrays, among which there may be no table.
-        prefix: How the names of the tables' arrays start.
-
-    Returns:
-        The tables, in order.
-    """
+    """Read the tables that `pack_tables` wrote, of which there may be none."""
     tables: list[PhraseTable] = []
     while f"{(name := f'{prefix}.{len(tables)}')}.scores" in arrays:
         keys, scores = unpack_keys(arrays, f"{name}.keys"), arrays[f"{name}.scores"].tolist()

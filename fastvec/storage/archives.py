@@ -11,7 +11,7 @@ from typing import IO
 
 @contextmanager
 def open_member(file: IO[bytes], name: str, member: str) -> Iterator[IO[bytes]]:
-    """The `member` of the archive that is open as `file`, or without a name its only one."""
+    """Open the named `member` of the archive `file`. An empty name means its only member."""
     with ExitStack() as stack:
         if "://" in name:  # The index is at the end, and a server may only send from the start.
             copy = stack.enter_context(tempfile.TemporaryFile())
@@ -38,6 +38,6 @@ def open_member(file: IO[bytes], name: str, member: str) -> Iterator[IO[bytes]]:
 
 
 def _is_hidden(entry: zipfile.ZipInfo) -> bool:
-    """macOS adds entries of its own to an archive."""
+    """Whether this entry is a folder, a dot file, or one that macOS adds to an archive."""
     parts = entry.filename.split("/")
     return entry.is_dir() or parts[0] == "__MACOSX" or parts[-1].startswith(".")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 PathName = str | os.PathLike[str]
 
-# How a mount or a folder says that it does not allow an operation, as opposed to failing at it.
+# With these, a mount or a folder says that it does not allow an operation at all.
 _REFUSALS = {
     errno.EACCES,
     errno.EBUSY,
@@ -50,15 +50,11 @@ def check_writable(path: PathName) -> None:
 
 @contextmanager
 def atomic_path(path: PathName, append: bool = False) -> Iterator[Path]:
-    """Give a path to write to, such that `path` keeps its old content if the block fails.
+    """Yield a path to write to, such that `path` keeps its old content if the block fails.
 
-    Args:
-        path: The file to save.
-        append: Whether the block only adds to the end of the file.
-
-    Yields:
-        A temporary file, which then takes the place of `path`. Where no old byte is at risk, it is
-        the file itself, so that whoever holds that open sees the new bytes.
+    It is a temporary file, which then takes the place of `path`. If no old byte is at risk, because
+    the file is empty or the block only appends, it is the file itself, so that whoever holds that
+    open sees the new bytes.
     """
     with _naming(path):
         target = _target(path)
@@ -108,7 +104,7 @@ def _size(target: Path) -> int | None:
 
 
 def _create_temporary(target: Path, suffix: str) -> Path:
-    """An empty file that is no more open to others than the target."""
+    """Create an empty file that gives other users no more access than the target does."""
     name = f".{target.name[:40]}.{os.urandom(6).hex()}.tmp{suffix[:16]}"
     mode = stat.S_IMODE(target.stat().st_mode) | 0o600 if target.exists() else 0o666
     try:
@@ -139,13 +135,14 @@ def _rename(temporary: Path, target: Path) -> bool:
 
 
 def _copy_over(temporary: Path, target: Path) -> None:
+    """Overwrite a target that cannot be renamed over. If that fails, the temporary file stays."""
     import shutil
 
     import psutil
 
     try:
         # Vectors that are mapped from the old file would change under their user.
-        maps: list = getattr(psutil.Process(), "memory_maps", list)()  # macOS does not tell.
+        maps: list = getattr(psutil.Process(), "memory_maps", list)()  # macOS lists no maps.
         if any(each.path == str(target) for each in maps):
             raise OSError(errno.EBUSY, _MAPPED)
         shutil.copyfile(temporary, target)

@@ -1,4 +1,4 @@
-"""A program's own attributes on our objects, if they are plain data: JSON values and arrays."""
+"""Saving the attributes that users set on fastvec's objects, if they are JSON values or arrays."""
 
 import json
 import warnings
@@ -19,12 +19,12 @@ class _NotPlainError(Exception):
 
 
 def attribute_names(listed: str) -> frozenset[str]:
-    """A set of names, from a text that has them between white space."""
+    """Split a text at white space into a set of names."""
     return frozenset(listed.split())
 
 
 def plain_attributes(values: Mapping[str, Any], done: str, owner: str) -> dict[str, Any]:
-    """Those that a file can hold. A warning says that the `owner`'s others are not `done`."""
+    """Keep the values that a file can hold, and warn that the `owner`'s others cannot be `done`."""
     kept, others = {}, []
     for name, value in values.items():
         try:
@@ -43,7 +43,7 @@ def plain_attributes(values: Mapping[str, Any], done: str, owner: str) -> dict[s
 
 
 def _json_value(value: Any, depth: int, room: list[int]) -> Any:
-    """A copy that JSON gives back unchanged. `room` counts down the values that may follow."""
+    """Copy a value that JSON gives back unchanged. `room` counts down the values still allowed."""
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
     if value is None or type(value) in (str, int, float, bool):
         return value
@@ -57,14 +57,14 @@ def _json_value(value: Any, depth: int, room: list[int]) -> Any:
 
 
 def pack_attributes(owner: object, left_out: Iterable[str]) -> dict[str, np.ndarray]:
-    """The owner's attributes, but for those `left_out`, as arrays of a container."""
+    """Turn the owner's attributes, except those `left_out`, into arrays of a container."""
     skipped = set(left_out)
     own = {name: value for name, value in vars(owner).copy().items() if name not in skipped}
     return pack_values(own, type(owner).__name__)
 
 
 def pack_values(own: Mapping[str, Any], owner: str) -> dict[str, np.ndarray]:
-    """Named values as arrays of a container. A warning names the `owner` of any that is left."""
+    """Turn named values into arrays of a container. A warning lists those that are left out."""
     values, texts, arrays = {}, {}, {}
     for name, value in plain_attributes(own, "saved", owner).items():
         if not isinstance(value, np.ndarray):
@@ -80,7 +80,7 @@ def pack_values(own: Mapping[str, Any], owner: str) -> dict[str, np.ndarray]:
 
 
 def unpack_attributes(arrays: Mapping[str, np.ndarray], prefix: str = "") -> dict[str, Any]:
-    """The reverse of `pack_attributes`, from the arrays whose names start with `prefix`."""
+    """Read what `pack_attributes` wrote, from the arrays whose names start with `prefix`."""
     start, packed = prefix + _ARRAY, arrays.get(prefix + _VALUES)
     try:
         values, texts = ({}, {}) if packed is None else json.loads(packed.tobytes())
@@ -95,7 +95,7 @@ def unpack_attributes(arrays: Mapping[str, np.ndarray], prefix: str = "") -> dic
 
 
 def set_attributes(owner: object, values: Mapping[str, Any], ours: Collection[str]) -> None:
-    """A file may replace neither the state that is `ours`, nor a method, nor a class's constant."""
+    """Set attributes from a file, except names in `ours`, methods and fastvec's class constants."""
     for name, value in values.items():
         inherited = (
             vars(each)[name]

@@ -16,14 +16,11 @@ CHUNK_BYTES = 1 << 20
 
 
 class BoundedReader(io.BufferedReader):
-    """A stream that takes memory only for bytes that are really there.
+    """A stream that allocates memory only for bytes that the file really has.
 
-    Its own methods raise `EOFError` where the stream has fewer bytes than were asked for.
-
-    Args:
-        stream: The open file. It is left open.
-        start: What was already read from it.
-        source: Where it came from. The size of a plain file is known before it is read.
+    Its own methods raise `EOFError` if fewer bytes are left than were asked for. `start` is what
+    was already read from `stream`, which is left open. If `source` is a plain file, its size is
+    known in advance.
     """
 
     def __init__(self, stream: IO[bytes], start: bytes = b"", source: Source | None = None) -> None:
@@ -57,7 +54,6 @@ class BoundedReader(io.BufferedReader):
         return data
 
     def skip(self, count: int) -> None:
-        """Pass over the next `count` bytes."""
         for _ in self.chunks(count):
             pass
 
@@ -73,7 +69,7 @@ class BoundedReader(io.BufferedReader):
 
 
 class OpenFile(NamedTuple):
-    """A file whose first bytes, `start`, have been read to tell its format. A pipe opens once."""
+    """A file whose first bytes, `start`, were read to tell its format. A pipe opens only once."""
 
     source: Source
     stream: IO[bytes]
@@ -97,16 +93,14 @@ def open_file(source: Source) -> Iterator[OpenFile]:
 
 
 class UnsupportedFileError(ValueError):
-    """A file is sound, but of a kind that cannot be opened. The message follows its name."""
+    """A file is intact, but cannot be opened. The message is put after the file's name."""
 
 
 @contextmanager
 def naming_faults(name: str, *others: type[Exception]) -> Iterator[None]:
     """Report what goes wrong in parsing a file as a `ValueError` that names it.
 
-    Args:
-        name: The file's name.
-        *others: Further exceptions by which a library reports damage.
+    `others` are further exceptions by which a library reports damage.
     """
     damage: tuple[type[Exception], ...] = (ValueError, OverflowError, *others)
     try:
@@ -122,7 +116,7 @@ def naming_faults(name: str, *others: type[Exception]) -> Iterator[None]:
 class _Rewound(io.RawIOBase):
     """A stream with its first bytes put back, since a pipe cannot seek."""
 
-    closed = False  # Each read asks, and the inherited property takes longer than a short read.
+    closed = False  # Each read checks this, and the inherited property is slower than a short read.
 
     def __init__(self, stream: IO[bytes], start: bytes) -> None:
         self._stream, self._start, self._position = stream, start, 0

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -14,7 +14,8 @@ from fastvec.storage.tensors import DTYPES, Tensor, TensorReader, write_array, w
 
 VERSION = 2
 SIGNATURE_BYTES = 64
-# The last array, since a sum is known only once its array is written, and a pipe cannot go back.
+# The checksums are the last array, since each is known only once its array is written, and a pipe
+# cannot seek back.
 _CHECKSUMS = "fastvec.checksums"
 
 
@@ -28,7 +29,7 @@ class Container:
     name: str = "the file"
     version: int = VERSION
 
-    def checked(self) -> Any:
+    def checked(self) -> AbstractContextManager[None]:
         """A context in which a missing or ill-fitting part is reported as damage to this file."""
         return _reporting_damage(self.name)
 
@@ -36,13 +37,10 @@ class Container:
 def save_container(
     path: Source, kind: str, arrays: Mapping[str, np.ndarray], metadata: Mapping[str, Any]
 ) -> None:
-    """Write atomically, without a copy of the arrays. The same content gives the same bytes.
+    """Write atomically, without copying the arrays. The same content gives the same bytes.
 
-    Args:
-        path: A path or an open file.
-        kind: What the file holds, for `load_container` to check.
-        arrays: Arrays of numbers in any layout. Another thread may be writing to them.
-        metadata: Anything that JSON holds.
+    The arrays may have any layout, and another thread may be writing to them. `metadata` is
+    anything that JSON holds.
     """
     views = {name: np.asarray(array) for name, array in arrays.items()}
     # The widest types come first, which keeps every array aligned for mapping.
@@ -59,16 +57,10 @@ def save_container(
 def load_container(
     path: Source, kinds: tuple[str, ...], mmap: str | None = None, spool: bool = False
 ) -> Container:
-    """Read a file, and check it unless it is mapped.
+    """Read a file of one of the `kinds`, and check its sums unless it is mapped.
 
-    Args:
-        path: A path or an open file.
-        kinds: The kinds of file that will do.
-        mmap: "r" to map the arrays read-only, or "c" to map them copy on write.
-        spool: Whether to give read-only copies, of which the large ones are in temporary files.
-
-    Returns:
-        The file's content.
+    `mmap` is "r" to map the arrays read-only, or "c" for copy on write. With `spool`, the arrays
+    are read-only copies, of which the large ones are in temporary files.
     """
     with reading(path) as stream:
         return read_container(path, stream, stream.read(SIGNATURE_BYTES), kinds, mmap, spool)
@@ -82,7 +74,7 @@ def read_container(
     mmap: str | None,
     spool: bool = False,
 ) -> Container:
-    """`load_container` for a stream from which `start` has been read, since a pipe opens once."""
+    """Do what `load_container` does, for a stream from which `start` has already been read."""
     name, local = name_of(path), plain_file(path)
     if mmap not in (None, "r", "c"):
         raise ValueError(f'mmap must be None, "r" or "c", not {mmap!r}')

@@ -8,7 +8,7 @@ import numpy as np
 
 
 def pack_keys(keys: Iterable[Any], name: str = "keys") -> dict[str, np.ndarray]:
-    """Arrays for `unpack_keys`: UTF-8 text in which a separator stands before every key."""
+    """Store keys as UTF-8 text, with a separator that no key contains before each of them."""
     texts = list(keys)
     kinds = set(map(type, texts))
     for kind in kinds:

@@ -35,46 +35,56 @@ def _rebuilt(args: tuple[Any, ...], place: str, advice: str) -> EncodingError:
 
 
 def chunks_of(stream: IO[bytes], start: bytes = b"") -> Iterator[bytes]:
-    """`start`, and then the rest of `stream`, a chunk at a time."""
+    """Yield `start`, and then the rest of `stream` a chunk at a time."""
     return chain([start] if start else [], iter(lambda: stream.read(CHUNK_BYTES), b""))
 
 
 def line_blocks(
-    chunks: Iterable[bytes], name: str, encoding: str, errors: str, advice: str = _KEY_ADVICE
+    chunks: Iterable[bytes],
+    name: str,
+    encoding: str,
+    errors: str,
+    advice: str = _KEY_ADVICE,
+    newline: str = "",
+    is_bounded: bool = True,
 ) -> Iterator[tuple[int, list[str]]]:
-    """Lists of lines, each with the number of its first.
+    """Decode chunks into lists of lines without their ends, each with its first line's number.
 
-    A carriage return ends a line only in a file that has no line feeds, since keys can hold one.
+    Unless `newline` is given, a carriage return ends a line only in a file that has no line feeds,
+    since a key can hold one. If `is_bounded`, a line over `LONGEST_LINE` characters is refused.
     """
     try:
         decoder = codecs.getincrementaldecoder(encoding)(errors)
     except LookupError:
         raise LookupError(f"unknown encoding: {encoding}") from None
-    number, pending, newline = 1, "", ""
+    number, pending = 1, ""
     for chunk in chain(chunks, [b""]):
         failure = None
         try:
-            pending += decoder.decode(chunk, final=not chunk)
+            text = decoder.decode(chunk, final=not chunk)
         except UnicodeDecodeError as error:
-            pending += error.object[: error.start].decode(encoding, "ignore")
-            failure = error
-        except UnicodeError as error:  # As UTF-16 raises where its mark is missing.
+            text, failure = error.object[: error.start].decode(encoding, "ignore"), error
+        except UnicodeError as error:  # UTF-16 raises this when its byte-order mark is missing.
             raise UnicodeError(f"{name} is not {encoding} text: {error}") from None
+        pending += text
         if not newline:
-            pending = pending.removeprefix("\ufeff")
+            text = pending = pending.removeprefix("\ufeff")
             newline = "\n" if "\n" in pending else "\r" if "\r" in pending[:-1] else ""
-        lines = pending.split(newline or "\n")
-        pending = lines.pop() if chunk or failure else ""
+        lines: list[str] = []
+        if newline and newline in text:  # Searching all of a long line again would be quadratic.
+            *lines, pending = pending.split(newline)
+        if pending and not chunk and not failure:
+            lines.append(pending)
         yield number, lines
         number += len(lines)
         if failure:
             raise EncodingError(failure, f"{name}, line {number}", advice) from None
-        if len(pending) > LONGEST_LINE:
+        if is_bounded and len(pending) > LONGEST_LINE:
             raise ValueError(f"{name}, line {number}: longer than {LONGEST_LINE:,} characters")
 
 
 def read_lines(source: Source, encoding: str, errors: str = "strict") -> list[tuple[int, str]]:
-    """The lines that are not blank, each with its number."""
+    """Read the lines that are not blank, each with its number."""
     with reading(source) as stream:
         blocks = line_blocks(chunks_of(stream), name_of(source), encoding, errors, _ADVICE)
         return [

@@ -52,7 +52,7 @@ def read_header(reader: BoundedReader) -> Header:
         np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
     )
     try:
-        with warnings.catch_warnings(action="ignore"):  # It remarks on files from Python 2.
+        with warnings.catch_warnings(action="ignore"):  # NumPy warns about files from Python 2.
             shape, is_fortran, dtype = read(header)
     except Exception:  # A header is a Python literal, whose parser has many kinds of error.
         raise fault from None
@@ -84,15 +84,7 @@ def checked_text(array: np.ndarray) -> np.ndarray:
 
 
 def load_npy(source: Source, mmap: Any = None) -> np.ndarray:
-    """Open a .npy file.
-
-    Args:
-        source: The file.
-        mmap: None to read it, or a mode of `np.memmap` to map it.
-
-    Returns:
-        Its array.
-    """
+    """Read a .npy file, or map it if `mmap` is a mode of `np.memmap`."""
     with reading(source) as stream, naming_faults(name_of(source)):
         reader = BoundedReader(stream, source=source)
         dtype, shape, order = read_header(reader)
@@ -102,16 +94,12 @@ def load_npy(source: Source, mmap: Any = None) -> np.ndarray:
 
 
 def seekable(source: Source, stream: IO[bytes], start: bytes) -> IO[bytes]:
-    """The `stream` of `source`, of which `start` was read, for a format with an index."""
+    """Make `stream`, of which `start` was read, seekable. Only a plain file stays out of memory."""
     return stream if plain_file(source) else io.BytesIO(start + stream.read())
 
 
 class Archive:
-    """The arrays of a .npz file.
-
-    Args:
-        archive: The open zip file.
-    """
+    """The arrays of a .npz file."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -128,7 +116,6 @@ class Archive:
             yield reader, read_header(reader)
 
     def array(self, name: str) -> np.ndarray:
-        """Read the array of this `name`."""
         with self.opened(name) as (reader, header):
             return reader.array(*header)
 
@@ -137,13 +124,7 @@ class Archive:
 def open_npz(source: Source, stream: IO[bytes], start: bytes = b"") -> Iterator[Archive]:
     """Open a .npz file. A `ValueError` within the block is reported as damage to it.
 
-    Args:
-        source: The file.
-        stream: Its bytes.
-        start: What was already read from `stream`.
-
-    Yields:
-        Its arrays.
+    `start` is what was already read from `stream`.
     """
     content = seekable(source, stream, start)
     with naming_faults(name_of(source), *_ZIP_FAULTS), zipfile.ZipFile(content) as archive:

@@ -17,16 +17,14 @@ class _PrivateMap(mmap.mmap):
 
 
 def _nameless_file() -> IO[bytes]:
-    """It goes with the process, however that ends."""
+    """Open a temporary file that disappears with the process, however that ends."""
     return tempfile.TemporaryFile()
 
 
 class Spool:
-    """An array that grows.
+    """An array that grows, and moves to a temporary file once it is large.
 
-    Args:
-        dtype: The type of its values.
-        length: The number that it will hold, if that is known.
+    `length` is the number of values that it will hold, if that is known.
     """
 
     def __init__(self, dtype: DTypeLike, length: int = 0) -> None:
@@ -45,7 +43,6 @@ class Spool:
         self._file.close()
 
     def append(self, values: ArrayLike) -> None:
-        """Add values at the end."""
         array = np.ascontiguousarray(values, self._dtype)
         self._length += array.size
         if isinstance(held := self._file, io.BytesIO) and held.tell() + array.nbytes > SPILL_BYTES:
@@ -54,9 +51,9 @@ class Spool:
         self._file.write(array.data)
 
     def array(self) -> np.ndarray:
-        """Everything appended, read-only. It outlives the spool."""
+        """Return all that was appended, as a read-only array that outlives the spool."""
         if isinstance(self._file, io.BytesIO):
-            return np.frombuffer(self._file.getvalue(), self._dtype)  # That makes no copy.
+            return np.frombuffer(self._file.getvalue(), self._dtype)  # This makes no copy.
         self._file.flush()
         return np.frombuffer(
             _PrivateMap(self._file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype
@@ -80,7 +77,7 @@ def can_change(array: np.ndarray) -> bool:
 
 
 def immutable(values: ArrayLike, dtype: DTypeLike) -> np.ndarray:
-    """A contiguous, aligned 1-D array that nothing can change. It is copied unless it is one."""
+    """Return a contiguous, aligned 1-D array that nothing can change, copying only if needed."""
     array = np.asarray(values)
     if array.ndim != 1:
         raise ValueError(f"the array must be 1-D, not {array.ndim}-D")

@@ -15,7 +15,7 @@ from fastvec.storage.whole import AllStreams, waiting
 
 Source = PathName | IO[bytes]
 
-# smart_open's suffixes. Importing it takes as long as a query, so plain files go without.
+# These are smart_open's suffixes. Importing it takes as long as a query, so plain files avoid it.
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4")
 
 
@@ -31,13 +31,12 @@ def name_of(source: Source) -> str:
 
 
 def _file_name(source: Source) -> str:
-    """The name that has the suffix: that of a web address leaves out its query."""
+    """The name whose suffix tells the format. For a web address, it leaves out the query."""
     name = name_of(source)
     return urlsplit(name).path if name.lower().startswith(("http://", "https://")) else name
 
 
 def is_compressed(source: Source) -> bool:
-    """Whether the name has a compression suffix."""
     return _file_name(source).lower().endswith(COMPRESSION_SUFFIXES)
 
 
@@ -56,7 +55,7 @@ def plain_file(source: Source) -> str | None:
 
 
 def zip_member(source: PathName) -> tuple[str, str] | None:
-    """For `a.zip` or `a.zip/b.txt`: the archive, and the member's name or an empty string."""
+    """Split `a.zip/b.txt` into the archive and the member. For `a.zip`, the member is empty."""
     name = name_of(source)
     if "://" in name:
         found = re.match(r"(\w+://[^/]*/[^?#]*?\.zip)(?:/([^?#]*))?([?#].*)?$", name, re.IGNORECASE)
@@ -71,7 +70,7 @@ def zip_member(source: PathName) -> tuple[str, str] | None:
 
 @contextmanager
 def reading(source: Source) -> Iterator[IO[bytes]]:
-    """The decompressed bytes of a path, of a URI that smart_open knows, or of an open file."""
+    """Open the decompressed bytes of a path, of a URI that smart_open knows, or of an open file."""
     name, compressed = name_of(source), is_compressed(source)
     with ExitStack() as stack:
         if not isinstance(source, str | os.PathLike):
@@ -104,7 +103,7 @@ def _open(name: str) -> IO[bytes]:
 
 @contextmanager
 def writing(target: Source, append: bool = False) -> Iterator[IO[bytes]]:
-    """A stream whose bytes replace `target`, or follow its old bytes, if the block succeeds."""
+    """Open a stream whose bytes replace or follow those of `target`, if the block succeeds."""
     name = name_of(target)
     with ExitStack() as stack:
         if isinstance(target, str | os.PathLike):
@@ -129,7 +128,7 @@ def check_target(path: PathName) -> None:
 
 
 def _is_damage(error: Exception) -> bool:
-    """Whether a decompressor raised this. The optional ones are known only by name."""
+    """Whether a decompressor raised this. The errors of optional codecs are recognized by name."""
     if isinstance(error, ValueError) or getattr(error, "errno", None):
         return False
     is_optional = type(error).__name__ == "ZstdError" or str(error).startswith("LZ4F_")

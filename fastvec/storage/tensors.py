@@ -1,7 +1,8 @@
 """The safetensors layout, written and read a chunk at a time.
 
-The library holds a second copy of what it writes to or reads from a stream, and cannot checksum
-the bytes as they pass. A file is the length of a JSON header, that header, and the arrays' bytes.
+A file is the length of a JSON header, that header, and the arrays' bytes. The safetensors library
+is not used, since it holds a second copy of what it writes to or reads from a stream, and cannot
+checksum the bytes as they pass.
 """
 
 import json
@@ -18,8 +19,8 @@ DTYPES = {"BOOL": np.dtype(bool)} | {
     for kind, sizes in {"f": (2, 4, 8), "i": (1, 2, 4, 8), "u": (1, 2, 4, 8)}.items()
     for size in sizes
 }
-_CHUNK_BYTES = 1 << 19  # Small enough to stay in the cache between its copy and its checksum.
-_LONGEST_HEADER = 100_000_000  # The format's own limit.
+_CHUNK_BYTES = 1 << 19  # A chunk stays in the cache between its copy and its checksum.
+_LONGEST_HEADER = 100_000_000  # This is the format's own limit.
 
 
 class Tensor(NamedTuple):
@@ -30,7 +31,6 @@ class Tensor(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        """Its size in the file."""
         return math.prod(self.shape) * self.dtype.itemsize
 
 
@@ -41,7 +41,6 @@ class Checksum:
         self._sum, self._rest = 0, np.empty(0, np.uint8)
 
     def add(self, data: np.ndarray) -> None:
-        """Take in the next bytes."""
         data = np.concatenate([self._rest, data]) if len(self._rest) else data
         whole = len(data) // 8 * 8
         self._sum += int(data[:whole].view("<u8").sum(dtype=np.uint64))
@@ -89,9 +88,7 @@ def _chunks(array: np.ndarray) -> Iterator[np.ndarray]:
 class TensorReader:
     """Reads the header at once, and then the arrays in the order of `tensors`.
 
-    Args:
-        stream: The file.
-        start: The bytes that were already read from it.
+    `start` is what was already read from `stream`.
     """
 
     def __init__(self, stream: IO[bytes], start: bytes) -> None:
@@ -104,7 +101,7 @@ class TensorReader:
         self.data_start = 8 + length
 
     def tensors(self) -> dict[str, Tensor]:
-        """The arrays, which must follow one another without a gap."""
+        """List the header's arrays, and check that they follow one another without a gap."""
         tensors, at = {}, 0
         for name, entry in sorted(self._layout.items(), key=lambda item: item[1]["data_offsets"]):
             tensor = tensors[name] = Tensor(DTYPES[entry["dtype"]], tuple(entry["shape"]))
@@ -114,14 +111,14 @@ class TensorReader:
         return tensors
 
     def read(self, tensor: Tensor) -> tuple[np.ndarray, int]:
-        """The next array, and its checksum."""
+        """Read the next array, and return it with its checksum."""
         array, checksum = np.empty(tensor.shape, tensor.dtype), Checksum()
         for chunk in _chunks(array.reshape(-1).view(np.uint8)):
             checksum.add(self._fill(chunk))
         return array, int(checksum)
 
     def spool(self, tensor: Tensor) -> tuple[np.ndarray, int]:
-        """`read`, into an array that cannot change and that takes no memory if it is large."""
+        """Do what `read` does, into a read-only array that is kept in a file if it is large."""
         buffer, checksum = np.empty(_CHUNK_BYTES, np.uint8), Checksum()
         with Spool(np.uint8, tensor.nbytes) as spool:
             while left := tensor.nbytes - len(spool):

@@ -12,12 +12,10 @@ _PAUSE_SECONDS = 0.001
 
 
 class AllStreams(io.RawIOBase):
-    """Decompresses streams that follow one another. Python takes a damaged one for trailing junk.
+    """Decompresses a file of concatenated streams, with a new `decompressor()` for each.
 
-    Args:
-        packed: The compressed file.
-        decompressor: Makes one for each stream.
-        padding: A byte that the format allows after a stream.
+    Python's own readers take a damaged later stream for trailing junk, and stop without an error.
+    `padding` is a byte that the format allows after a stream.
     """
 
     def __init__(self, packed: IO[bytes], decompressor: Callable[[], Any], padding: bytes) -> None:
@@ -61,7 +59,7 @@ class _Waiting(io.RawIOBase):
 
 @contextmanager
 def waiting(stream: Any) -> Iterator[Any]:
-    """The stream, such that a pause in a non-blocking pipe is not taken for its end."""
+    """Wrap a stream, so that a pause in a non-blocking pipe is not taken for its end."""
     if isinstance(stream, io.RawIOBase | io.BufferedReader) and not stream.seekable():
         yield io.BufferedReader(_Waiting(stream))  # type: ignore[arg-type]
     elif (descriptor := _non_blocking_descriptor(stream)) is None:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastvec._support.checks import whole_number
-from fastvec._support.machine import for_each, require_memory
+from fastvec._support.machine import require_memory
 from fastvec._support.ragged import group_sums
+from fastvec._support.threads import for_each
 from fastvec.subwords.ngrams import MOST_BUCKETS, compute_ngrams, ft_hash_bytes, ngram_buckets
 
 END_OF_SENTENCE = "</s>"

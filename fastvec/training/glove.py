@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastvec._support.machine import Crew
+from fastvec._support.threads import Crew
 from fastvec.kernels.glove import Blocks, Cells, cut_band, glove_kernel
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.structs import Room

@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 
-from fastvec._support.machine import thread_map
+from fastvec._support.threads import thread_map
 from fastvec.corpus import Corpus
 from fastvec.kernels.draws import GOLDEN
 from fastvec.kernels.worker import Documents, Job, infer_documents

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from fastvec._support.machine import Crew, usable_cores
+from fastvec._support.machine import usable_cores
+from fastvec._support.threads import Crew
 from fastvec.kernels.layout import whole_lines
 from fastvec.kernels.merge import (
     ROWS_TOGETHER,

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from fastvec._support.machine import Crew, usable_cores
+from fastvec._support.machine import usable_cores
+from fastvec._support.threads import Crew
 from fastvec.kernels.worker import Worker, train_chunks
 from fastvec.training.examples import Examples
 from fastvec.training.hot_rows import HotRows, first_use

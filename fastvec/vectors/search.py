@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastvec._support.machine import for_each
+from fastvec._support.threads import for_each
 
 # A block of rows stays in the cache between its two uses, so memory is read once. It is also
 # below the size at which OpenBLAS would start threads of its own.

@@ -144,3 +144,9 @@ def test_a_series_is_a_column_whatever_its_labels(label):
 def test_a_long_cell_is_read_under_pythons_default_limit():
     csv.field_size_limit(1 << 17)
     assert cells("id,text\n1," + "a" * 200_000 + "\n") == ["a" * 200_000]
+
+
+def test_a_row_may_be_longer_than_a_line_of_vectors(monkeypatch):
+    monkeypatch.setattr("fastvec.storage.lines.LONGEST_LINE", 50)
+    monkeypatch.setattr("fastvec.corpus.sources.BLOCK_BYTES", 32)
+    assert cells(json.dumps([{"text": "good car"}] * 20)) == ["good car"] * 20

@@ -11,7 +11,6 @@ from unittest import mock
 
 import numpy as np
 import pandas
-import polars
 import pyarrow
 import pytest
 import regex
@@ -73,7 +72,7 @@ def test_a_corpus_has_the_tokens_of_each_text_as_a_query(texts, method, block):
         pandas.Series,
         lambda texts: pandas.Series(texts, dtype="string"),
         lambda texts: pandas.Series(texts, dtype="category"),
-        polars.Series,
+        lambda texts: pytest.importorskip("polars").Series(texts),
         lambda texts: pyarrow.chunked_array([texts[:1], texts[1:]]),
         lambda texts: np.ma.masked_equal(TEXTS, ""),
     ],

@@ -2,16 +2,15 @@
 
 import itertools
 import os
-import re
 from typing import IO, Any, NamedTuple
 
-from fastvec.corpus.decoding import is_utf8
+from fastvec.corpus.decoding import is_utf8, lines_end_in_cr
 from fastvec.corpus.encoding import Format
 from fastvec.corpus.sources import (
     Sources,
     can_split,
+    is_open_file,
     is_saved,
-    is_stream,
     list_sources,
     read_chunks,
     suffix,
@@ -26,7 +25,7 @@ class File(NamedTuple):
 
     path: str
     size: int
-    is_split: bool  # Whether it can be dealt out in pieces.
+    is_split: bool  # This is true if the file can be dealt out in pieces.
     is_saved: bool
 
 
@@ -39,7 +38,7 @@ class Piece(NamedTuple):
 
 
 class PieceStream:
-    """A piece as an open file."""
+    """A piece that can be read as an open file."""
 
     is_piece = True
 
@@ -49,7 +48,6 @@ class PieceStream:
             self._at, self._end = _line_start(file, piece.begin), _line_start(file, piece.end or 0)
 
     def read(self, size: int) -> bytes:
-        """The next bytes, up to `size`."""
         with open(self.name, "rb") as file:
             file.seek(self._at)
             data = file.read(min(size, self._end - self._at))
@@ -68,27 +66,22 @@ def _line_start(file: IO[bytes], at: int) -> int:
     return file.tell()
 
 
-def _has_line_feeds(path: str) -> bool:
-    """Whether the file's first lines end in LF. One whose lines end in CR is read whole."""
-    return bool(re.match(rb"[^\r\n]*\r*\n", start := next(read_chunks(path), b""))) and (
-        b"\n" in start.rstrip()
-    )
-
-
 def _describe(path: str, format: Format) -> File:
-    size = os.path.getsize(path) if os.path.isfile(path) else 1
-    # A line's end can be told from its bytes alone only in UTF-8, and not in a CSV's cells.
+    size, saved = os.path.getsize(path) if os.path.isfile(path) else 1, is_saved(path)
+    # A line feed is sure to end a sentence only in UTF-8, and only outside a CSV's quoted cells.
     has_lines = format.column is None or suffix(path) in JSON_LINES
     is_split = can_split(path) and is_utf8(format.encoding) and has_lines
-    is_split = is_split and (is_saved(path) or _has_line_feeds(path))
+    if is_split and not saved:
+        start = next(read_chunks(path), b"")
+        is_split = b"\n" in start.rstrip() and not lines_end_in_cr(start, format.column is not None)
     if is_split and format.column is not None:
-        # One piece may well lack the column, so the file's is looked for here.
+        # A single piece may lack the column, so its absence from the whole file is reported here.
         read_column([path], format.column, format.encoding, format.keep_blank)
-    return File(path, size, is_split, is_saved(path))
+    return File(path, size, is_split, saved)
 
 
 def _inspect(paths: list[str], format: Format) -> list[File] | str:
-    """The files, or what is wrong."""
+    """Describe the files on a worker, or return the reason why they cannot be read."""
     try:
         return [_describe(str(path), format) for path in list_sources(paths)]
     except OSError as error:
@@ -96,8 +89,8 @@ def _inspect(paths: list[str], format: Format) -> list[File] | str:
 
 
 def visible_files(client: Any, sources: Sources, format: Format) -> list[File]:
-    """The files behind `sources`, which must be the same on every worker."""
-    is_one = isinstance(sources, str | os.PathLike) or is_stream(sources)
+    """List the files behind `sources`, and check that every worker sees the same."""
+    is_one = isinstance(sources, str | os.PathLike) or is_open_file(sources)
     listed: Any = [sources] if is_one else list(sources)  # type: ignore[arg-type]
     if not all(isinstance(each, str | os.PathLike) and each != "-" for each in listed):
         raise ValueError("a cluster reads files by their paths, not streams or standard input")
@@ -108,7 +101,7 @@ def visible_files(client: Any, sources: Sources, format: Format) -> list[File]:
     for _ in range(_ATTEMPTS):
         client.wait_for_workers(1)
         answers = client.run(_inspect, paths, format, on_error="return")
-        # A worker that dies meanwhile has no say. `_inspect` itself raises no OSError.
+        # `_inspect` raises no OSError, so one means that the worker has died. It is ignored.
         answers = {at: each for at, each in answers.items() if not isinstance(each, OSError)}
         if answers:
             break
@@ -123,7 +116,7 @@ def visible_files(client: Any, sources: Sources, format: Format) -> list[File]:
     for other in others:
         if differing := set(first) ^ set(other):
             raise ValueError(f"the workers do not all see the same {min(differing)[0]}")
-    return [File(*file) for file in first]
+    return first
 
 
 def split_files(files: list[File], count: int) -> list[list[Piece]]:
