@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastvec._support.machine import blas_threads, for_each, usable_cores
+from fastvec._support.machine import blas_threads, usable_cores
 from fastvec._support.progress import progress_bar
+from fastvec._support.threads import for_each
 from fastvec._support.warmth import wants_kernels
 from fastvec.vectors import plain_search
 from fastvec.vectors.norms import unit
