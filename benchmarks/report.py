@@ -12,15 +12,16 @@ from pathlib import Path
 from gensim.test.utils import datapath
 
 from benchmarks import (
+    calls,
     cores,
     counts,
+    neighbours,
     other_inputs,
     other_trainers,
     phrases,
     recipe,
     scale,
     startup,
-    vectors,
     word2vec,
 )
 from benchmarks.shared import Setup
@@ -38,11 +39,12 @@ USUAL: dict[str, Callable[[Setup], Table]] = {
     "softmax": other_trainers.softmax,
     "counts": counts.measure,
     "startup": startup.measure,
-    "vectors": vectors.measure,
+    "calls": calls.measure,
 }
 JOBS = USUAL | {
     "word2vec-300": partial(word2vec.against_gensim, vector_size=300),
     "recipe-short": partial(recipe.measure, epochs=(5,)),
+    "neighbours": neighbours.measure,
     "subwords": other_inputs.subwords,
     "documents": other_inputs.documents,
     "workers": word2vec.many_workers,
@@ -108,7 +110,7 @@ def main() -> None:
         setup = Setup(str(plain), arguments.sets, rounds, arguments.documents)
         for job in arguments.jobs:
             table = JOBS[job](setup)
-            publish(job if job in ("vectors", "documents") else f"{job} on {name}", table)
+            publish(job if job == "documents" else f"{job} on {name}", table)
             if job == "recipe":
                 recipe.draw(table, name, PAGE.parent / "images" / f"quality-{name}.png")
 

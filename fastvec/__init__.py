@@ -1,4 +1,4 @@
-"""Word vectors at full speed. Names load on first use, so that queries never wait for Numba."""
+"""Word vectors at full speed. Names load on first use, so that importing it costs nothing."""
 
 import sys
 from typing import TYPE_CHECKING

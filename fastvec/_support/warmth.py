@@ -1,14 +1,26 @@
-"""When a query is worth loading Numba for. Until then, a kernel's NumPy twin answers."""
+"""Whether a query is worth loading Numba for. If not, its kernel's NumPy twin answers.
 
-import sys
+The two round differently, so a program does not change from one to the other as it goes.
+"""
 
-# Loading Numba takes a third of a second, and NumPy needs less for so few steps of such a size.
-_FIRST_STEPS, _MOST_ITEMS = 4, 64
-_steps = 0
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+_FEW_ITEMS = 64  # NumPy answers for so many queries or words in less time than Numba takes to load.
+_is_brief = ContextVar("is_brief", default=False)
+
+
+@contextlib.contextmanager
+def brief_process() -> Iterator[None]:
+    """A context for a process that ends after a few queries, as the command does."""
+    token = _is_brief.set(True)
+    try:
+        yield
+    finally:
+        _is_brief.reset(token)
 
 
 def wants_kernels(items: int) -> bool:
-    """Whether to use kernels for one step of a query, on so many queries or words."""
-    global _steps
-    _steps += items > 0
-    return _steps > _FIRST_STEPS or items > _MOST_ITEMS or "numba" in sys.modules
+    """Whether to use kernels for so many queries or words."""
+    return items > _FEW_ITEMS or not _is_brief.get()

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from fastvec import __version__
+from fastvec._support.warmth import brief_process
 from fastvec.cli import compare, convert, evaluate, info, plot, queries, train
 from fastvec.cli.output import printable
 from fastvec.cli.spelling import with_suggestions
@@ -53,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line `argv`, or that of the process, and return the exit status."""
     arguments = build_parser().parse_args(argv)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), brief_process():
             warnings.showwarning = complain
             arguments.run(arguments)
         sys.stdout.flush()

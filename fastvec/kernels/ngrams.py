@@ -26,7 +26,7 @@ def hash_ngrams(
                 continue
             state, characters, at = _FNV_BASIS, 0, first
             while at < end and characters < max_n:
-                state = (state ^ np.int8(text[at])) * _FNV_PRIME & 0xFFFFFFFF
+                state = (state ^ int(np.int8(text[at]))) * _FNV_PRIME & 0xFFFFFFFF
                 at += 1
                 if at == end or text[at] & 0xC0 != 0x80:
                     characters += 1

@@ -34,6 +34,7 @@ from fastvec.kernels.simd import (
 ROW_TYPES = (np.float32, np.float16) if converts_halves() else (np.float32,)
 
 _LANES = 8  # A scan waits for memory, so wider registers gain nothing.
+_BLOCK_ROWS = 16  # So many of each quarter stay in the cache while several queries scan them.
 _COMPARED = 32  # So many scores are compared with their floors at once.
 # Outside this range, float32 may have lost a row's squares, so the row is summed again in float64.
 _LEAST_SQUARES, _MOST_SQUARES = 1e-30, 1e30
@@ -60,8 +61,10 @@ def _four_sums(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             return builder.fadd(*(emit_shuffle(builder, x, y, each) for each in (left, right)))
 
         w, x, y, z = (builder.extract_value(each, 0) for each in args)
-        pairs = [0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15]
-        halves = added(added(w, x, *pairs), added(y, z, *pairs), *pairs)
+        # These shuffles are cheaper than x86's horizontal add, which LLVM would make of others.
+        singles = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
+        pairs = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
+        halves = added(added(w, x, *singles), added(y, z, *singles), *pairs)
         return cgutils.pack_array(builder, [added(halves, halves, [0, 1, 2, 3], [4, 5, 6, 7])])
 
     return Floats(4, 4)(a, b, c, d), emit
@@ -132,52 +135,61 @@ def _wide_cosine(row: Address, direction: np.ndarray, is_half: bool) -> float:
     return dot / _wide_length(row, len(direction), is_half)
 
 
+@inline
+def _sums(a: Address, gaps: tuple[int, int, int], at: Address, size: int, is_half: bool) -> Any:
+    """For the row `a` and three more, so many bytes after it: their dot products and squares."""
+    like, last = zeros(_LANES, _LANES), size - _LANES
+    b, c, d = a + gaps[0], a + gaps[1], a + gaps[2]
+    if last < 0:  # The caller takes zero squares as a sign to sum the rows in float64.
+        return zeros(4, 4), zeros(4, 4)
+    q, mask = load(at + 4 * last, like), _tail_mask(size)
+    w, x = _read(a, last, like, is_half) * mask, _read(b, last, like, is_half) * mask
+    y, z = _read(c, last, like, is_half) * mask, _read(d, last, like, is_half) * mask
+    qa, qb, qc, qd, aa, bb, cc, dd = q * w, q * x, q * y, q * z, w * w, x * x, y * y, z * z
+    column = 0
+    while column < last:
+        q = load(at + 4 * column, like)
+        w, x = _read(a, column, like, is_half), _read(b, column, like, is_half)
+        y, z = _read(c, column, like, is_half), _read(d, column, like, is_half)
+        qa, qb, qc, qd = fma(q, w, qa), fma(q, x, qb), fma(q, y, qc), fma(q, z, qd)
+        aa, bb, cc, dd = fma(w, w, aa), fma(x, x, bb), fma(y, y, cc), fma(z, z, dd)
+        column += _LANES
+    return _four_sums(qa, qb, qc, qd), _four_sums(aa, bb, cc, dd)
+
+
 @cache
 def _scanner(is_half: bool) -> Callable[..., bool]:
     def scan_rows(
         rows: np.ndarray, directions: np.ndarray, scores: np.ndarray, start: int, stop: int
     ) -> bool:
-        size, like = rows.shape[1], zeros(_LANES, _LANES)
-        mask, last, is_finite = _tail_mask(size), size - _LANES, True
         # Four rows at a time hide the latency of their sums. They come from the four quarters of
-        # the span, since a CPU fetches ahead best along streams that it reads in order.
-        quarter = (stop - start + 3) // 4
-        for i in range(start, start + quarter):
-            j, k = minimum(i + quarter, stop - 1), minimum(i + 2 * quarter, stop - 1)
-            m = minimum(i + 3 * quarter, stop - 1)
-            a, b, c, d = address(rows, i), address(rows, j), address(rows, k), address(rows, m)
+        # the span, which may overlap, since a CPU fetches ahead best along streams read in order.
+        quarter, step, is_finite = (stop - start + 3) // 4, rows.strides[0], True
+        m = stop - start - quarter
+        j, k = minimum(quarter, m), minimum(2 * quarter, m)
+        for first in range(start, start + quarter, _BLOCK_ROWS):
             for query in range(len(directions)):
-                at = address(directions, query)
-                qa = qb = qc = qd = aa = bb = cc = dd = like
-                if last >= 0:
-                    for column in range(0, last, _LANES):
-                        q = load(at + 4 * column, like)
-                        w, x = _read(a, column, like, is_half), _read(b, column, like, is_half)
-                        y, z = _read(c, column, like, is_half), _read(d, column, like, is_half)
-                        qa, qb, qc, qd = fma(q, w, qa), fma(q, x, qb), fma(q, y, qc), fma(q, z, qd)
-                        aa, bb, cc, dd = fma(w, w, aa), fma(x, x, bb), fma(y, y, cc), fma(z, z, dd)
-                    q = load(at + 4 * last, like)
-                    w, x = (
-                        _read(a, last, like, is_half) * mask,
-                        _read(b, last, like, is_half) * mask,
+                at, line = address(directions, query), address(scores, query)
+                for i in range(first, minimum(first + _BLOCK_ROWS, start + quarter)):
+                    gaps = j * step, k * step, m * step
+                    dots, squares = _sums(address(rows, i), gaps, at, rows.shape[1], is_half)
+                    found, one, place = dots / _root(squares), zeros(1, 1), line + 4 * i
+                    store(place, one + lane(found, 0))
+                    store(place + 4 * j, one + lane(found, 1))
+                    store(place + 4 * k, one + lane(found, 2))
+                    store(place + 4 * m, one + lane(found, 3))
+                    usual = _reaching(squares, _LEAST_SQUARES) & _reaching(
+                        0 - squares, -_MOST_SQUARES
                     )
-                    y, z = (
-                        _read(c, last, like, is_half) * mask,
-                        _read(d, last, like, is_half) * mask,
-                    )
-                    qa, qb, qc, qd = fma(q, w, qa), fma(q, x, qb), fma(q, y, qc), fma(q, z, qd)
-                    aa, bb, cc, dd = fma(w, w, aa), fma(x, x, bb), fma(y, y, cc), fma(z, z, dd)
-                squares = _four_sums(aa, bb, cc, dd)
-                found = _four_sums(qa, qb, qc, qd) / _root(squares)
-                scores[query, i], scores[query, j] = lane(found, 0), lane(found, 1)
-                scores[query, k], scores[query, m] = lane(found, 2), lane(found, 3)
-                usual = _reaching(squares, _LEAST_SQUARES) & _reaching(0 - squares, -_MOST_SQUARES)
-                if unlikely(usual != 0b1111):
-                    for part in range(4):
-                        if not usual >> part & 1:
-                            row = minimum(i + part * quarter, stop - 1)
-                            cosine = _wide_cosine(address(rows, row), directions[query], is_half)
-                            scores[query, row], is_finite = cosine, is_finite & (cosine < np.inf)
+                    if unlikely(usual != 0b1111):
+                        for part in range(4):
+                            if not usual >> part & 1:
+                                row = i + minimum(part * quarter, m)
+                                cosine = _wide_cosine(
+                                    address(rows, row), directions[query], is_half
+                                )
+                                scores[query, row] = cosine
+                                is_finite &= cosine < np.inf
         return is_finite
 
     return kernel(scan_rows)

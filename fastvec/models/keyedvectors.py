@@ -1,4 +1,4 @@
-"""The names of `gensim.models.keyedvectors`. Nothing here needs Numba."""
+"""The names of `gensim.models.keyedvectors`."""
 
 from fastvec.vectors import FastTextKeyedVectors, KeyedVectors
 

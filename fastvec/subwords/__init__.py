@@ -1,1 +1,1 @@
-"""Character n-grams and their rows, on plain arrays. Nothing here needs Numba."""
+"""Character n-grams and their rows, on plain arrays."""

@@ -114,7 +114,7 @@ class NgramTable(NamedTuple):
         starts, rows = ngram_rows
         table, counts = self.vectors, (starts[1:] - starts[:-1]).astype(np.float32)[:, None]
         is_array = isinstance(table, np.ndarray)
-        if is_array and table.dtype == np.float32 and wants_kernels(0):
+        if is_array and table.dtype == np.float32 and wants_kernels(len(counts)):
             import fastvec.kernels.ngrams as kernels
 
             sums = np.zeros((len(counts), table.shape[1]), np.float32)

@@ -1,4 +1,4 @@
-"""Vectors by key: lookup, queries, files, evaluation and plots. Nothing here needs Numba."""
+"""Vectors by key: lookup, queries, files, evaluation and plots."""
 
 from fastvec.vectors.keyed_vectors import KeyedVectors
 from fastvec.vectors.subwords import FastTextKeyedVectors

@@ -87,12 +87,12 @@ def _rows_of(wv: VectorTable, keys: list[Key]) -> list[int]:
     """Unknown keys are skipped."""
     find, found = wv.key_to_index.get, []
     for key in keys:
-        if (row := find(key)) is None and (row := wv.get_index(key, -1)) < 0:
-            # To skip item 5 where the key is "5" would be a wrong answer, not a lenient one.
-            if not isinstance(key, str) and str(key) in wv.key_to_index and not is_missing(key):
-                raise UnknownKeyError(key, wv.key_to_index)
-        else:
+        row = find(key, -1)
+        if row >= 0 or (row := wv.get_index(key, -1)) >= 0:
             found.append(row)
+        elif not isinstance(key, str) and str(key) in wv.key_to_index and not is_missing(key):
+            # To skip item 5 where the key is "5" would be a wrong answer, not a lenient one.
+            raise UnknownKeyError(key, wv.key_to_index)
     return found
 
 

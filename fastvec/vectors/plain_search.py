@@ -1,4 +1,4 @@
-"""The NumPy twin of `kernels/search.py`. It also serves float64, and a process's first searches."""
+"""The NumPy twin of `kernels/search.py`. It also serves float64, and the short commands."""
 
 import numpy as np
 

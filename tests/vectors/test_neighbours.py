@@ -139,14 +139,3 @@ def test_a_data_frames_lists_may_be_missing():
 def test_bad_arguments_name_their_cause(arguments, error, cause):
     with pytest.raises(error, match=cause):
         KeyedVectors.from_arrays(["0", "1"], np.ones((2, 9))).neighbours(**arguments)
-
-
-def test_only_a_process_that_goes_on_searching_loads_numba(python):
-    code = """
-        import sys, numpy as np, fastvec
-        wv = fastvec.KeyedVectors.from_arrays("abc", np.eye(3, dtype=np.float32))
-        for _ in range(9):
-            wv.most_similar("a")
-            print("numba" in sys.modules)
-    """
-    assert python(code).split()[::8] == ["False", "True"]
