@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from benchmarks.shared import VARIANTS, Setup, peak_memory, warm_up
 from benchmarks.timing import THREADS, Table, in_new_process, take_turns
 from fastvec import Corpus, Word2Vec
-from fastvec.training.lanes import round_bounds
+from fastvec.training.replicas import round_bounds
 from fastvec.training.schedule import Run
 
 

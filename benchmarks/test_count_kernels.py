@@ -42,16 +42,16 @@ def jobs():
             "score_rows": (lambda: ppmi(counts, workers=1), lambda: twin.sparse_ppmi(counts)),
             "multiply_rows": (
                 lambda: operator.multiply(whole, panel, out),
-                lambda: twin.multiply(matrix, panel),
+                lambda: matrix @ panel,
             ),
-            "scatter_rows": (operator.transposed, lambda: twin.transpose(matrix)),
+            "scatter_rows": (operator.transposed, lambda: matrix.T.tocsr()),
             "add_overlaps": (
                 lambda: overlaps(panels, whole, panel),
-                lambda: twin.overlaps(basis, panel),
+                lambda: basis.T @ panel,
             ),
             "add_combination": (
                 lambda: accumulate(panels, whole, factors, out),
-                lambda: twin.combination(basis, factors),
+                lambda: basis @ factors,
             ),
         }
 

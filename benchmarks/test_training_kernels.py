@@ -16,22 +16,11 @@ from fastvec import Corpus, ptb
 from fastvec.kernels.draws import draw_chunk
 from fastvec.kernels.glove import Blocks, Cells, glove_kernel
 from fastvec.kernels.layout import Layout, padded_zeros, whole_lines
-from fastvec.kernels.merge import Copies, Replicas, merge_part
+from fastvec.kernels.merge import Copies, CopyList, merge_part
 from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import train_chunks
 from fastvec.models.matrices import randomize
-from fastvec.reference import (
-    doc2vec,
-    fasttext,
-    glove,
-    huffman,
-    merge,
-    objectives,
-    softmax,
-    tokenizer,
-    word2vec,
-)
-from fastvec.reference import draws as draws_twin
+from fastvec.reference import doc2vec, fasttext, glove, huffman, objectives, tokenizer, word2vec
 from fastvec.settings import Doc2VecSettings
 from fastvec.training.curvature import Curvature, new_damping
 from fastvec.training.inputs import DocumentInput, SubwordInput, WordInput
@@ -42,6 +31,8 @@ from fastvec.training.schedule import Run
 from fastvec.training.softmax import Softmax, predictions
 from fastvec.training.tables import Table
 from fastvec.training.tree import Tree
+from tests.twins import draws as draws_twin
+from tests.twins import merge, softmax
 
 RANDOM, SIZE, RATE = np.random.default_rng(0), 100, 0.025
 RUN, TOKENS = Run(1, RATE, RATE, 1, ""), 4000
@@ -103,15 +94,18 @@ def sgd(corpus, method, learns=True, **given):
         predict = partial(objectives.negative_sampling, y, noise, settings.negative)
     tables[objective.table] = Table(y)
     plan = Plan(settings, sampling, [input], [objective], corpus.total_words / len(corpus), RATE)
-    places, job = list(centres(examples.windows(0, TOKENS, RUN.key()))), plan.new_job(examples, RUN)
+    places, queue = (
+        list(centres(examples.windows(0, TOKENS, RUN.key()))),
+        plan.new_queue(examples, RUN),
+    )
     worker = plan.new_worker(
-        examples, job, {name: each.rows() for name, each in tables.items()}, learns
+        examples, queue, {name: each.rows() for name, each in tables.items()}, learns
     )
 
     def ours():
-        assign(job, RUN, len(examples), 0, TOKENS)
+        assign(queue, RUN, len(examples), 0, TOKENS)
         train_chunks(worker, TOKENS)
-        assert not job.has_diverged
+        assert not queue.has_diverged
 
     def twin():
         for document, sentence, place, reach in places:
@@ -195,7 +189,7 @@ def glove_cells(corpus):
 
 
 def merging(corpus):
-    """One lane's changes to every row: damp them, and add them."""
+    """One replica's changes to every row: damp them, and add them."""
     visits = np.float32(prepare(corpus)[0].sampling.kept * 1e3)
     shared, rows = random_rows(len(visits)), np.arange(len(visits), dtype=np.int32)
     curvature, changes = Curvature.of(shared[:300]), random_rows(len(rows), whole_lines(SIZE))
@@ -205,7 +199,7 @@ def merging(corpus):
 
     def ours():
         copies.counts[0] = len(rows)
-        merge_part(Replicas(copies=[copies]), 0, 1.0, 2.0)
+        merge_part(CopyList(copies=[copies]), 0, 1.0, 2.0)
 
     def twin():
         shared[rows] += merge.damp(changes[:, :SIZE], visits, *curvature, 2)
@@ -255,8 +249,8 @@ def corpus():
 
 
 @pytest.mark.parametrize("side", [0, 1], ids=["kernel", "twin"])
-@pytest.mark.parametrize("job", JOBS)
-def test_training_kernel(benchmark, corpus, job, side):
-    benchmark.group = job
+@pytest.mark.parametrize("queue", JOBS)
+def test_training_kernel(benchmark, corpus, queue, side):
+    benchmark.group = queue
     with threadpool_limits(1, "blas"):
-        benchmark.pedantic(JOBS[job](corpus)[side], rounds=5, warmup_rounds=1)
+        benchmark.pedantic(JOBS[queue](corpus)[side], rounds=5, warmup_rounds=1)

@@ -13,18 +13,19 @@ from fastvec.kernels.layout import Layout, aligned_zeros, whole_lines
 from fastvec.kernels.objectives import TOP_LEVELS
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tile import QUAD, Pace
-from fastvec.kernels.worker import Job, train_chunks
-from fastvec.reference import doc2vec, draws, fasttext, objectives, tile, tile_objectives, word2vec
+from fastvec.kernels.worker import ChunkQueue, train_chunks
+from fastvec.reference import doc2vec, fasttext, objectives, word2vec
 from fastvec.reference.huffman import huffman_paths
 from fastvec.settings import Doc2VecSettings
 from fastvec.training.curvature import new_damping
 from fastvec.training.inputs import DocumentInput, SubwordInput, WordInput
-from fastvec.training.lanes import PrivateTable
 from fastvec.training.objectives import Form, HierarchicalSoftmax, NegativeSampling
 from fastvec.training.plan import Plan, collect
+from fastvec.training.replicas import PrivateTable
 from fastvec.training.sampling import Sampling
 from fastvec.training.tables import FROZEN, UNLOCKED, Table
 from fastvec.training.tree import Tree
+from tests.twins import draws, tile, tile_objectives
 
 GUARD = 7.5
 CONCATENATED_WINDOW, CONCATENATED_TAGS = 2, 2
@@ -253,9 +254,9 @@ def named(tables):
 
 
 def train_chunk(worker, begin, end, key, rate):
-    job = worker.job
-    job.cursor[0], job.end, job.key, job.batch = begin, end, key, 1
-    job.rate = job.floor = rate
+    queue = worker.queue
+    queue.cursor[0], queue.end, queue.key, queue.batch = begin, end, key, 1
+    queue.rate = queue.floor = rate
     assert not train_chunks(worker, end)
     return collect([worker])
 
@@ -275,8 +276,8 @@ def by_kernel(problem, spacing="unpadded", private=False, with_loss=True):
     pacing.form, pacing.paces = case.form, [problem.pace]
     pacing.objective.dense_reach = problem.dense_reach
     with case.layouts():
-        job = Job(cursor=Room(1), chunk=end - begin)
-        worker = plan.new_worker(examples, job, named(rows), case.learns)
+        queue = ChunkQueue(cursor=Room(1), chunk=end - begin)
+        worker = plan.new_worker(examples, queue, named(rows), case.learns)
     worker.methods[0].work.with_loss = with_loss
     tally = train_chunk(worker, begin, end, problem.key, problem.rate)
 
@@ -286,7 +287,7 @@ def by_kernel(problem, spacing="unpadded", private=False, with_loss=True):
         assert not table.copies.private[:, matrix.shape[1] :].any()
         matrix[:] = table.read(np.arange(len(matrix)))
     trained = Trained(np.vstack(found[:2]), found[2], tally.loss, tally.predictions)
-    if job.has_diverged:
+    if queue.has_diverged:
         raise Diverged(trained)
     return trained
 

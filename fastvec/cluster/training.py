@@ -1,8 +1,8 @@
-"""Lanes on the workers of a Dask cluster.
+"""Training on a Dask cluster, where each worker holds a shard and a replica of the model.
 
-Each worker holds a shard and a replica of the model. In a round it trains a stretch of its shard,
-and deals the rows that it changed out by number. Each worker merges its share, and all add every
-share to their replica. No task changes its inputs, so Dask can redo whatever a dead worker held.
+In a round, a worker trains its replica on part of its shard. The changed rows are dealt out among
+the workers by row number, each worker merges its share, and all add every merged share to their
+replica. No task changes its inputs, so Dask can redo whatever a dead worker held.
 """
 
 import operator
@@ -12,14 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.cluster.shards import ShardedCorpus
 from fastvec.corpus import Corpus
 from fastvec.kernels.layout import padded_zeros
-from fastvec.kernels.merge import Copies, Replicas, merge_part
+from fastvec.kernels.merge import Copies, CopyList, merge_part
 from fastvec.kernels.structs import Room
 from fastvec.training.curvature import Curvature, Curvatures, new_damping
 from fastvec.training.examples import NoPairError, has_example
-from fastvec.training.lanes import round_bounds
 from fastvec.training.plan import Plan
+from fastvec.training.replicas import round_bounds
 from fastvec.training.schedule import Report, Run, Tally
 from fastvec.training.tables import Table, Tables
 from fastvec.training.threads import Threads
@@ -42,24 +43,24 @@ def _train(
     plan: Plan,
     shard: Corpus,
     rows: np.ndarray,
-    replica: Tables,
+    model: Tables,
     round: Round,
-    lane: int,
+    replica: int,
     threads: int,
     measure: bool,
 ) -> dict[Any, Any]:
-    # Threads need a table of their own, from which to copy hot rows, so the lane takes every row.
-    own = {name: Table(_padded(table.matrix), table.locks) for name, table in replica.items()}
+    # Dask's inputs must not change, so the threads train a full copy of the model.
+    own = {name: Table(_padded(table.matrix), table.locks) for name, table in model.items()}
     examples, run = plan.examples(shard, rows), round.run
-    begin, end = (int(fraction * len(examples)) for fraction in (round.start, round.stop))
-    tally = Threads(plan, examples, run, threads).train(own, run, begin, end, int, lane)
+    back_end = Threads(plan, examples, run, threads)
+    tally = back_end.epoch(own, run, lambda _: None, (round.start, round.stop), replica)
     result: dict[Any, Any] = {"tally": tally} | {share: {} for share in range(round.shards)}
     if measure:
         exposure = run.exposure(round.start, round.stop) * len(examples)
-        found = Curvatures(plan, True).measure(own)
+        found = Curvatures(plan, for_replicas=True).measure(own)
         result["curvatures"] = {name: each.times(exposure) for name, each in found.items()}
     for name, table in own.items():
-        table.matrix -= replica[name].matrix
+        table.matrix -= model[name].matrix
         changed = np.flatnonzero(table.matrix.any(axis=1)).astype(np.int32)
         for share in range(round.shards):
             dealt = changed[changed % round.shards == share]
@@ -74,7 +75,7 @@ def _padded(matrix: np.ndarray) -> np.ndarray:
 
 
 def _merge(
-    plan: Plan, shares: list[Changes], curvatures: dict[str, Curvature], lanes: int
+    plan: Plan, shares: list[Changes], curvatures: dict[str, Curvature], replicas: int
 ) -> Changes:
     merged = {}
     for name, (_, first) in shares[0].items():
@@ -91,13 +92,13 @@ def _merge(
                 counts=np.full(1, len(changed), np.int64),
                 damping=damping,
             )
-            merge_part(Replicas(copies=[copies]), 0, 1.0, float(lanes))
+            merge_part(CopyList(copies=[copies]), 0, 1.0, float(replicas))
         merged[name] = rows, total
     return merged
 
 
-def _advance(replica: Tables, merged: list[Changes]) -> Tables:
-    advanced = {name: Table(table.matrix.copy(), table.locks) for name, table in replica.items()}
+def _advance(model: Tables, merged: list[Changes]) -> Tables:
+    advanced = {name: Table(table.matrix.copy(), table.locks) for name, table in model.items()}
     for share in merged:
         for name, (rows, changes) in share.items():
             advanced[name].matrix[rows] += changes
@@ -107,24 +108,26 @@ def _advance(replica: Tables, merged: list[Changes]) -> Tables:
 class Cluster:
     """Trains epochs on a `ShardedCorpus`. The client holds the model between epochs."""
 
-    def __init__(self, plan: Plan, corpus: Any, rows: np.ndarray) -> None:
+    def __init__(self, plan: Plan, corpus: ShardedCorpus, rows: np.ndarray) -> None:
+        if plan.settings.softmax:
+            raise ValueError("a cluster trains with the negative or the hierarchical loss")
         self._plan, self._all_rows = plan, rows
         self._deal(corpus)
 
-    def _deal(self, corpus: Any) -> None:
+    def _deal(self, corpus: ShardedCorpus) -> None:
         plan, rows, self._corpus, self._on = self._plan, self._all_rows, corpus, corpus.placement
-        self._lanes = range(len(corpus.shards))
+        self._replicas = range(len(corpus.shards))
         self._sent_plan = self._on.send(0, plan)
-        self._rows = [self._on.send(k, rows[corpus.numberings[k]]) for k in self._lanes]
+        self._rows = [self._on.send(k, rows[corpus.numberings[k]]) for k in self._replicas]
         pairs = [
             self._on.submit(k, has_example, corpus.shards[k], self._rows[k], True)
-            for k in self._lanes
+            for k in self._replicas
         ]
         if not any(pair.result() for pair in pairs):
             raise NoPairError
-        # Shards of unequal size overlap less than their number suggests.
+        # Small shards change the rows less, so they count as less than a replica each.
         self._largest = int(np.argmax(corpus.sizes))
-        self._effective_lanes = round(corpus.total_words / max(corpus.sizes))
+        self._effective_replicas = round(corpus.total_words / max(corpus.sizes))
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         if (
@@ -134,41 +137,41 @@ class Cluster:
             self._deal(wider)  # Workers have joined.
         on, tokens, total = self._on, self._corpus.total_words, Tally()
         start = on.send(0, tables)
-        replicas = [on.submit(k, _advance, start, []) for k in self._lanes]
+        models = [on.submit(k, _advance, start, []) for k in self._replicas]
         bounds = round_bounds(
             run,
             tokens,
             len(self._plan.sampling.counts),
-            self._effective_lanes,
+            self._effective_replicas,
             self._threads(self._largest),
         )
         pending: deque[tuple[list[Any], int]] = deque()
         for begin, end in bounds:
             on.refresh()
-            replicas, tallies = self._submit_round(replicas, Round(run, begin, end, len(replicas)))
+            models, tallies = self._submit_round(models, Round(run, begin, end, len(models)))
             pending.append((tallies, round(end * tokens) - round(begin * tokens)))
             while len(pending) > (0 if end == bounds[-1][1] else _ROUNDS_AHEAD):
                 tallies, done = pending.popleft()
                 for tally in tallies:
                     total = total.plus(tally.result())
                 report(done)
-        for name, table in replicas[0].result().items():
+        for name, table in models[0].result().items():
             tables[name].matrix[:] = table.matrix
         return total
 
-    def _threads(self, lane: int) -> int:
+    def _threads(self, replica: int) -> int:
         settings = self._plan.settings
-        return 1 if settings.deterministic else settings.workers or self._on.threads(lane)
+        return 1 if settings.deterministic else settings.workers or self._on.threads(replica)
 
-    def _submit_round(self, replicas: list[Any], round: Round) -> tuple[list[Any], list[Any]]:
+    def _submit_round(self, models: list[Any], round: Round) -> tuple[list[Any], list[Any]]:
         on, plan = self._on, self._sent_plan
         results = []
         for k, shard in enumerate(self._corpus.shards):
-            given = plan, shard, self._rows[k], replicas[k], round, k, self._threads(k)
+            given = plan, shard, self._rows[k], models[k], round, k, self._threads(k)
             results.append(on.submit(k, _train, *given, k == self._largest))
 
-        def part(lane: int, name: Any) -> Any:
-            return on.submit(lane, operator.getitem, results[lane], name)
+        def part(replica: int, name: Any) -> Any:
+            return on.submit(replica, operator.getitem, results[replica], name)
 
         curvatures = part(self._largest, "curvatures")
         merged = [
@@ -176,11 +179,11 @@ class Cluster:
                 share,
                 _merge,
                 plan,
-                [part(k, share) for k in self._lanes],
+                [part(k, share) for k in self._replicas],
                 curvatures,
-                self._effective_lanes,
+                self._effective_replicas,
             )
-            for share in self._lanes
+            for share in self._replicas
         ]
-        advanced = [on.submit(k, _advance, replicas[k], merged) for k in self._lanes]
-        return advanced, [part(k, "tally") for k in self._lanes]
+        advanced = [on.submit(k, _advance, models[k], merged) for k in self._replicas]
+        return advanced, [part(k, "tally") for k in self._replicas]

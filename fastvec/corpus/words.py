@@ -3,15 +3,15 @@
 import numpy as np
 
 from fastvec.kernels.structs import Room
-from fastvec.kernels.tokenizer import BATCH, KINDS, PADDING, Tokens, WordTable, find_tokens, scan
+from fastvec.kernels.tokenizer import BATCH, KINDS, PADDING, Tokens, WordIndex, find_tokens, scan
 from fastvec.text import separate_words
 
 _FEWEST_WORDS, _MOST_FIRST_WORDS = 1 << 8, 1 << 16
 
 
-def _empty_table(words: int, letters: int) -> WordTable:
+def _empty_table(words: int, letters: int) -> WordIndex:
     slots = Room(4 << (words - 1).bit_length())
-    return WordTable(slots=slots, spellings=np.empty(letters, np.uint8), starts=Room(words + 1))
+    return WordIndex(slots=slots, spellings=np.empty(letters, np.uint8), starts=Room(words + 1))
 
 
 class Words:

@@ -137,7 +137,8 @@ def load_bytes(_: Any, text: Any, begin: Any, end: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         span, first, stop = args
         word, size = ir.IntType(64), builder.sub(stop, first)
-        _emit_address(context, builder, text, span, builder.add(first, word(7)))  # Its check.
+        # This checks the bounds.
+        _emit_address(context, builder, text, span, builder.add(first, word(7)))
         at = builder.bitcast(_emit_address(context, builder, text, span, first), word.as_pointer())
         size = builder.select(builder.icmp_signed("<", size, word(0)), word(0), size)
         some = builder.not_(
@@ -151,7 +152,7 @@ def load_bytes(_: Any, text: Any, begin: Any, end: Any) -> Any:
 
 @intrinsic
 def fetch_and_add(_: Any, at: Any, number: Any) -> Any:
-    """Add to the int64 at an address, in one step that no thread can part. Returns what it was."""
+    """Atomically add to the int64 at an address, and return its old value."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = builder.bitcast(args[0], args[1].type.as_pointer())

@@ -20,7 +20,7 @@ _SKIPPED = (
 
 class LeanCompiler(CompilerBase):
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
-        """With the flag `forceinline`, it makes code that is only linked into its callers."""
+        """With the flag `forceinline`, the code is only linked into its callers."""
         super().__init__(_remembering(typing), target, library, *others)
         kind = _InlinedLibrary if self.state.flags.forceinline else _Library
         self.state.library = kind(target.codegen(), "fastvec")
@@ -56,14 +56,14 @@ _remembering = cache(_Remembering)
 
 
 class _Library(JITCodeLibrary):
-    """It is optimized once, as a whole, and not also function by function."""
+    """A library that is optimized once as a whole, and not also function by function."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
 
 class _InlinedLibrary(_Library):
-    """It is neither optimized nor made into machine code, which nothing would run."""
+    """A library that is neither optimized nor made into machine code, since nothing runs it."""
 
     def _optimize_final_module(self) -> None:
         pass

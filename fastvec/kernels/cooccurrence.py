@@ -11,7 +11,7 @@ from fastvec.kernels.layout import LINE_FLOATS
 from fastvec.kernels.simd import prefetch, zeros
 
 BREAK = -1
-"""Stands between the sentences of a stream, and at both of its ends."""
+"""This marker stands between the sentences of a stream, and at both of its ends."""
 
 _AHEAD = 12
 
@@ -95,7 +95,7 @@ def _add_side(
 
 @inline
 def _sweep(sums: Any, columns: Any, values: Any, cells: int) -> int:
-    """As `_drain`, by a look at every column. It may write one cell past the row's end."""
+    """Do what `_drain` does, by scanning every column. It may write one cell past the row's end."""
     for column in range(len(sums)):
         total, sums[column] = sums[column], 0
         columns[np.uint64(cells)], values[np.uint64(cells)] = column, total

@@ -1,5 +1,8 @@
-"""Eight dot products at once. It is one intrinsic, which fixes the order of its loads: left to
-itself, LLVM makes them all first and runs out of registers."""
+"""Eight dot products at once.
+
+One intrinsic fixes the order of the loads. Otherwise LLVM makes them all first, and runs out of
+registers.
+"""
 
 from typing import Any
 
@@ -14,8 +17,8 @@ _UNROLLED_REGISTERS = 20
 
 
 @intrinsic
-def dot_table(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
-    """An octet: each row of the tuple `ys` in turn with each of `xs`, and then zeros.
+def dot_all(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
+    """The dot product of each row of `ys` in turn with each of `xs`, padded to an octet.
 
     `rows_of` is their `Layout`.
     """
@@ -26,7 +29,7 @@ def dot_table(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
 
 @intrinsic
 def dot_own(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
-    """An octet: each of four `xs` with its own row of `ys`, and then each with the fifth."""
+    """The dot products of four `xs` with their own rows of `ys`, and then with the fifth row."""
     return _dots(xs, ys, rows_of, [(x % 4, len(xs) + min(x, 4)) for x in range(8)])
 
 

@@ -27,21 +27,23 @@ class Text(Struct):
     ids: Int32s
     offsets: Int64s
     choices: UInt32s  # For each corpus word: its row, and its chance in 2**31 to survive.
-    margin: int  # A sentence that runs past the chunk lends so many survivors as contexts.
-    is_set: bool  # Whether a sentence is a set, which goes whole with the chunk where it starts,
-    shuffle: Callable[[], None]  # and is then put in a random order by this routine.
+    target_of: Int32s  # Each input word's target. It is empty if the words are the targets.
+    margin: int  # Up to so many words beyond each end of the chunk serve as contexts.
+    is_set: bool  # A set is not cut: it belongs to the chunk in which it starts.
+    shuffle: Callable[[], None]  # This routine puts each set in a random order.
 
-    restarts: bool  # Whether its noise words start a new sequence, or go on with the last text's.
+    restarts: bool  # Whether this text starts a new sequence of noise words.
 
     # `draw_text` fills these.
-    key: np.uint64  # Of the chunk's other draws.
+    key: np.uint64  # This keys the chunk's other draws.
     count: int  # The number of places.
     first: int  # The places `first:stop` are centres, and the others only contexts.
     stop: int
-    words: Int32s  # The model's row for each place.
+    words: Int32s  # The input word at each place.
+    targets: Int32s  # The target at each place. Without `target_of`, this is the array `words`.
     sentences: Int32s  # Each place's sentence, and three spare entries.
-    bounds: Int32s  # Sentence s has the places `bounds[s]:bounds[s + 1]`,
-    documents: Int64s  # and this number in the corpus.
+    bounds: Int32s  # Sentence s has the places `bounds[s]:bounds[s + 1]`.
+    documents: Int64s  # Each sentence's number in the corpus.
 
 
 @inline
@@ -77,7 +79,7 @@ def _first_after(offsets: Int64s, token: int) -> int:
 
 @inline
 def draw_text(text: Text, begin: int, end: int, key: np.uint64) -> None:
-    """Subsample the tokens `begin:end`. Which of them survive does not depend on the cut."""
+    """Subsample the tokens `begin:end`. A token's fate does not depend on its chunk."""
     ids, offsets, choices, margin = text.ids, text.offsets, text.choices, text.margin
     text.key = random_bits(random_bits(key, begin), 0)
     if text.is_set:
@@ -86,7 +88,7 @@ def draw_text(text: Text, begin: int, end: int, key: np.uint64) -> None:
     at, text.count, text.first, text.stop = begin, 0, 0, 0
     while at < end and not _survives(text, key, at):
         at += 1
-    if at == end:  # So that each chunk of a long run of dropped words need not cross that run.
+    if at == end:  # An empty chunk skips the search for contexts, which could be very long.
         return
     at, sentence = begin, _first_after(offsets, begin) - 1
     while at > offsets[sentence] and text.first < margin:
@@ -99,7 +101,7 @@ def draw_text(text: Text, begin: int, end: int, key: np.uint64) -> None:
         while at < stop and size < most:
             coming = ids[minimum(at + _AHEAD, len(ids) - 1)]
             prefetch(address(choices, 2 * coming), zeros(1, 1), False)
-            # Always written, and overwritten if dropped: a branch here could not be predicted.
+            # Every word is written, and a dropped one is overwritten. This avoids a branch.
             text.words[size], text.sentences[size] = choices[2 * ids[at]], count
             size += _survives(text, key, at)
             at += 1
@@ -110,6 +112,9 @@ def draw_text(text: Text, begin: int, end: int, key: np.uint64) -> None:
     text.bounds[count] = text.count = size
     if text.is_set:
         text.shuffle()
+    if len(text.target_of):
+        for place in range(size):
+            text.targets[place] = text.target_of[text.words[place]]
 
 
 @kernel

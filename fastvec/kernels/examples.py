@@ -24,21 +24,21 @@ class Inputs(Struct):
 
     words: Rows
     ids: Int32s  # The word at place p of the text is row `ids[p]`.
-    sizes: Float32s  # A row's weight in a sum. Later rows share the last.
+    sizes: Float32s  # Each row's weight in a sum. Rows past the end use the last entry.
     totals: Float32s  # Room for the running sum of a tile's sizes.
     average: bool  # Whether a hidden vector is the mean of its inputs, or else their sum.
 
     tags: Rows
     tag_starts: Int64s  # Document d has the rows `tag_ids[tag_starts[d] : tag_starts[d + 1]]`.
     tag_ids: Int32s
-    null_word: int  # With this `window`, it fills a concatenation past its document's ends.
+    null_word: int  # This word pads a concatenated window past its document's ends.
 
     window: int
 
     # A tile of skip-gram reaches so many places to its left and right together.
     both_reaches: int
-    weights: Float32s  # A quad for each place, from `text.margin` before the tile's first centre.
-    dense_reach: int  # Further from the tile, it takes only every other place.
+    weights: Float32s  # It has four weights for each place, from `text.margin` before the tile.
+    dense_reach: int  # Beyond this distance, a tile takes only every other place.
 
 
 @inline
@@ -88,7 +88,7 @@ def list_skipgram(inputs: Inputs, tile: Tile) -> None:
         store(
             address(tile.target_weights, QUAD * count), weights * minimum(in_sentence, is_example)
         )
-        tile.targets[count] = text.words[place]
+        tile.targets[count] = text.targets[place]
         count += 1 - (((place < sparse_before) | (place >= sparse_from)) & (place + coin))
     tile.target_count = count
 
@@ -103,7 +103,7 @@ def list_skipgram_pairs(inputs: Inputs, tile: Tile) -> None:
         sentence, place = text.sentences[centre], centre + distance
         is_inside = text.bounds[sentence] <= place < text.bounds[sentence + 1]
         _add_input(tile, inputs.words, inputs.ids[centre], tile.piece == 0)
-        tile.targets[i] = text.words[place if is_inside else centre]
+        tile.targets[i] = text.targets[place if is_inside else centre]
         tile.target_weights[i] = is_inside
     tile.target_count, tile.pieces = tile.count, 2 * reach
 
@@ -152,8 +152,8 @@ def windows_lister(has_tags: bool, has_sizes: bool) -> Any:
                 size = totals[high] - totals[low] - tile.sizes[centre + i]
             if has_tags:
                 size += np.float32(tile.tag_highs[i] - tile.tag_lows[i])
-            tile.targets[i], tile.target_weights[i] = text.words[first + i], size
-        # As in gensim, each row gets the step of a mean whole, and that of a sum divided.
+            tile.targets[i], tile.target_weights[i] = text.targets[first + i], size
+        # As in gensim, each row of a mean gets the whole step, and each row of a sum 1/n of it.
         sizes = load(address(tile.target_weights, 0), zeros(OCTET, MOST_EXAMPLES))
         present = minimum(sizes, 1)
         store(address(tile.target_weights, 0), present)
@@ -178,7 +178,7 @@ def list_tags(inputs: Inputs, tile: Tile) -> None:
             _add_input(tile, inputs.tags, inputs.tag_ids[begin + tile.piece], is_start)
         else:
             _add_nothing(tile, zero_row(inputs.work))
-        tile.targets[i], tile.target_weights[i] = text.words[tile.first + i], has_tag
+        tile.targets[i], tile.target_weights[i] = text.targets[tile.first + i], has_tag
         tile.pieces = maximum(tile.pieces, end - begin)
     tile.target_count = tile.count
 
@@ -198,5 +198,5 @@ def list_concatenated(inputs: Inputs, tile: Tile) -> None:
             is_inside = text.bounds[sentence] <= place < text.bounds[sentence + 1]
             row = inputs.ids[place] if is_inside else np.int32(inputs.null_word)
             _add_input(tile, inputs.words, row, k == 2 * window - 1)
-        tile.targets[i], tile.target_weights[i] = text.words[centre], 1
+        tile.targets[i], tile.target_weights[i] = text.targets[centre], 1
     tile.target_count = tile.count

@@ -27,7 +27,7 @@ def exp(x: Any) -> Any:
 
 @inline
 def log(x: Any) -> Any:
-    """From the exponent, and a series for the mantissa, to 1 part in 100,000."""
+    """The natural logarithm, from the exponent and a series, to 1 part in 100,000."""
     ratio = (mantissa(x) - 1) / (mantissa(x) + 1)
     square = ratio * ratio
     series = fma(fma(fma(fma(square, 2 / 9, 2 / 7), square, 2 / 5), square, 2 / 3), square, 2)
@@ -38,13 +38,13 @@ def log(x: Any) -> Any:
 def inverse_root(x: Any) -> Any:
     """1 / sqrt(x) by one step of Newton's method, to 1 part in 1,000, with no division."""
     guess = rough_inverse_root(x)
-    # Newton's 1.5 and 0.5 always fall short. These spread the error on both sides.
+    # Newton's constants 1.5 and 0.5 always give too little. These centre the error on zero.
     return guess * fma(x * guess * guess, -0.50044, 1.50132)
 
 
 @inline
 def log2(x: float) -> float:
-    """Of one float64, to ten digits. A loop over it runs in vector lanes, unlike one over C's."""
+    """log2 of one float64, to ten digits. Unlike C's, it lets LLVM vectorize a loop."""
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # From √½ to √2.

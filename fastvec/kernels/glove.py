@@ -37,8 +37,8 @@ class Cells(Struct):
 
     places: Int32s
     targets: Float32s
-    log_unit: Float64  # The logarithms of the count that 1 in the matrix stands for,
-    log_x_max: Float64  # and of the count from which a cell weighs 1.
+    log_unit: Float64  # The logarithm of the count that 1 in the matrix stands for.
+    log_x_max: Float64  # The logarithm of the count from which a cell weighs 1.
     exponent: Float64
 
 
@@ -54,8 +54,8 @@ def cut_band(
 ) -> None:
     """Write the cells of some `words` of a CSR matrix, grouped by the `bands` of their columns.
 
-    `ends` has two more entries than there are bands. It comes as zeros, but for the first cell to
-    write at 0 and 1. Band q then has the cells `ends[q] : ends[q + 1]`.
+    `ends` has two more entries than there are bands. On entry, its first two hold the first cell
+    to write, and the rest are zero. On return, band q has the cells `ends[q] : ends[q + 1]`.
     """
     for word in words:
         for cell in range(indptr[word], indptr[word + 1]):
@@ -74,7 +74,7 @@ def cut_band(
 
 
 class Blocks(Struct):
-    """Runs of cells that share no row, which threads claim. A row is a vector and its bias."""
+    """Blocks of cells that share no row, for threads to claim. A row is a vector and its bias."""
 
     cells: Cells
     words: Matrix
@@ -83,10 +83,10 @@ class Blocks(Struct):
     context_squares: Matrix
     rate: float
 
-    claimed: Int64s  # The number of runs that threads have taken.
+    claimed: Int64s  # The number of blocks that threads have taken.
     begins: Int64s
     ends: Int64s
-    losses: Float64s  # For each run, half its weighted sum of squared errors, or -1 at divergence.
+    losses: Float64s  # Half of each block's weighted squared error, or -1 at divergence.
 
 
 @inline
@@ -138,15 +138,15 @@ def _train_cells(blocks: Blocks, begin: int, end: int, layout: Layout, bias_at: 
 
 @cache
 def glove_kernel(layout: Layout) -> Any:
-    """Claim runs of cells and train them, until none is left."""
+    """Claim blocks of cells and train them, until none is left."""
     bias_at = 4 * layout.size
 
     def glove(blocks: Blocks) -> None:
         while True:
-            run = fetch_and_add(address(blocks.claimed, 0), 1)
-            if run >= len(blocks.begins):
+            block = fetch_and_add(address(blocks.claimed, 0), 1)
+            if block >= len(blocks.begins):
                 return
-            begin, end = blocks.begins[run], blocks.ends[run]
-            blocks.losses[run] = _train_cells(blocks, begin, end, layout, bias_at)
+            begin, end = blocks.begins[block], blocks.ends[block]
+            blocks.losses[block] = _train_cells(blocks, begin, end, layout, bias_at)
 
     return kernel(glove)

@@ -42,6 +42,6 @@ def trace_paths(leaves: np.ndarray, nodes: np.ndarray, starts: np.ndarray, out: 
 
 @kernel
 def node_depths(nodes: np.ndarray, depths: np.ndarray) -> None:
-    """A node comes after its parent, and the root, whose depth is 0, is first."""
+    """Fill in each node's depth. The root is first, and a node comes after its parent."""
     for node in range(1, len(nodes)):
         depths[node] = depths[nodes[node] >> 1] + 1

@@ -116,7 +116,10 @@ def _compiling() -> Iterator[None]:
 
 @cache
 def _with_imports(module: Path) -> bytes:
-    """The source of a module and of each that it reaches by imports, or all for a stranger."""
+    """The source of a module and of the kernel modules that it imports, directly or not.
+
+    A module outside this package is taken to import them all.
+    """
     reached = [module] if module in _SOURCES else list(_SOURCES)
     for path in reached:
         words = set(re.findall(r"\w+", b" ".join(_IMPORT.findall(_SOURCES[path])).decode()))

@@ -13,7 +13,7 @@ from fastvec.kernels.structs import Float32s, Int32s, Int64s, Matrix, Struct
 DIRECTIONS = LINE_FLOATS - 1
 
 NEGLIGIBLE = 0.05
-"""A row of whose error all copies together remove less than this share is left undamped."""
+"""A row is not damped if all its copies together remove less than this share of its error."""
 
 ROWS_TOGETHER = 64
 """So many neighbouring rows belong to one part, so two threads seldom write to one cache line."""
@@ -28,10 +28,10 @@ class Damping(Struct):
     The exposure is the sum of the rate over the tokens that the copy has trained on.
     """
 
-    visits: Float32s  # For each row of the table, per token.
-    directions: Matrix  # `DIRECTIONS` unit rows and a zero row, padded with zeros,
-    columns: Matrix  # and their transpose.
-    curvatures: Float32s  # Along each direction, largest first, and then along all others.
+    visits: Float32s  # Each row's visits per token of the corpus.
+    directions: Matrix  # `DIRECTIONS` unit rows and a zero row, padded with zeros.
+    columns: Matrix  # The transpose of `directions`.
+    curvatures: Float32s  # One for each direction, largest first, and one for all others.
 
 
 class Copies(Struct):
@@ -76,14 +76,10 @@ def _damp(change: Address, size: int, damping: Damping, decay: float, copies: fl
     a = b = c = d = line  # Four sums hide the latency of a multiply-add.
     for k in range(0, size, 4):
         x0, x1, x2, x3 = load_quad(change + 4 * k)
-        a, b = (
-            fma(x0, load(address(columns, k), line), a),
-            fma(x1, load(address(columns, k + 1), line), b),
-        )
-        c, d = (
-            fma(x2, load(address(columns, k + 2), line), c),
-            fma(x3, load(address(columns, k + 3), line), d),
-        )
+        a = fma(x0, load(address(columns, k), line), a)
+        b = fma(x1, load(address(columns, k + 1), line), b)
+        c = fma(x2, load(address(columns, k + 2), line), c)
+        d = fma(x3, load(address(columns, k + 3), line), d)
     elsewhere = lane(shares, DIRECTIONS)
     along = ((a + b) + (c + d)) * (shares - elsewhere)
     for offset in range(0, 4 * size, LINE_BYTES):
@@ -96,7 +92,10 @@ def _damp(change: Address, size: int, damping: Damping, decay: float, copies: fl
 
 @inline
 def add_changes(copies: Copies, first: int, stop: int, exposure: float, overlap: float) -> None:
-    """Add the slots `first:stop`, which hold changes, to their rows. So many copies `overlap`."""
+    """Damp the changes in the slots `first:stop`, and add them to their shared rows.
+
+    `overlap` is the number of copies that trained at the same time.
+    """
     damping, size, like = copies.damping, copies.size, zeros(LINE_FLOATS, _FETCHED)
     for slot in range(first, stop):
         prefetch(address(copies.shared, copies.held[minimum(slot + _AHEAD, stop - 1)]), like, True)
@@ -124,18 +123,18 @@ def borrow_row(copies: Copies, row: int) -> None:
     take_copy(copies, slot)
 
 
-class Replicas(Struct):
-    """The copies that several lanes have of one table, or of several, in the order of the lanes."""
+class CopyList(Struct):
+    """The `Copies` of several tables or replicas, in the order in which they merge."""
 
     copies: list[Copies]
 
 
 @kernel
-def subtract_table(replicas: Replicas) -> None:
-    """Turn each copy into its change, for a table that has not moved since it was lent."""
+def copies_to_changes(listed: CopyList) -> None:
+    """Subtract its shared row from each copy. The shared rows must not have moved meanwhile."""
     like = zeros(LINE_FLOATS, _FETCHED)
-    for number in range(len(replicas.copies)):
-        copies = replicas.copies[number]
+    for number in range(len(listed.copies)):
+        copies = listed.copies[number]
         for part in range(len(copies.counts)):
             first = part * copies.room
             stop = first + copies.counts[part]
@@ -147,13 +146,13 @@ def subtract_table(replicas: Replicas) -> None:
 
 
 @kernel
-def merge_part(replicas: Replicas, part: int, exposure: float, lanes: float) -> None:
+def merge_part(listed: CopyList, part: int, exposure: float, replicas: float) -> None:
     """Add one part of every replica's changes to the table, in order, and free their slots."""
-    for number in range(len(replicas.copies)):
-        copies = replicas.copies[number]
+    for number in range(len(listed.copies)):
+        copies = listed.copies[number]
         first = part * copies.room
         stop = first + copies.counts[part]
-        add_changes(copies, first, stop, exposure, lanes)
+        add_changes(copies, first, stop, exposure, replicas)
         for slot in range(first, stop):
             copies.detours[copies.held[slot]] = 0
         copies.counts[part] = 0

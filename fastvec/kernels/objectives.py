@@ -59,8 +59,8 @@ class Noise(Struct):
     stream: int  # Two objectives on one text get different words.
     negatives: int
 
-    start: np.uint64  # The sequence's first point.
-    first: int  # The next tile's first word.
+    start: np.uint64  # The first point of the golden-ratio sequence.
+    first: int  # The position in the sequence of the next tile's first noise word.
     origin: int  # `words[k]` is word `origin + k` of the sequence, and `addresses[k]` its row.
     drawn: int  # The words before this one are drawn.
     words: Int32s
@@ -113,7 +113,7 @@ def _take_noise(noise: Noise, first: int, count: int, is_spread: bool) -> int:
 
 @inline
 def _fill(pairs: Float32s, first: int, count: int, quad: Any) -> None:
-    """Write `count` equal quads from quad `first` on, and up to 15 more, which saves branches."""
+    """Write `count` equal quads from quad `first` on. To save branches, up to 15 more follow."""
     for k in range(first, first + count, LINE_FLOATS):
         for line in range(0, LINE_FLOATS, QUAD):
             store(address(pairs, QUAD * (k + line)), repeated(quad))
@@ -121,7 +121,7 @@ def _fill(pairs: Float32s, first: int, count: int, quad: Any) -> None:
 
 @inline
 def _end_shared(tile: Tile, work: Work, rows: int, quads: int) -> None:
-    """Rows are scored two at a time, and pairs weighed a register at a time."""
+    """Pad the lists with zeros, since the phases read rows in twos and pairs by the register."""
     tile.outputs[rows], line = zero_row(work), zeros(OCTET, LINE_FLOATS)
     store(address(tile.positive, QUAD * quads), line)
     store(address(tile.total, QUAD * quads), line)
@@ -165,7 +165,7 @@ def share_noise(noise: Noise, tile: Tile) -> None:
 
 @inline
 def _end_own(tile: Tile, work: Work, count: int) -> None:
-    """The phases read past the last output, since they score several at a time and fetch ahead."""
+    """Pad the outputs, since the phases score several at a time and prefetch past the last."""
     add_all_cold(tile, address(tile.outputs, 0), minimum(count, OUTPUTS_AHEAD))
     for k in range(count, count + OUTPUTS_AHEAD):
         tile.outputs[k] = zero_row(work)
@@ -227,19 +227,19 @@ def quad_noise(noise: Noise, tile: Tile) -> None:
 
 @inline
 def _fetch_paths(paths: Paths, tile: Tile) -> None:
-    """Ask for where the paths of later words start, and for the paths of nearer ones."""
-    words, last = paths.text.words, paths.text.count - 1
+    """Prefetch the paths of the next targets, and the path offsets of the ones after those."""
+    targets, last = paths.text.targets, paths.text.count - 1
     ahead = tile.first + maximum(tile.count, _PATHS_AHEAD)
     if len(paths.links):  # The tree of a single word has none.
         for place in range(ahead, ahead + tile.count):
-            near, far = words[minimum(place, last)], words[minimum(place + _PATHS_AHEAD, last)]
+            near, far = targets[minimum(place, last)], targets[minimum(place + _PATHS_AHEAD, last)]
             prefetch(address(paths.starts, far), zeros(1, 1), False)
             prefetch(address(paths.links, paths.starts[near]), zeros(LINE_FLOATS, 32), False)
 
 
 @inline
 def _copy_links(paths: Paths, first: int, count: int, at: int) -> None:
-    """Copy to `paths.listed[at:]`. Up to a block past their end is overwritten too."""
+    """Copy links to `paths.listed[at:]`. Up to `LINK_BLOCK` more entries are overwritten."""
     block = zeros(OCTET, LINK_BLOCK)
     if first + count + LINK_BLOCK > len(paths.links):
         for k in range(count):
@@ -251,9 +251,9 @@ def _copy_links(paths: Paths, first: int, count: int, at: int) -> None:
 
 @routine
 def share_paths(paths: Paths, tile: Tile) -> None:
-    """The nodes above all targets. Near the root, a shared one comes once, with their sum.
+    """List the nodes above all targets. Near the root, a shared node is listed only once.
 
-    There a node has the number n of a binary heap: the root is 1, and its branches lead to 2n and
+    Those top nodes are numbered as in a binary heap: the root is 1, and node n leads to 2n and
     2n + 1. Quad n of `arrivals` adds up the weights of the paths that reach it.
     """
     _fetch_paths(paths, tile)

@@ -11,7 +11,7 @@ from fastvec.kernels.simd import fma, load, store, zeros
 
 PANEL = LINE_FLOATS
 _LANES = 8
-_TILE = 128
+_BLOCK_ROWS = 128
 
 
 @kernel
@@ -77,8 +77,8 @@ def add_overlaps(panels: np.ndarray, first: int, rows: np.ndarray, out: np.ndarr
     The basis is `panels` side by side, each of them flattened.
     """
     for k in range(len(panels)):
-        for tile in range(0, len(rows), _TILE):
-            some, at = rows[tile : tile + _TILE], (first + tile) * PANEL
+        for block in range(0, len(rows), _BLOCK_ROWS):
+            some, at = rows[block : block + _BLOCK_ROWS], (first + block) * PANEL
             for column in range(0, PANEL, 4):
                 _add_four(out, k * PANEL + column, panels[k], at + column, 1, PANEL, some)
 

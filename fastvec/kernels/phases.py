@@ -24,7 +24,7 @@ from fastvec.kernels.addresses import (
     load_addresses,
     load_quad,
 )
-from fastvec.kernels.dots import dot_own, dot_table
+from fastvec.kernels.dots import dot_all, dot_own
 from fastvec.kernels.functions import exp, log
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import Layout
@@ -292,7 +292,7 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
                     if has_own:
                         _fetch(work, coming, work.fetches, layout)
                     two = tile.outputs[row + QUAD * own + k], tile.outputs[row + QUAD * own + k + 1]
-                    scores = dot_table(four, two, layout)
+                    scores = dot_all(four, two, layout)
                     store(address(work.steps, quad * pairs + QUAD * (own + k)), scores)
             sizes += _find_steps(
                 work, tile, first * pairs, stop * pairs, True, one_register(layout)
@@ -337,7 +337,7 @@ def own_outputs(layout: Layout, learns: bool) -> Any:
             while i < stop:
                 _fetch(work, coming, 1, layout)
                 rows, end = load_addresses(address(tile.outputs, k)), tile.ends[i + 1]
-                store(address(work.steps, k), dot_table((address(work.hidden, i),), rows, layout))
+                store(address(work.steps, k), dot_all((address(work.hidden, i),), rows, layout))
                 i, k = i + (k + ROWS_AT_ONCE >= end), minimum(k + ROWS_AT_ONCE, end)
             sizes += _find_steps(
                 work, tile, tile.ends[first], tile.ends[stop], False, one_register(layout)

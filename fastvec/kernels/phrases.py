@@ -46,8 +46,8 @@ class Tokens(NamedTuple):
     """A corpus's distinct tokens, by id."""
 
     kinds: np.ndarray  # uint8
-    leading: Paths  # Each as the start of a string.
-    following: Paths  # What each adds to a string.
+    leading: Paths  # The pieces of each token when it starts a string.
+    following: Paths  # The pieces that each token adds to a string.
     heads: np.ndarray  # int32: the node that `leading` reaches, or NO_NODE.
 
 
@@ -123,7 +123,7 @@ def count_strings(
 
     `cursor` is a token's position, its sentence, and the node of the run so far. Pauses at the
     position `stop`, past `most_nodes`, or when a sentence ends with over `most_strings`.
-    Returns the new cursor, and whether the last of these was the reason.
+    Returns the new cursor, and whether it paused for `most_strings`.
     """
     at, sentence, run = cursor
     while sentence < len(offsets) - 1:

@@ -36,7 +36,7 @@ def score_rows(
     new_columns: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Write log2 of each counted cell's odds, where they exceed `floor`. `ends` ends each row.
+    """Write log2 of each cell's odds where they exceed `floor`, and each row's end to `ends`.
 
     `rarities` is one over each context's probability. `counts` is overwritten.
     """

@@ -14,8 +14,8 @@ class Rows(Struct):
     shared: Matrix
     locks: Float32s  # A row's step is scaled by its lock.
     detours: Int64s  # The bytes from a row to its private copy, or 0 if it has none.
-    borrows: bool  # Whether a row gets a copy when it is first used,
-    borrow: Callable[[int], None]  # by this routine.
+    borrows: bool  # Whether a row gets a private copy when it is first used.
+    borrow: Callable[[int], None]  # This routine makes that copy.
 
 
 @inline

@@ -21,7 +21,7 @@ class Method(Struct):
     tile: Tile
     other_tile: Tile
 
-    paces: list[Pace]  # By rising rate. The last serves any higher one.
+    paces: list[Pace]  # They are sorted by rate, and the last serves any higher rate too.
     is_shared: bool  # Whether all four examples of a tile meet all its targets, as in skip-gram.
     least_reach: int  # Each tile draws its window size between these two.
     most_reach: int
@@ -32,7 +32,7 @@ class Method(Struct):
     step: Callable[[Tile, Tile], float]
     scatter: Callable[[Tile, Tile, float], None]
 
-    # If the pace has groups, these two come before and after each.
+    # With subwords, `compose` runs before each group of centres, and `distribute` after it.
     compose: Callable[[int, int], None]
     distribute: Callable[[], None]
 
@@ -41,7 +41,7 @@ class Method(Struct):
 def train_text(method: Method, rate: float) -> bool:
     """Train the centres of the method's text. Returns False if it stopped at divergence.
 
-    A tile is listed a turn before its step, and its rows are fetched meanwhile.
+    Each tile's rows are listed, and prefetched, while the tile before it trains.
     """
     text, work, tile, coming = method.text, method.work, method.tile, method.other_tile
     level = 0
@@ -75,7 +75,7 @@ def train_text(method: Method, rate: float) -> bool:
                 if piece == coming.pieces:
                     first, piece, point = first + coming.count, 0, point + GOLDEN
             if is_due:
-                # The phases have about four chances to fetch for each example.
+                # The phases prefetch about four times for each example.
                 work.fetches = 1 + coming.cold_count // (4 * tile.count + 1)
                 method.gather(tile, coming)
                 scale = method.step(tile, coming)

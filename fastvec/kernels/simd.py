@@ -36,7 +36,8 @@ class Floats(types.Type):
 @register_model(Floats)
 class _FloatsModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Floats) -> None:
-        # Not one long vector: LLVM splits those into scalars unless their length is a power of 2.
+        # It is not one long vector, which LLVM splits into scalars unless its length is a power of
+        # 2.
         super().__init__(manager, kind, ir.ArrayType(kind.register, kind.registers))
 
 
@@ -64,7 +65,7 @@ def emit_registers(context: Any, builder: Any, value: Any, given: Any, kind: Flo
 
 
 def _pointer(builder: Any, at: Any, kind: Floats, k: int) -> Any:
-    """To the floats of register `k`, and no further."""
+    """A pointer to the floats of register `k`, and to none beyond them."""
     part = ir.VectorType(ir.FloatType(), min(kind.lanes, kind.size - k * kind.lanes))
     return builder.bitcast(builder.gep(at, [I32(4 * kind.lanes * k)]), part.as_pointer())
 
@@ -255,7 +256,7 @@ def one_register(_: Any, rows_of: Any) -> Any:
 
 @intrinsic
 def size_of(_: Any, x: Any) -> Any:
-    """In bytes."""
+    """The size of a `Floats` in bytes."""
     return types.intp(x), lambda context, *_: context.get_constant(types.intp, 4 * x.size)
 
 
@@ -313,7 +314,7 @@ def add_to_doubles(_: Any, at: Any, value: Any) -> Any:
 def prefetch(_: Any, at: Any, like: Any, to_write: Any) -> Any:
     """Ask for the cache lines of a `load` to come, or of a row of a `Layout`. Any address is safe.
 
-    Asking to write takes a line from the other cores, so rows that all only read must not.
+    `to_write` takes the line away from other cores, so it is wrong for rows that are only read.
     """
     # A row may start inside a line. Past a row's first lines, the hardware follows by itself.
     size = 4 * (like.size if isinstance(like, Floats) else min(like.layout.size + 12, 512))

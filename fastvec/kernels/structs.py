@@ -45,15 +45,15 @@ _NUMBERS = {
 
 
 class Room(NamedTuple):
-    """In place of an array: zeros that lie in the struct's own memory, from a cache line on."""
+    """A request for an array of zeros in the struct's own memory, aligned to a cache line."""
 
     length: int
-    row_floats: int = 0  # For a `Matrix`.
+    row_floats: int = 0  # Only a `Matrix` needs this.
 
 
 class _Field(NamedTuple):
-    kind: Any  # Its Numba type,
-    family: type  # and the class of that, which is quicker to test.
+    kind: Any  # The field's Numba type.
+    family: type  # The class of that type, which is quicker to test.
     offset: int
     packing: struct.Struct
 

@@ -21,9 +21,10 @@ from fastvec.kernels.strips import by_strips
 from fastvec.kernels.structs import Addresses, Float32s, Int32s, Int64s, Matrix, Struct
 
 WHOLE_STEP_ROWS = 128
-"""A word of more rows shares so many steps among them.
+"""A word with more rows than this divides this many whole steps among them.
 
-A line of dashes has the same few n-grams hundreds of times, and whole steps would diverge.
+A line of dashes has the same few n-grams hundreds of times, and a whole step for each would
+diverge.
 """
 
 _ROWS_AHEAD, _WORDS_AHEAD = 12, 6
@@ -33,7 +34,7 @@ class Subwords(Struct):
     """Word w is made of its row of `words`, and the rows `ids[starts[w] : starts[w + 1]]`."""
 
     text: Text
-    margin: int  # The words so far from a group's centres are inputs too.
+    margin: int  # Words up to this distance from a group's centres are inputs too.
     words: Rows
     ngrams: Rows
     starts: Int64s
@@ -43,8 +44,8 @@ class Subwords(Struct):
     count: int  # The number of means.
     means: Matrix
     before: Matrix  # Each mean as it was before training.
-    sizes: Float32s  # The number of rows in each mean,
-    listed: Int32s  # and its word.
+    sizes: Float32s  # The number of rows in each mean.
+    listed: Int32s  # The word of each mean.
     mean_at: Int32s  # The mean of each place in the text.
     mean_of: Int32s  # A hash table from words to means. Its length is a power of two.
     ends: Int64s  # Mean m is made of the rows at `parts[ends[m] : ends[m + 1]]`.
@@ -97,7 +98,7 @@ def _add_up(subwords: Subwords, mean: int, offset: int, strip: Any) -> None:
 
 @inline
 def _distribute(subwords: Subwords, mean: int, offset: int, strip: Any) -> None:
-    """As in fastText, each row gets the whole of its mean's step, but for the longest words."""
+    """Add a mean's whole step to each of its rows, as fastText does, up to `WHOLE_STEP_ROWS`."""
     now = load(address(subwords.means, mean) + offset, strip)
     steps = minimum(subwords.ends[mean + 1] - subwords.ends[mean], WHOLE_STEP_ROWS)
     share = np.float32(steps) / subwords.sizes[mean]
@@ -112,7 +113,7 @@ def _distribute(subwords: Subwords, mean: int, offset: int, strip: Any) -> None:
 
 @cache
 def mean_routines(layout: Layout) -> tuple[Any, Any]:
-    """`Subwords.add_up`, and `Method.distribute`."""
+    """The routines for `Subwords.add_up` and `Method.distribute`."""
 
     def add_up(subwords: Subwords) -> None:
         for mean in range(subwords.count):

@@ -24,24 +24,24 @@ QUAD = 4
 """So many examples can share an output row. Their weights fill a register of four lanes."""
 
 MOST_EXAMPLES = 32
-"""The most examples of a tile in which each has one target."""
+"""The most examples in a tile. A skip-gram tile that shares its targets has only `QUAD`."""
 
 OUTPUTS_AHEAD = 48
-"""Where each output meets one example, moving a row fetches the one that comes so much later."""
+"""Where outputs are not shared, moving one prefetches the output that is so many places later."""
 
 _SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
 _WIDEST_STRIP = 32 * 16  # The floats in all registers of the widest CPU.
 
 
 class Tile(Struct):
-    """What to train. One tile is listed while the one before it trains."""
+    """The rows and weights of one step. One tile is listed while the one before it trains."""
 
     # The loop sets these.
     is_first: bool  # Whether it is the first of its text.
     first: int  # The place of the first example's centre word in the text.
     count: int  # The number of examples.
     reach: int  # Their window size.
-    piece: int  # Examples with too many targets or tags take several tiles, called pieces.
+    piece: int  # A tile with too many targets or tags trains in several pieces. This is one.
     pieces: int
 
     # An input lists these.
@@ -59,8 +59,8 @@ class Tile(Struct):
     highs: Int32s
     tag_lows: Int32s  # Example i also adds the inputs `tag_lows[i]:tag_highs[i]`.
     tag_highs: Int32s
-    forward: Float32s  # Each example's factor for its sum,
-    backward: Float32s  # and for its step.
+    forward: Float32s  # Each example's factor on the sum of its inputs.
+    backward: Float32s  # Each example's factor on the step that its inputs take.
 
     # An objective lists these. In the shared form, each quad of examples has `shared_count`
     # outputs with a quad of pairs each. Otherwise an output has one pair, and example i owns the
@@ -77,13 +77,13 @@ class Tile(Struct):
 
 
 class Pace(Struct):
-    """How much takes a step together. Higher rates need less, or the steps would overshoot."""
+    """The size of a tile for a range of rates. At higher rates, large tiles would overshoot."""
 
     highest_rate: float
-    examples: int  # The most examples in a tile,
-    most_targets: int  # and the most targets in one piece of skip-gram.
-    group: int  # The centres for which subwords are composed at a time.
-    noise: int  # The noise words that an example meets.
+    examples: int  # The most examples in a tile.
+    most_targets: int  # The most targets in one piece of a skip-gram tile.
+    group: int  # The number of centres whose subword means are composed together.
+    noise: int  # The number of noise words that an example meets.
     slide: int  # In skip-gram, so many of them are new to the next tile.
     largest_change: float  # The most that the inputs' step may move a score, on average.
 
@@ -97,7 +97,7 @@ class Work(Struct):
     noise: int
     slide: int
     largest_change: float
-    fetches: int  # So many of the coming tile's cold rows are asked for at a time.
+    fetches: int  # So many of the coming tile's cold rows are prefetched at a time.
     learns: bool  # Whether the outputs move. Otherwise nearly all rows are only read.
     with_loss: bool
     parts: int  # A hidden vector is so many input rows side by side.
@@ -109,7 +109,7 @@ class Work(Struct):
 
 
 def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
-    """With room for so many of each. Kernels write some whole registers past the last."""
+    """A tile with room for so many rows and pairs, plus the registers written past their ends."""
     inputs, outputs = inputs + OCTET, outputs + OUTPUTS_AHEAD + OCTET
     each_example = Room(MOST_EXAMPLES + 1)
     return Tile(
@@ -124,7 +124,7 @@ def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
 
 
 def new_work(size: int, parts: int, inputs: int, pairs: int, learns: bool, with_loss: bool) -> Work:
-    """For input rows of `size` floats, and tiles of at most so many inputs and pairs."""
+    """Buffers for input rows of `size` floats, and tiles of up to so many inputs and pairs."""
     hidden = whole_lines(size * parts)
     return Work(
         learns=learns,
@@ -139,7 +139,7 @@ def new_work(size: int, parts: int, inputs: int, pairs: int, learns: bool, with_
 
 @inline
 def zero_row(work: Work) -> Address:
-    """It stands in for a row that takes no part."""
+    """A row of zeros, which pads a list of rows."""
     return address(work.hidden, MOST_EXAMPLES)
 
 

@@ -17,7 +17,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PACKED_BYTES = 11
 
 PADDING = b" " * 16
-"""Must end the text, since words are loaded eight bytes at a time."""
+"""These bytes must end the text, since words are loaded eight bytes at a time."""
 
 BATCH = 32
 """So many tokens are hashed, and their slots fetched, before the first is looked up."""
@@ -32,16 +32,18 @@ class Tokens(Struct):
     bounds: Int32s
     lines: int
     line_ends: Int32s  # The number of tokens before each line feed.
-    done: int  # The tokens that have their id.
+    done: int  # The number of tokens that have their id.
     ids: Int32s
     hashes: UInt64s  # For each token of a batch: its key, its tag and its first slot.
 
 
-class WordTable(Struct):
+class WordIndex(Struct):
     """An open-addressed hash table of words."""
 
     size: int
-    slots: UInt64s  # A power of two of pairs: a word's key; its tag, above its id. 0 when free.
+    # A slot is two numbers: a word's key, and `tag << 32 | id`. A free slot is zeros. The number of
+    # slots is a power of two.
+    slots: UInt64s
     spellings: UInt8s  # Every word, followed by a space.
     starts: Int64s  # Where each word's spelling starts, and the last one's ends.
 
@@ -79,19 +81,17 @@ def find_tokens(tokens: Tokens) -> None:
 
 
 @kernel
-def scan(tokens: Tokens, table: WordTable) -> None:
+def scan(tokens: Tokens, index: WordIndex) -> None:
     """Give the tokens their ids, adding new words to the table. Stops at one that does not fit."""
-    text, hashes, slots, spellings = tokens.text, tokens.hashes, table.slots, table.spellings
-    starts, first, mask = table.starts, tokens.done, len(slots) - 2
+    text, hashes, slots, spellings = tokens.text, tokens.hashes, index.slots, index.spellings
+    starts, first, mask = index.starts, tokens.done, len(slots) - 2
     for token in range(first, tokens.count):
         at = 3 * (token - first & BATCH - 1)
         for k in range(0 if at else minimum(BATCH, tokens.count - token)):
             begin, end = tokens.bounds[2 * (token + k)], tokens.bounds[2 * (token + k) + 1]
             # A short word is all in its key and tag. A longer one's key is a hash.
-            key, rest = (
-                load_bytes(text, begin, end),
-                load_bytes(text, begin + 8, minimum(end, begin + _PACKED_BYTES)),
-            )
+            key = load_bytes(text, begin, end)
+            rest = load_bytes(text, begin + 8, minimum(end, begin + _PACKED_BYTES))
             tag = rest | np.uint64(minimum(end - begin, 255) << 24)
             place = begin + 8 if end - begin > _PACKED_BYTES else np.int64(end)
             while place < end:
@@ -107,7 +107,7 @@ def scan(tokens: Tokens, table: WordTable) -> None:
             entry = slots[slot + 1]
             word = int(np.int64(entry)) & 0xFFFFFFFF
             if not entry:
-                word = table.size
+                word = index.size
                 start = starts[word]
                 if word + 1 == len(starts) or start + length >= len(spellings):
                     tokens.done = token
@@ -115,11 +115,8 @@ def scan(tokens: Tokens, table: WordTable) -> None:
                 for k in range(length):
                     spellings[start + k] = text[begin + k]
                 spellings[start + length], starts[word + 1] = 0x20, start + length + 1
-                slots[slot], slots[slot + 1], table.size = (
-                    key,
-                    tag << 32 | np.uint64(word),
-                    word + 1,
-                )
+                slots[slot], slots[slot + 1] = key, tag << 32 | np.uint64(word)
+                index.size = word + 1
                 break
             if (slots[slot] == key) & (entry >> 32 == tag):
                 if length <= _PACKED_BYTES:
@@ -142,8 +139,8 @@ class Renumbering(Struct):
 
 
 @kernel
-def renumber(job: Renumbering) -> None:
+def renumber(renumbering: Renumbering) -> None:
     """Replace each id by its number, and count those."""
-    for token in range(len(job.ids)):
-        job.ids[token] = number = job.numbers[job.ids[token]]
-        job.counts[number] += 1
+    for token in range(len(renumbering.ids)):
+        renumbering.ids[token] = number = renumbering.numbers[renumbering.ids[token]]
+        renumbering.counts[number] += 1

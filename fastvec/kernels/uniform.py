@@ -41,13 +41,13 @@ def _next_bits(_: Any, generator: Any) -> Any:
 
 
 @kernel
-def fill_uniform(job: Uniform) -> None:
+def fill_uniform(uniform: Uniform) -> None:
     """Each value becomes (u - 0.5) / divisor, for the next float32 u of `Generator.random`."""
-    bits, count, divisor = np.uint64(0), 0, job.divisor
-    for row in range(len(job.rows)):
-        for offset in range(0, 4 * job.size, 4):
+    bits, count, divisor = np.uint64(0), 0, uniform.divisor
+    for row in range(len(uniform.rows)):
+        for offset in range(0, 4 * uniform.size, 4):
             # Each half of a draw gives 24 bits to one float.
-            bits = bits >> 32 if count & 1 else _next_bits(address(job.generator, 0))
+            bits = bits >> 32 if count & 1 else _next_bits(address(uniform.generator, 0))
             u = zeros(1, 1) + np.int32(np.int64(bits) >> 8 & 0xFFFFFF)
-            store(address(job.rows, row) + offset, (u * (1 / 0x1000000) - 0.5) / divisor)
+            store(address(uniform.rows, row) + offset, (u * (1 / 0x1000000) - 0.5) / divisor)
             count += 1

@@ -16,13 +16,13 @@ from fastvec.kernels.simd import maximum, minimum
 from fastvec.kernels.structs import Float32s, Float64, Int64s, Matrix, Struct, UInt64s
 
 RAMP = 1 / 32
-"""The share of the run so far that may pass between a thread's merges.
+"""At most this share of the run so far passes between two merges of a thread.
 
-Early on, vectors grow exponentially, and a sum of private copies cannot compound.
+Early on, vectors grow exponentially, and the summed changes of private copies do not compound.
 """
 
 
-class Job(Struct):
+class ChunkQueue(Struct):
     """The tokens `begin:end` of an epoch, which one worker or many claim in chunks."""
 
     cursor: Int64s  # Where the next chunk starts. Moving it past `end` stops all workers.
@@ -33,7 +33,7 @@ class Job(Struct):
     stride: int
     shuffled: int
     key: np.uint64
-    # The rate falls by `fall` for each token, but only after each `batch`, and not below `floor`.
+    # The rate is `rate - fall * token`, but at least `floor`. It is updated every `batch` tokens.
     rate: Float64
     fall: Float64
     batch: Float64
@@ -41,55 +41,54 @@ class Job(Struct):
     has_diverged: bool
 
 
-class HotTable(Struct):
+class HotCopies(Struct):
     """One thread's copies of a table's most used rows, with the hottest first."""
 
     copies: Copies
     before: Matrix  # Each copy as it was taken.
-    least_shares: Float32s  # A row is worth a copy if that trains on so many tokens.
+    # A row is copied only if the interval between merges is at least this long.
+    least_intervals: Float32s
 
 
-class HotRun(Struct):
-    """What the threads that keep hot rows have in common. Its clock counts the run's tokens."""
+class MergeSchedule(Struct):
+    """When threads merge their hot rows. Its clock counts the tokens of the whole run."""
 
     threads: int
-    least_share: int  # The fewest and the most tokens that a thread trains between two merges.
-    most_share: int
-    earlier: int  # The clock at the job's token 0.
+    least_interval: int  # The fewest and the most tokens that a thread trains between two merges.
+    most_interval: int
+    earlier: int  # The number of tokens in earlier epochs.
     measured_until: int  # From this time on the curvature is too old, and all rows are shared.
 
 
 class Worker(Struct):
-    job: Job
+    queue: ChunkQueue
     text: Text
     methods: list[Method]
-    words: int  # The centres that it has trained in this job.
+    words: int  # The number of centres trained since `plan.collect` last read this.
 
     has_hot_rows: bool
     renew: Callable[[int, bool], None]
-    run: HotRun
-    hot: list[HotTable]
-    taken: int  # The job's token at which the copies were taken.
-    share: int  # They are due after so many of this worker's tokens,
-    patience: int  # or so many of all workers'.
-    tokens: int  # They have trained on so many,
-    exposure: float  # and this is the sum of the rate over those.
+    schedule: MergeSchedule
+    hot: list[HotCopies]
+    taken: int  # The epoch's token at which the copies were taken.
+    interval: int  # They are merged after so many of this worker's tokens.
+    patience: int  # They are also merged after so many tokens of all workers together.
+    tokens: int  # The number of tokens that they have trained on.
+    exposure: float  # The sum of the rate over those tokens.
 
 
 @routine
 def renew_hot_rows(worker: Worker, now: int, goes_on: bool) -> None:
-    """Merge the worker's copies at the job's token `now`, and take new ones if it `goes_on`.
+    """Merge the worker's copies at the epoch's token `now`, and take new ones if it `goes_on`.
 
     A thread can sleep for any time, so its change is damped by what the others have really done.
     """
-    run, overlap = (
-        worker.run,
-        maximum(now - worker.taken, worker.tokens) / maximum(worker.tokens, 1),
-    )
-    clock = run.earlier + now
-    share = minimum(int(clock * RAMP) // run.threads, run.most_share)
-    if not goes_on or share < run.least_share or clock >= run.measured_until:
-        share = 0
+    schedule = worker.schedule
+    overlap = maximum(now - worker.taken, worker.tokens) / maximum(worker.tokens, 1)
+    clock = schedule.earlier + now
+    interval = minimum(int(clock * RAMP) // schedule.threads, schedule.most_interval)
+    if not goes_on or interval < schedule.least_interval or clock >= schedule.measured_until:
+        interval = 0
     for number in range(len(worker.hot)):
         table = worker.hot[number]
         copies, count, size = table.copies, table.copies.counts[0], table.copies.size
@@ -98,12 +97,12 @@ def renew_hot_rows(worker: Worker, now: int, goes_on: bool) -> None:
             copies.detours[copies.held[slot]] = 0
         add_changes(copies, 0, count, worker.exposure, overlap)
         count = 0
-        while count < len(table.least_shares) and table.least_shares[count] <= share:
+        while count < len(table.least_intervals) and table.least_intervals[count] <= interval:
             take_copy(copies, count)
             combine(address(table.before, count), False, address(copies.private, count), 1, size)
             count += 1
         copies.counts[0] = count
-    worker.taken, worker.share, worker.patience = now, share, 2 * run.threads * share
+    worker.taken, worker.interval, worker.patience = now, interval, 2 * schedule.threads * interval
     worker.tokens = worker.exposure = 0
 
 
@@ -120,41 +119,42 @@ def _train_chunk(worker: Worker, begin: int, end: int, key: np.uint64, rate: flo
 
 @kernel
 def train_chunks(worker: Worker, pause: int) -> bool:
-    """Returns True after a chunk from token `pause` on, and must then be called again.
+    """Claim chunks and train on them.
 
-    At the job's end or at divergence it returns False, with all that it learned in the shared rows.
+    Returns True after a chunk that starts at token `pause` or later, and must then be called again.
+    Returns False once the queue is empty or training has diverged, with its hot rows merged.
     """
-    job, cursor = worker.job, address(worker.job.cursor, 0)
+    queue, cursor = worker.queue, address(worker.queue.cursor, 0)
     while True:
-        claimed = fetch_and_add(cursor, job.chunk)
-        begin = minimum(maximum(claimed, job.begin), job.end)
-        end = minimum(claimed + job.chunk, job.end)
-        is_due = (worker.tokens >= worker.share) | (begin - worker.taken >= worker.patience)
+        claimed = fetch_and_add(cursor, queue.chunk)
+        begin = minimum(maximum(claimed, queue.begin), queue.end)
+        end = minimum(claimed + queue.chunk, queue.end)
+        is_due = (worker.tokens >= worker.interval) | (begin - worker.taken >= worker.patience)
         if worker.has_hot_rows & (is_due | (begin == end)):
             worker.renew(begin, begin < end)
         if begin == end:
             return False
-        rate = job.rate - job.fall * job.batch * int(begin / job.batch + 1e-9)
-        rate = rate if rate > job.floor else job.floor
+        rate = queue.rate - queue.fall * queue.batch * int(begin / queue.batch + 1e-9)
+        rate = rate if rate > queue.floor else queue.floor
         worker.text.restarts = worker.words == 0
         worker.tokens += end - begin
         worker.exposure += rate * (end - begin)
-        number, shift = begin // job.chunk, 0
-        if number < job.shuffled:
-            shift = (number * job.stride % job.shuffled - number) * job.chunk
-        if not _train_chunk(worker, begin + shift, end + shift, job.key, np.float32(rate)):
-            job.has_diverged = True
-            fetch_and_add(cursor, job.end)
+        number, shift = begin // queue.chunk, 0
+        if number < queue.shuffled:
+            shift = (number * queue.stride % queue.shuffled - number) * queue.chunk
+        if not _train_chunk(worker, begin + shift, end + shift, queue.key, np.float32(rate)):
+            queue.has_diverged = True
+            fetch_and_add(cursor, queue.end)
         elif begin >= pause:
             return True
 
 
 class Documents(Struct):
-    """Each is one sentence of a worker's corpus, and has a key for its draws."""
+    """The documents to infer. Each is one sentence of the corpus, with a key for its draws."""
 
     keys: UInt64s
-    rates: Float32s  # For each epoch.
-    # Where `infer_documents` goes on: a document, its epoch, and the tokens done of that.
+    rates: Float32s  # The learning rate of each epoch.
+    # `infer_documents` resumes at this document, in this epoch, after `done` of its tokens.
     document: int
     epoch: int
     done: int
@@ -163,7 +163,7 @@ class Documents(Struct):
 @kernel
 def infer_documents(worker: Worker, documents: Documents, tokens: int) -> bool:
     """Train each document alone, and pause after about so many tokens. False means divergence."""
-    offsets, chunk = worker.text.offsets, worker.job.chunk
+    offsets, chunk = worker.text.offsets, worker.queue.chunk
     while tokens > 0 and documents.document < len(documents.keys):
         document, epoch = documents.document, documents.epoch
         start, stop = offsets[document], offsets[document + 1]

@@ -1,7 +1,6 @@
-"""Plain NumPy statements of what the kernels compute, written to be read.
+"""The methods in plain NumPy, one example at a time, as a textbook states them.
 
-To learn the methods, read `objectives`, and then `word2vec`, `fasttext`, `doc2vec` and `glove`.
-They take one example at a time, as a textbook would. `tile` shows how the kernels take four at a
-time, for the same expected gradient. The other modules are twins of the kernels of their names.
-Tests and benchmarks hold the kernels to these.
+Read `objectives` first, and then `word2vec`, `fasttext`, `doc2vec` and `glove`. In these, `inputs`
+holds the input rows x and `outputs` the output rows y. A step changes them in place, and returns
+the loss from before the step. Tests and benchmarks hold the kernels to these definitions.
 """

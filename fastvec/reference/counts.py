@@ -1,4 +1,4 @@
-"""The twins of `kernels.cooccurrence`, `kernels.pmi` and `kernels.panels`."""
+"""Co-occurrence counts and pointwise mutual information."""
 
 import numpy as np
 from scipy import sparse
@@ -12,18 +12,10 @@ def count_pairs(
     weights: np.ndarray,
     side: str = "both",
 ) -> sparse.csr_array:
-    """Count each word's neighbours in its sentence.
+    """Count each word's neighbours in its sentence, on the "left", the "right" or "both" sides.
 
-    Args:
-        ids: The tokens.
-        offsets: Where each sentence starts, and where the last one ends.
-        rows: Each word's row. Words whose row is -1 are dropped first.
-        size: The number of rows.
-        weights: A neighbour at distance d adds `weights[d - 1]`.
-        side: "left", "right" or "both".
-
-    Returns:
-        A row for each word, and a column for each neighbour.
+    `rows` gives each word its row, and words with -1 are dropped first. A neighbour at distance d
+    adds `weights[d - 1]`.
     """
     sentence = np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
     words = rows[ids]
@@ -41,16 +33,9 @@ def count_pairs(
 def pmi(
     counts: np.ndarray, eps: float = 1e-8, smoothing: float = 1.0, shift: float = 1.0
 ) -> np.ndarray:
-    """Pointwise mutual information: log2(count / the count expected by chance).
+    """PMI = log2(count / the count expected by chance + eps) - log2(shift).
 
-    Args:
-        counts: A dense matrix of words by contexts.
-        eps: Added to the ratio, so that its logarithm is finite.
-        smoothing: The power of the contexts' counts.
-        shift: Its logarithm is subtracted from each score.
-
-    Returns:
-        The scores. A word or a context that was never seen scores zero.
+    The contexts' counts are raised to the power `smoothing`. An unseen word or context scores zero.
     """
     counts = counts.astype(np.float64)
     contexts = counts.sum(axis=0) ** smoothing
@@ -63,17 +48,7 @@ def pmi(
 def sparse_ppmi(
     counts: sparse.csr_array, eps: float = 1e-8, smoothing: float = 1.0, shift: float = 1.0
 ) -> sparse.csr_array:
-    """`max(0, pmi)`, worked out for the stored cells alone.
-
-    Args:
-        counts: Words by contexts.
-        eps: Added to the ratio, so that its logarithm is finite.
-        smoothing: The power of the contexts' counts.
-        shift: Its logarithm is subtracted from each score.
-
-    Returns:
-        The positive scores.
-    """
+    """`max(0, pmi)`, worked out for the stored cells alone."""
     counts = counts.astype(np.float64)
     contexts = counts.sum(axis=0) ** smoothing
     words = np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
@@ -83,54 +58,3 @@ def sparse_ppmi(
     result = sparse.csr_array(parts, counts.shape)
     result.eliminate_zeros()
     return result
-
-
-def multiply(matrix: sparse.csr_array, panel: np.ndarray) -> np.ndarray:
-    """A sparse matrix times a dense one.
-
-    Args:
-        matrix: The sparse one.
-        panel: A few dense columns.
-
-    Returns:
-        The product.
-    """
-    return matrix @ panel
-
-
-def transpose(matrix: sparse.csr_array) -> sparse.csr_array:
-    """Swap rows and columns.
-
-    Args:
-        matrix: Stored by rows.
-
-    Returns:
-        Its transpose, stored by rows too.
-    """
-    return matrix.T.tocsr()
-
-
-def overlaps(basis: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Project some columns on a basis.
-
-    Args:
-        basis: A column for each direction.
-        rows: A matrix with as many rows.
-
-    Returns:
-        Each direction's dot product with each column.
-    """
-    return basis.T @ rows
-
-
-def combination(basis: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """Add up the directions of a basis.
-
-    Args:
-        basis: A column for each direction.
-        factors: A row for each direction.
-
-    Returns:
-        A column for each column of `factors`.
-    """
-    return basis @ factors

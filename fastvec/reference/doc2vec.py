@@ -14,18 +14,7 @@ from fastvec.reference.objectives import Objective
 
 
 def pv_dbow(inputs: np.ndarray, tag: int, word: int, objective: Objective, rate: float) -> float:
-    """The distributed bag of words: a tag predicts one of its document's words, h = x[tag].
-
-    Args:
-        inputs: A row x for each tag. It is changed in place.
-        tag: One of the document's tags. Each takes a step of its own.
-        word: The word to predict.
-        objective: One of `objectives`.
-        rate: The learning rate.
-
-    Returns:
-        The loss before the step.
-    """
+    """The distributed bag of words: a tag predicts one of its document's words, h = x[tag]."""
     return word2vec.skipgram(inputs, tag, word, objective, rate)
 
 
@@ -41,34 +30,12 @@ def pv_dm(
     """Distributed memory: h = (Σ x[tag] + Σ x[context]) / n predicts the centre word.
 
     As in `word2vec.cbow`, each row of a mean gets the whole step, and each row of a sum 1/n of it.
-
-    Args:
-        inputs: A row x for each word and each tag. It is changed in place.
-        tags: The rows of the document's tags.
-        contexts: The words around the centre.
-        centre: The word to predict.
-        objective: One of `objectives`.
-        rate: The learning rate.
-        average: Whether h is the mean of the n rows, or else their sum.
-
-    Returns:
-        The loss before the step.
     """
     return word2vec.cbow(inputs, [*tags, *contexts], centre, objective, rate, average)
 
 
 def padded_contexts(document: Sequence[int], place: int, window: int, null_word: int) -> list[int]:
-    """The words around a centre word, always as many.
-
-    Args:
-        document: Its words.
-        place: Where the centre is.
-        window: How many words to take on each side.
-        null_word: It stands for the words past the document's ends.
-
-    Returns:
-        `2 * window` words, in order.
-    """
+    """The `2 * window` words around a centre, with `null_word` past the document's ends."""
     padding = [null_word] * window
     return word2vec.contexts([*padding, *document, *padding], place + window, window)
 
@@ -84,17 +51,6 @@ def pv_dm_concatenated(
     """Distributed memory that keeps the words' order: h is all their rows, side by side.
 
     An output row is as long as h. Each input row gets its own part of ∂L/∂h, its true gradient.
-
-    Args:
-        inputs: A row x for each word and each tag. It is changed in place.
-        tags: The rows of the document's tags, as many for every document.
-        contexts: From `padded_contexts`.
-        centre: The word to predict.
-        objective: One of `objectives`.
-        rate: The learning rate.
-
-    Returns:
-        The loss before the step.
     """
     rows = [*tags, *contexts]
     loss, gradient = objective(inputs[rows].ravel(), centre, rate)

@@ -1,8 +1,8 @@
 """Skip-gram and CBOW with subwords, one example at a time.
 
 They follow Bojanowski et al. (2017), "Enriching word vectors with subword information". A word is
-a bag of input rows: its own, and one for each of its character n-grams, which it shares with
-other words. The paper adds the rows up. Its program takes their mean, and so do we.
+a bag of input rows, `bags[word]`: its own, and one for each of its character n-grams, which it
+shares with other words. The paper adds the rows up. Its program takes their mean, and so do we.
 
 Either method is then `word2vec.cbow` on a bag of rows, and departs from the true gradient in the
 same way: each row of a mean gets the whole step.
@@ -24,19 +24,7 @@ def skipgram(
     objective: Objective,
     rate: float,
 ) -> float:
-    """A word predicts one of its contexts: h is the mean of x[row] over the centre's bag.
-
-    Args:
-        inputs: A row x for each word and each n-gram. It is changed in place.
-        bags: Each word's rows.
-        centre: The word that predicts.
-        context: The word to predict.
-        objective: One of `objectives`.
-        rate: The learning rate.
-
-    Returns:
-        The loss before the step.
-    """
+    """A word predicts one of its contexts: h is the mean of x[row] over the centre's bag."""
     return word2vec.cbow(inputs, bags[centre], context, objective, rate)
 
 
@@ -52,18 +40,6 @@ def cbow(
     """The contexts predict their centre: h is the mean of x[row] over all their bags together.
 
     So a long word, which has more n-grams, weighs more.
-
-    Args:
-        inputs: A row x for each word and each n-gram. It is changed in place.
-        bags: Each word's rows.
-        contexts: The words that predict.
-        centre: The word to predict.
-        objective: One of `objectives`.
-        rate: The learning rate.
-        average: Whether h is the mean, or else the sum.
-
-    Returns:
-        The loss before the step.
     """
     rows = [row for word in contexts for row in bags[word]]
     return word2vec.cbow(inputs, rows, centre, objective, rate, average)

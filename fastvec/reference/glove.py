@@ -1,4 +1,4 @@
-"""GloVe, one cell of the co-occurrence matrix at a time. It is the twin of `kernels.glove`.
+"""GloVe, one cell of the co-occurrence matrix at a time.
 
 It follows Pennington, Socher and Manning (2014), "GloVe: Global vectors for word representation".
 """
@@ -11,14 +11,8 @@ def squared_error(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """One term of the paper's equation 8, halved: L = weight * (w·c + a + b - target)² / 2.
 
-    Args:
-        word: The vector w, and then its bias a.
-        context: The vector c, and then its bias b.
-        target: The logarithm of how often the two occur together.
-        weight: min(1, (count / x_max) ** 0.75) in the paper.
-
-    Returns:
-        L, and its gradients by `word` and by `context`.
+    `word` is the vector w and its bias a, and `context` is c and b. The target is log(count), and
+    the weight is min(1, (count / x_max) ** 0.75). Returns L and its gradients by both rows.
     """
     error = word[:-1] @ context[:-1] + word[-1] + context[-1] - target
     by_word, by_context = np.append(context[:-1], 1), np.append(word[:-1], 1)
@@ -36,17 +30,8 @@ def train_cells(
 ) -> float:
     """AdaGrad: each number's step is divided by the root of its earlier steps' summed squares.
 
-    Args:
-        words: A vector and its bias for each word. All four matrices are changed in place.
-        word_squares: The sums for `words`, which start at 1.
-        contexts: A vector and its bias for each context.
-        context_squares: The sums for `contexts`.
-        cells: A word and a context in each row.
-        targets: Each cell's target and weight.
-        rate: The learning rate.
-
-    Returns:
-        The sum of the losses.
+    Those sums start at 1. A row of `cells` is a word and a context, and a row of `targets` is that
+    cell's target and weight. Returns the total loss.
     """
     total = 0.0
     for (i, j), (target, weight) in zip(cells, targets, strict=True):

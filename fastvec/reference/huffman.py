@@ -1,4 +1,4 @@
-"""The twin of `kernels.huffman`."""
+"""The Huffman tree of hierarchical softmax."""
 
 import heapq
 
@@ -8,11 +8,7 @@ import numpy as np
 def huffman_paths(counts: np.ndarray) -> list[list[int]]:
     """Huffman's method (1952): join the two lightest trees until one is left.
 
-    Args:
-        counts: Of each word.
-
-    Returns:
-        Each word's links, `2 * node + branch`, from the root down. Node 0 is the root.
+    Returns each word's path from the root, which is node 0, as links `2 * node + branch`.
     """
     size = len(counts)
     order = np.argsort(counts, kind="stable")

@@ -15,14 +15,7 @@ Objective = Callable[[np.ndarray, int, float], tuple[float, np.ndarray]]
 
 
 def sigmoid(scores: np.ndarray) -> np.ndarray:
-    """σ(s) = 1 / (1 + exp(-s)), in a form that cannot overflow.
-
-    Args:
-        scores: Any real numbers.
-
-    Returns:
-        A probability for each.
-    """
+    """σ(s) = 1 / (1 + exp(-s)), in a form that cannot overflow."""
     return np.exp(-np.logaddexp(0, -scores))
 
 
@@ -36,15 +29,6 @@ def full_softmax(
     The derivative of L by the score of w is p[w], less 1 for the target. This is equation 2 of
     Mikolov et al. (2013), "Distributed representations of words and phrases and their
     compositionality".
-
-    Args:
-        outputs: A row y for each word. It is changed in place.
-        hidden: The vector h.
-        target: The word to predict.
-        rate: The learning rate.
-
-    Returns:
-        L and ∂L/∂h.
     """
     scores = outputs @ hidden
     logs = scores - np.logaddexp.reduce(scores)
@@ -68,18 +52,8 @@ def negative_sampling(
         L = -log σ(y[target]·h) - Σ log σ(-y[noise]·h)
 
     This is equation 4 of Mikolov et al. (2013), "Distributed representations of words and phrases
-    and their compositionality". As in their program, a draw of the target itself is skipped.
-
-    Args:
-        outputs: A row y for each word. It is changed in place.
-        noise: Random words. The paper draws them by their counts to the power 3/4.
-        negatives: How many of them to take.
-        hidden: The vector h.
-        target: The word to predict.
-        rate: The learning rate.
-
-    Returns:
-        L and ∂L/∂h.
+    and their compositionality". As in their program, a draw of the target itself is skipped. The
+    paper draws the `noise` by the words' counts to the power 3/4.
     """
     others = [word for word in islice(noise, negatives) if word != target]
     return _logistic(outputs, [target, *others], [1] + [0] * len(others), hidden, rate)
@@ -97,17 +71,8 @@ def hierarchical_softmax(
         L = -Σ log σ(±y[node]·h), with + for branch 0 and - for branch 1
 
     The chances of a node's branches add up to 1, and so do those of all words. It follows Morin
-    and Bengio (2005), "Hierarchical probabilistic neural network language model".
-
-    Args:
-        outputs: A row y for each inner node. It is changed in place.
-        paths: Each word's way from the root, as `2 * node + branch`. See `huffman`.
-        hidden: The vector h.
-        target: The word to predict.
-        rate: The learning rate.
-
-    Returns:
-        L and ∂L/∂h.
+    and Bengio (2005), "Hierarchical probabilistic neural network language model". `paths` comes
+    from `huffman_paths`.
     """
     nodes = [link // 2 for link in paths[target]]
     labels = [1 - link % 2 for link in paths[target]]

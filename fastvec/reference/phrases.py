@@ -1,4 +1,4 @@
-"""The twin of `kernels.phrases`, for tokens that are not empty and hold no delimiter."""
+"""Counting and joining phrases, for tokens that are not empty and hold no delimiter."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""The twin of `kernels.tokenizer`."""
+"""Tokenizing with Python's own `str.split`."""
 
 import io
 
@@ -6,14 +6,9 @@ import numpy as np
 
 
 def encode(text: bytes, keep_blank: bool = False) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Split a text into lines, and those at whitespace.
+    """Split UTF-8 text into lines, and those at whitespace.
 
-    Args:
-        text: In UTF-8.
-        keep_blank: Whether a blank line is a sentence.
-
-    Returns:
-        The words as first seen, each token's id, and where each sentence starts and ends.
+    Returns the words as first seen, each token's id, and the sentences' offsets.
     """
     newline = "\n" if b"\n" in text.rstrip() else None  # Otherwise a CR ends a line too.
     lines = [line.split() for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=newline)]

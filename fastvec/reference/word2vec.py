@@ -13,34 +13,14 @@ from fastvec.reference.objectives import Objective
 
 
 def contexts(sentence: Sequence[int], place: int, reach: int) -> list[int]:
-    """The words around a centre word.
-
-    Args:
-        sentence: Its words.
-        place: Where the centre is.
-        reach: The most words to take on each side.
-
-    Returns:
-        Those words, in order, without the centre.
-    """
+    """Up to `reach` words on each side of the centre at `place`, in order."""
     return [*sentence[max(0, place - reach) : place], *sentence[place + 1 : place + 1 + reach]]
 
 
 def skipgram(
     inputs: np.ndarray, centre: int, context: int, objective: Objective, rate: float
 ) -> float:
-    """A word predicts one of its contexts: h = x[centre].
-
-    Args:
-        inputs: A row x for each word: the word vectors. It is changed in place.
-        centre: The word that predicts.
-        context: The word to predict.
-        objective: One of `objectives`.
-        rate: The learning rate.
-
-    Returns:
-        The loss before the step.
-    """
+    """A word predicts one of its contexts: h = x[centre]."""
     loss, gradient = objective(inputs[centre].copy(), context, rate)
     inputs[centre] -= rate * gradient
     return loss
@@ -59,17 +39,6 @@ def cbow(
     The true gradient of each row is ∂L/∂h / n for the mean, and ∂L/∂h for the sum. gensim has it
     the other way round, and so do we: each row of a mean gets the whole step, and each row of a
     sum 1/n of it. Either way, h itself then moves by one whole step.
-
-    Args:
-        inputs: A row x for each word: the word vectors. It is changed in place.
-        contexts: The words that predict. With none, there is no step.
-        centre: The word to predict.
-        objective: One of `objectives`.
-        rate: The learning rate.
-        average: Whether h is the mean.
-
-    Returns:
-        The loss before the step.
     """
     if not (count := len(contexts)):
         return 0.0

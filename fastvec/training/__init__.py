@@ -1,1 +1,1 @@
-"""Running the kernels: settings, tables, schedules, threads and clusters."""
+"""The training core: it plans a run, and drives the kernels on threads or replicas."""

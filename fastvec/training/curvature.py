@@ -21,26 +21,29 @@ from fastvec.training.inputs import Readable
 from fastvec.training.plan import Plan
 
 _SAMPLED_ROWS = 384
-# The directions that are not tracked are taken to have this share of the largest such curvature.
+# All other directions are given this share of the largest eigenvalue among them.
 _REST = 0.6
 # The number of BLAS threads is global, and overlapping changes would not restore it.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 def least_rounds(copies: int) -> float:
-    """How often so many copies must merge in a run, to learn as well as one would."""
+    """The number of merges in a run that so many copies need to learn as well as one would."""
     return 24 * copies**0.55
 
 
 class Curvature(NamedTuple):
-    """The Hessian's largest eigenvectors, and its eigenvalues: along those, and last elsewhere."""
+    """The Hessian's leading eigenvectors and their eigenvalues.
+
+    `values` has one more entry, which stands for all other directions.
+    """
 
     directions: np.ndarray
     values: np.ndarray
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "Curvature":
-        """Of `rows.T @ rows`, by a few rounds of subspace iteration."""
+        """Estimate the curvature of `rows.T @ rows` by two steps of subspace iteration."""
         basis = np.random.default_rng(0).standard_normal((rows.shape[1], DIRECTIONS + 5))
         with _ONE_AT_A_TIME, blas_threads(1):  # More threads could round differently.
             for _ in range(2):
@@ -63,7 +66,7 @@ class Curvature(NamedTuple):
 
 
 def new_damping(visits: np.ndarray, size: int) -> Damping:
-    """For rows of `size` floats that have so many visits per token. It starts with no curvature."""
+    """A damping with no curvature yet, for rows of `size` floats with these visits per token."""
     padded = whole_lines(size)
     return Damping(
         visits=visits,
@@ -76,9 +79,9 @@ def new_damping(visits: np.ndarray, size: int) -> Damping:
 class Curvatures:
     """Measures each table's curvature on a fixed sample of the rows that it is trained against."""
 
-    def __init__(self, plan: Plan, is_for_lanes: bool) -> None:
+    def __init__(self, plan: Plan, *, for_replicas: bool) -> None:
         self._plan, self._input = plan, plan.inputs[-1]
-        self._output_share = self._input.output_curvature if is_for_lanes else 1
+        self._output_share = self._input.output_curvature if for_replicas else 1
         names = self._input.sampled_table, *(each.table for each in plan.objectives)
         self._samples = {name: _spread(plan.visits[name]) for name in names}
         predictions = plan.predictions * plan.sampling.kept_share
@@ -88,7 +91,7 @@ class Curvatures:
         }
 
     def measure(self, tables: Mapping[str, Readable]) -> dict[str, Curvature]:
-        """For each table, at a rate of 1, from the rows as they are now."""
+        """Each table's curvature at a learning rate of 1, from the rows as they are now."""
         plan, input = self._plan, self._input
         rows, roots = self._samples[self._input.sampled_table]
         inputs = _bounded(self._input.typical_vectors(tables, rows)) * roots
@@ -100,28 +103,31 @@ class Curvatures:
         ]
         hidden = inputs
         if input.is_skipgram:
-            # Skip-gram's inputs also draw each other along their own strong directions. The
-            # outputs, which hold that in check, are damped there, so the inputs must be too.
+            # In skip-gram, input rows also pull each other along their own strong directions. The
+            # output rows counter that, but are damped there, so the inputs must be damped too.
             outputs.append(inputs * sum(self._weights.values()) ** 0.5)
         elif input.has_contexts:
-            # A mean of contexts keeps their own mean, but only part of their spread.
+            # Averaging contexts keeps the rows' common mean, but only a third of their variance.
             hidden = np.vstack([inputs / 3**0.5, (roots * inputs).sum(axis=0) * (2 / 3) ** 0.5])
             hidden *= 1 if plan.settings.cbow_mean or input.parts else plan.contexts
         of_outputs = Curvature.of(np.tile(hidden, max(1, input.parts)))
         of_outputs = of_outputs.times(self._output_share)
-        # Contexts move together, each on top of the others.
+        # All contexts of an example take its step, so their curvature counts double.
         of_inputs = Curvature.of(np.vstack(outputs).reshape(-1, inputs.shape[1]))
         found = dict.fromkeys(plan.visits, of_inputs.times(2 if input.has_contexts else 1))
         return found | {each.table: of_outputs.times(each.slope) for each in plan.objectives}
 
 
 def _bounded(rows: np.ndarray) -> np.ndarray:
-    """The kernel reports divergence. Until it does, the numbers stay in range."""
+    """Keep diverging rows finite until the kernel reports the divergence."""
     return np.nan_to_num(rows).clip(-1e6, 1e6)
 
 
 def _spread(visits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows that stand for all visits, and as a column the root of each one's share."""
+    """Sample rows in proportion to their visits.
+
+    Returns the distinct rows, and a column with the square root of each one's share of the sample.
+    """
     total = np.cumsum(visits, dtype=np.float64)
     marks = (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS * total[-1]
     rows, counts = np.unique(total.searchsorted(marks), return_counts=True)

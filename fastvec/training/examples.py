@@ -21,7 +21,7 @@ class NoPairError(ValueError):
 
 
 def has_example(corpus: Corpus, rows: np.ndarray, needs_pair: bool) -> bool:
-    """Whether any sentence has a word with a row, or two. Most answer in the first batch."""
+    """Whether any sentence has a word of the vocabulary, or two if it `needs_pair`."""
     last = -1
     for begin in range(0, corpus.total_words, _BATCH):
         known = np.flatnonzero(rows[corpus.ids[begin : begin + _BATCH]] >= 0) + np.int64(begin)
@@ -33,17 +33,18 @@ def has_example(corpus: Corpus, rows: np.ndarray, needs_pair: bool) -> bool:
 
 
 class Windows(NamedTuple):
-    """One chunk, for the methods that NumPy computes. The first four fields are as in `Text`."""
+    """One chunk, for the methods that NumPy computes. The first five fields are as in `Text`."""
 
     words: np.ndarray
     sentences: np.ndarray
     bounds: np.ndarray
     documents: np.ndarray
-    centres: np.ndarray  # Their places,
-    reaches: np.ndarray  # and each one's window size.
+    targets: np.ndarray
+    centres: np.ndarray  # The places of the centre words.
+    reaches: np.ndarray  # Each centre's window size.
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The places of every centre and of a word in its window, in the order of the centres."""
+        """Every pair of a centre and one of its contexts, as two arrays of places."""
         sentences = self.sentences[self.centres]
         starts = np.maximum(self.centres - self.reaches, self.bounds[sentences])
         stops = np.minimum(self.centres + self.reaches + 1, self.bounds[sentences + 1])
@@ -52,7 +53,7 @@ class Windows(NamedTuple):
 
 
 class Examples:
-    """Windows in sentences or documents, or with `window=None` in shuffled sets."""
+    """A corpus that is read in chunks. With `window=None`, each sentence is a shuffled set."""
 
     def __init__(
         self,
@@ -61,8 +62,10 @@ class Examples:
         longest_sentence: int,
         choices: np.ndarray,
         settings: SgdSettings,
+        target_of: np.ndarray | None = None,
     ) -> None:
-        """`choices` holds each corpus word's row, and its chance to survive subsampling."""
+        """`choices` comes from `Sampling.choices`, and `target_of` is as in `Plan`."""
+        self._target_of = target_of
         self._corpus = {"ids": ids, "offsets": offsets, "choices": choices}
         self._reaches, self._is_set = settings.reaches, settings.window is None
         self.reach = max(1, min(settings.reaches[1], longest_sentence))
@@ -70,32 +73,45 @@ class Examples:
         self._overhang = longest_sentence if self._is_set else 2 * self.reach
 
     @classmethod
-    def of(cls, corpus: Corpus, choices: np.ndarray, settings: SgdSettings) -> "Examples":
-        return cls(corpus.ids, corpus.offsets, corpus.longest_sentence, choices, settings)
+    def of(
+        cls,
+        corpus: Corpus,
+        choices: np.ndarray,
+        settings: SgdSettings,
+        target_of: np.ndarray | None = None,
+    ) -> "Examples":
+        longest = corpus.longest_sentence
+        return cls(corpus.ids, corpus.offsets, longest, choices, settings, target_of)
 
     def __len__(self) -> int:
         return len(self._corpus["ids"])
 
     def most_places(self, chunk: int) -> int:
-        """The length of the longest text that a chunk of so many tokens can give."""
+        """The most words that a chunk of so many tokens yields, with the contexts around it."""
         return min(chunk + self._overhang, len(self))
 
     def new_text(self, chunk: int) -> Text:
-        """With room for any chunk of so many tokens."""
+        """A buffer for the subsampled words of any chunk of so many tokens."""
         rooms = dict.fromkeys(
             ["words", "sentences", "bounds", "documents"], Room(self.most_places(chunk) + QUAD)
         )
         text = Text(**self._corpus, **rooms, margin=self.reach, is_set=self._is_set)
+        if self._target_of is None:
+            text.targets = text.words
+        else:
+            text.target_of, text.targets = self._target_of, np.zeros_like(text.words)
         if self._is_set:
             text.shuffle = partial(shuffle_sentences, text)
         return text
 
     def windows(self, begin: int, end: int, key: int) -> Windows:
-        """Those of the tokens `begin:end`."""
+        """Subsample the tokens `begin:end`, and draw a window size for each centre."""
         text = self.new_text(end - begin)
         draw_chunk(text, begin, end, np.uint64(key))
         centres, (least, most) = np.arange(text.first, text.stop, dtype=np.int64), self._reaches
         random = np.random.default_rng(text.key)
         reaches = random.integers(least, most, len(centres), np.int64, endpoint=True)
-        words, sentences = text.words[: text.count], text.sentences[: text.count]
-        return Windows(words, sentences, text.bounds, text.documents, centres, reaches)
+        words, sentences, targets = (
+            each[: text.count] for each in (text.words, text.sentences, text.targets)
+        )
+        return Windows(words, sentences, text.bounds, text.documents, targets, centres, reaches)

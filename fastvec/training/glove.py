@@ -21,9 +21,9 @@ _SHORT_TASK = 1 << 16
 class Grid:
     """Block (p, q) holds the cells whose row is in band p and whose column is in band q.
 
-    Each run of `size` words is dealt out to the bands at random, so that they are equally heavy
-    and spread evenly over a core's cache. A block goes row by row, in a shuffled order. Nothing
-    here depends on the number of threads.
+    Every `size` consecutive words are dealt out to the bands at random, so that the bands are
+    equally heavy and spread evenly over a core's cache. A block trains row by row, in a shuffled
+    order. Nothing here depends on the number of threads.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class Grid:
         self._crew.map(cut, range(size))
 
     def renumber(self, rows: np.ndarray) -> None:
-        """Word w has moved to `rows[w]`."""
+        """Follow a reordering of the vocabulary, in which word w has moved to `rows[w]`."""
         for band in np.split(self.places, self.ends[1:, 0]):
             band[:] = rows[band]
 

@@ -10,7 +10,7 @@ import numpy as np
 from fastvec._support.machine import thread_map
 from fastvec.corpus import Corpus
 from fastvec.kernels.draws import GOLDEN
-from fastvec.kernels.worker import Documents, Job, infer_documents
+from fastvec.kernels.worker import ChunkQueue, Documents, infer_documents
 from fastvec.settings import Doc2VecSettings
 from fastvec.training.examples import Examples
 from fastvec.training.inputs import DocumentInput
@@ -20,7 +20,7 @@ from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import DivergenceError
 from fastvec.training.tables import Table, Tables
 
-_BLOCK_WORDS = 1 << 16  # Over all epochs: what a thread takes at a time.
+_BLOCK_WORDS = 1 << 16  # A thread takes about so many tokens at a time, summed over all epochs.
 
 
 class Inference:
@@ -68,7 +68,7 @@ class Inference:
         return vectors
 
     def _take(self, tokens: int, documents: int) -> "_Inferrer":
-        """An idle one if it has room. Taking from the list is one step, so threads need no lock."""
+        """Reuse an idle inferrer if it is large enough. `pop` is atomic, so no lock is needed."""
         try:
             idle = self._idle.pop()
             if tokens <= idle.tokens and documents <= idle.documents:
@@ -96,14 +96,16 @@ class _Inferrer:
             inference.null_word,
             sampling.overlap,
         )
-        # The pace must not depend on the batch, so it is that of endless documents.
+        # The pace must not depend on the batch, so it assumes endless documents.
         plan = Plan(
             settings, sampling, [input], inference.objectives, math.inf, inference.rates.max()
         )
         examples = Examples(self._words, self._offsets, tokens, sampling.own_choices, settings)
         tables = inference.tables | {"documents": Table(self._vectors)}
         rows = {name: table.rows() for name, table in tables.items()}
-        self._worker = plan.new_worker(examples, Job(chunk=LONGEST_CHUNK), rows, learns=False)
+        self._worker = plan.new_worker(
+            examples, ChunkQueue(chunk=LONGEST_CHUNK), rows, learns=False
+        )
         self._pause = plan.quick_tokens(examples.reach)
 
     def infer(
@@ -126,6 +128,6 @@ class _Inferrer:
 
 
 def _fixed_order(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Sorts each set by a hash of its words, so that the order in which it came does not matter."""
+    """The order that sorts each set by a hash of its words, so that its own order is ignored."""
     documents = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     return np.lexsort((words.astype(np.uint64) * GOLDEN, documents))

@@ -26,11 +26,12 @@ class Readable(Protocol):
 
 @lru_cache(8)
 def skipgram_weights(least: int, most: int, margin: int, dense_reach: int) -> np.ndarray:
-    """For the places up to `margin` from a tile: their weight as a context of each of its centres.
+    """The weight of each place near a tile, as a context of each of the tile's four centres.
 
-    That is the chance that a window size from `least` to `most` reaches them. A tile draws one size
-    r for its left, and takes `least + most - r` for its right, so it always has as many places.
-    The weights are divided by the chance that it takes the place, which past `dense_reach` is half.
+    In the textbook, that weight is the chance that a window size from `least` to `most` reaches the
+    place. A tile draws one size r for its left and takes `least + most - r` for its right, so that
+    it always has as many places. Each weight is therefore divided by the chance that the tile takes
+    the place at all, which is halved beyond `dense_reach`.
     """
 
     def chance(distances: np.ndarray) -> np.ndarray:
@@ -47,20 +48,20 @@ class WordInput:
 
     has_tags = has_groups = False
     parts = 0
-    """If not 0, the hidden vector is so many rows side by side."""
+    """The number of rows that are concatenated into a hidden vector, or 0 if rows are summed."""
     sampled_table = "vectors"
     """The table whose rows `typical_vectors` takes."""
     output_curvature = 1.0
-    """The share of their estimated curvature by which lanes merge the outputs."""
+    """The factor on the output rows' estimated curvature when replicas merge."""
     noise_share = 1.0
-    """The share of the usual noise rows that a tile of skip-gram takes."""
+    """The factor on the number of noise rows in a skip-gram tile."""
 
     def __init__(self, skipgram: bool, overlap: float) -> None:
         self.is_skipgram, self.has_contexts, self.overlap = skipgram, not skipgram, overlap
         """How far one word's vector moves, on average, when another's takes a step of 1."""
 
     def steps_at_once(self, examples: int, contexts: float) -> float:
-        """By how many examples' steps a hidden vector moves, in a tile of so many."""
+        """How many examples' steps add up in one hidden vector, in a tile of so many examples."""
         if not self.has_contexts:
             return 1 + (examples - 1) * self.overlap
         in_window = min(examples, contexts)
@@ -71,7 +72,7 @@ class WordInput:
         return MOST_EXAMPLES + 2 * reach * self.has_contexts
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
-        """How often each row is in an example, if each word is so often."""
+        """How often each input row is in an example, given how often each word is."""
         return {"vectors": kept}
 
     def typical_vectors(self, tables: Mapping[str, Readable], rows: np.ndarray) -> np.ndarray:
@@ -98,9 +99,10 @@ class WordInput:
 class SubwordInput(WordInput):
     """fastText: word w is its own row and the n-gram rows `ids[starts[w]:starts[w + 1]]`."""
 
-    # Measured: damped in full, the outputs fall behind the n-grams, which many words move at once.
+    # With full damping the outputs were measured to lag behind the n-grams, which many words move
+    # at once.
     output_curvature = 0.3
-    noise_share = 0.45  # Subwords learn more with fewer, as measured on word similarity.
+    noise_share = 0.45  # Subword models score higher on word similarity with less noise.
     has_groups = True
 
     def __init__(
@@ -130,7 +132,7 @@ class SubwordInput(WordInput):
     def connect(
         self, method: Method, inputs: Inputs, rows: Mapping[str, Rows], layout: Layout
     ) -> None:
-        """The tiles train a small table of the words' means."""
+        """Tiles train a small table of the words' means, which `kernels.subwords` fills."""
         text = method.text
         margin, places = text.margin * self.has_contexts, len(text.words)
         room = min(method.paces[0].group + 2 * margin, places) + 1
@@ -175,7 +177,7 @@ class DocumentInput(WordInput):
         null_word: int,
         overlap: float,
     ) -> None:
-        """`shares` is each row's share of the corpus. `parts` rows are concatenated, unless 0."""
+        """`shares` is each tag's share of the corpus. `parts` is as in `WordInput`."""
         self.is_skipgram, self.has_contexts, self.parts = False, contexts, parts
         self.overlap = overlap
         self.starts, self.ids, self._shares, self._null_word = starts, ids, shares, null_word

@@ -19,14 +19,17 @@ from fastvec.training.inputs import WordInput
 from fastvec.training.sampling import Sampling
 from fastvec.training.tree import Tree
 
+WIDE_CONTEXTS = 12
+"""With more contexts than this, neighbouring examples are too alike to share noise words."""
+
 _MANY_NEGATIVES = 15
-# Two seeds agree as well as gensim's only if an example meets enough distinct noise rows. A tile of
-# skip-gram takes this share of the draws that the classic loop makes for one of its centres.
+# Runs with different seeds agree as well as gensim's only if each example meets enough distinct
+# noise rows. A skip-gram tile takes this share of what the classic loop draws for one centre.
 _SKIPGRAM_NOISE = 0.7
-_USUAL_CONTEXTS = 5  # With fewer contexts, that number shrinks only by the square root.
-_NOISE_STAY = 4.5  # Each of those rows stays for so many tiles,
-_WIDE_CONTEXTS = 12  # but with more contexts than this for one, since those tiles are more alike.
-# A quad takes this share of `negative` more, each time that its examples lie twice as close.
+_USUAL_CONTEXTS = 5  # With fewer contexts, a tile's noise shrinks only by the square root.
+_NOISE_STAY = 4.5  # A noise row serves this many skip-gram tiles, or only one in a wide window.
+# A quad draws this share of `negative` more each time that the tile is halved, since its four
+# examples then lie closer together.
 _CLOSE_NOISE = 0.4
 _HASHED_TARGETS = 1024
 
@@ -34,25 +37,28 @@ _HASHED_TARGETS = 1024
 class Form(enum.Enum):
     """Which of a tile's examples an output row meets."""
 
-    SHARED = enum.auto()  # All four. It suits skip-gram, whose neighbours have the same targets.
+    # A row meets all four. This suits skip-gram, whose neighbours share targets.
+    SHARED = enum.auto()
     QUADS = enum.auto()  # A target meets its own example, and a noise word four that lie apart.
-    OWN = enum.auto()  # One.
+    OWN = enum.auto()  # A row meets one example.
 
 
 class Objective:
-    """Which output rows a method trains against."""
+    """A loss over an output vocabulary. It is built from the counts of its own targets."""
 
     table: str
+    target_count: int
+    """The size of the output vocabulary, which need not be that of the input words."""
     rows_per_target: int
     repeats = 1.0
-    """How many times as hard as usual a target can push one row. Tiles shrink by as much."""
+    """How many times harder than usual a target can push one row. Tiles shrink by this factor."""
     dense_reach = 0
-    """If not 0, skip-gram takes only every other context that is further from the tile."""
+    """Beyond this distance from a tile, skip-gram takes every other context. 0 means no limit."""
     slope: float
-    """The sigmoid's typical slope, with a margin: too little damping harms more than too much."""
+    """The sigmoid's typical slope, rounded up, since too little damping is worse than too much."""
 
     def visits(self, kept: np.ndarray) -> np.ndarray:
-        """The predictions that each row takes part in, if each word is so often a target."""
+        """How many predictions each output row is in, given how often each target occurs."""
         raise NotImplementedError
 
     def form(self, input: WordInput, may_share: bool) -> Form:
@@ -67,7 +73,7 @@ class Objective:
         return (pace.most_targets if form is Form.SHARED else pace.examples) * self.rows_per_target
 
     def lister(self, method: Method, form: Form, rows: Rows, stream: int) -> partial[Any]:
-        """One worker's routine that lists a tile's outputs. `stream` sets its draws apart."""
+        """The routine that lists a tile's output rows for one worker. `stream` keys its draws."""
         raise NotImplementedError
 
 
@@ -77,10 +83,12 @@ class NegativeSampling(Objective):
     table, slope = "syn1neg", 0.17
 
     def __init__(self, settings: SgdSettings, sampling: Sampling) -> None:
+        """`sampling` is made from the counts of the targets, and gives the noise distribution."""
         self._negatives, self._shares = settings.negative, settings.share_negatives
         self._sampling, self._alias = sampling, sampling.alias
-        self.rows_per_target = 1 + settings.negative
-        # A word may come twice among a target's noise, and much noise mostly pushes one way.
+        self.target_count, self.rows_per_target = len(sampling.counts), 1 + settings.negative
+        # A frequent word can be drawn several times for one target, and many noise words mostly
+        # push the hidden vector the same way.
         self.repeats = max(1, settings.negative * sampling.likeliest_noise)
         self.repeats *= max(1, settings.negative / _MANY_NEGATIVES)
 
@@ -99,7 +107,7 @@ class NegativeSampling(Objective):
             pieces = math.ceil((contexts + QUAD) / pace.most_targets)
             wanted = _SKIPGRAM_NOISE * input.noise_share * self._negatives * met / pieces
             pace.noise = max(QUAD, 2 * math.floor(wanted / 2 + 0.6))
-            stay = _NOISE_STAY if contexts <= _WIDE_CONTEXTS else 1
+            stay = _NOISE_STAY if contexts <= WIDE_CONTEXTS else 1
             pace.slide = max(QUAD, math.ceil(pace.noise / stay))
         elif form is Form.QUADS:
             halvings = math.log2(MOST_EXAMPLES / pace.examples)
@@ -115,7 +123,8 @@ class NegativeSampling(Objective):
         return super().most_rows(pace, form)
 
     def lister(self, method: Method, form: Form, rows: Rows, stream: int) -> partial[Any]:
-        # A tile's pieces take windows side by side. With less room, words are only drawn again.
+        # Each piece of a tile takes its own window of noise words. Too little room does no harm:
+        # the words are then drawn again.
         windows = min(method.text.margin // QUAD, 64) + MOST_EXAMPLES // QUAD
         room = Room(windows * max(pace.noise for pace in method.paces) + 32 * DRAWN_AHEAD)
         noise = Noise(
@@ -141,11 +150,13 @@ class HierarchicalSoftmax(Objective):
     """The branches from the root of a tree to the target word (Morin and Bengio, 2005)."""
 
     table, slope = "syn1", 0.28
-    # A target costs a whole path, and far ones have little weight. At 1, seeds agree too little.
+    # Each target costs a whole path, and far contexts weigh little, so half of them are skipped.
+    # With a reach of 1, runs with different seeds gave vectors that differed too much.
     dense_reach = 2
 
     def __init__(self, tree: Tree) -> None:
-        self.tree, self.rows_per_target = tree, tree.deepest
+        """The tree's leaves are the targets."""
+        self.tree, self.target_count, self.rows_per_target = tree, len(tree), tree.deepest
 
     def visits(self, kept: np.ndarray) -> np.ndarray:
         starts, links = self.tree.paths

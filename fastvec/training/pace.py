@@ -6,21 +6,18 @@ add up, and at a high rate they overshoot. So a tile is as large as the overlap 
 
 from fastvec.kernels.tile import MOST_EXAMPLES, QUAD, Pace
 from fastvec.training.inputs import WordInput
-from fastvec.training.objectives import Form, Objective
+from fastvec.training.objectives import WIDE_CONTEXTS, Form, Objective
 
 USUAL_RATE = 0.025
 GROUP_CENTRES = 64
 """Subwords are composed for at most so many centres, whose rows still fit a core's cache."""
 
-# At the usual rate, a hidden vector may move by so many examples' steps at once. The limit on how
-# far one step may move a score is this total, divided among them.
+# At the usual rate, the steps of at most 8 examples may add up in one hidden vector. Together they
+# may move a score by at most 4.
 _MOST_STEPS, _TOTAL_CHANGE = 8.0, 4.0
-# A skip-gram tile takes so many targets. A window with more has many of full weight, so it goes in
-# pieces of half that.
+# A skip-gram tile takes up to so many targets. A wider window has many targets of full weight, so
+# it is cut into pieces of half as many.
 _MOST_TARGETS = 16
-# Above so many contexts, neighbouring examples are too alike to share their noise words.
-# Skip-gram's inputs are single words, and grow alike only in windows twice as wide.
-_MOST_CONTEXTS = 12
 _RATE_FACTORS = 1, 1.5, 2, 3, 4, 8, 16
 
 
@@ -30,20 +27,21 @@ class Pacing:
     def __init__(
         self, input: WordInput, objective: Objective, contexts: float, highest_rate: float
     ) -> None:
-        """A word has so many `contexts` on average."""
+        """`contexts` is the expected number of context words for one centre word."""
         self.input, self.objective, self._contexts = input, objective, contexts
         count = 1 + sum(USUAL_RATE * factor < highest_rate for factor in _RATE_FACTORS)
         factors = _RATE_FACTORS[:count]
         if input.is_skipgram:
-            may_share = contexts <= 2 * _MOST_CONTEXTS
+            # Its inputs are single words, which grow alike only in windows twice as wide.
+            may_share = contexts <= 2 * WIDE_CONTEXTS
         else:
-            is_wide = input.has_contexts and contexts > _MOST_CONTEXTS
+            is_wide = input.has_contexts and contexts > WIDE_CONTEXTS
             may_share = not is_wide and self._examples(factors[-1]) >= QUAD
         self.form = objective.form(input, may_share)
         self.paces = [self._pace(factor) for factor in factors]
 
     def _examples(self, factor: float) -> int:
-        """The most examples in a tile, at this factor times the usual rate."""
+        """The most examples in a tile, when the rate is `factor` times the usual one."""
         examples = min(MOST_EXAMPLES, self._group(factor) or MOST_EXAMPLES)
         while examples > 1 and self._steps(examples) * factor > _MOST_STEPS:
             examples //= 2
@@ -53,7 +51,10 @@ class Pacing:
         return self.input.steps_at_once(examples, self._contexts)
 
     def _group(self, factor: float) -> int:
-        """Words with n-grams in common do not see each other's steps until their group ends."""
+        """The number of centres whose subword means are composed together, or 0 without subwords.
+
+        Words that share n-grams do not see each other's steps until their group ends.
+        """
         group = GROUP_CENTRES * self.input.has_groups
         while group > 1 and group * self._contexts * self.input.overlap * factor > _MOST_STEPS:
             group //= 2

@@ -16,7 +16,7 @@ from fastvec.kernels.rows import Rows
 from fastvec.kernels.sgd import Method
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tile import QUAD, new_tile, new_work
-from fastvec.kernels.worker import Job, Worker
+from fastvec.kernels.worker import ChunkQueue, Worker
 from fastvec.settings import SgdSettings
 from fastvec.training.examples import Examples
 from fastvec.training.inputs import WordInput, skipgram_weights
@@ -26,9 +26,10 @@ from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import Run, Tally
 
 LONGEST_CHUNK = 2048
-# Rows' floats multiplied between two visits to Python: some hundredths of a second, for Ctrl-C.
+# The calling thread returns to Python after about so many multiplications. That takes some
+# hundredths of a second, so Ctrl-C is answered quickly.
 _PAUSE_WORK = 1 << 29
-_LEAST_STRETCHES = 61  # An epoch reads the corpus at about so many places at once.
+_LEAST_REGIONS = 61  # An epoch reads the corpus at about so many places at once.
 
 
 class Plan:
@@ -42,8 +43,14 @@ class Plan:
         objectives: Sequence[Objective],
         sentence_length: float,
         highest_rate: float,
+        target_of: np.ndarray | None = None,
     ) -> None:
-        self.settings, self.sampling = settings, sampling
+        """`sampling` describes the input words, and each objective has its own targets.
+
+        By default a word is its own target. Otherwise `target_of[w]` is the target to predict in
+        word w's place: an int32 below the number of each objective's targets.
+        """
+        self.settings, self.sampling, self.target_of = settings, sampling, target_of
         self.inputs, self.objectives = inputs, objectives
         length = max(2.0, sentence_length * sampling.kept_share)
         reach = min(sum(self.settings.reaches) / 2, length - 1)
@@ -67,16 +74,24 @@ class Plan:
     def visits(self) -> dict[str, np.ndarray]:
         """The predictions that each row of each table takes part in, per token of the corpus."""
         kept = self.sampling.kept
-        visits = {each.table: each.visits(kept * self.predictions) for each in self.objectives}
+        visits = {
+            each.table: each.visits(self.kept_targets(each.target_count) * self.predictions)
+            for each in self.objectives
+        }
         for input in self.inputs:
             examples = kept * (self.contexts if input.is_skipgram else 1)
             for name, rows in input.visits(examples).items():
                 visits[name] = visits.get(name, 0) + rows
         return {name: rows.astype(np.float32) for name, rows in visits.items()}
 
+    def kept_targets(self, count: int = 0) -> np.ndarray:
+        """How often each of `count` targets survives subsampling, per token of the corpus."""
+        kept = self.sampling.kept
+        return kept if self.target_of is None else np.bincount(self.target_of, kept, count)
+
     def examples(self, corpus: Corpus, rows: np.ndarray) -> Examples:
         """`rows` gives each of the corpus's words its row in the model, or -1."""
-        return Examples.of(corpus, self.sampling.choices(rows), self.settings)
+        return Examples.of(corpus, self.sampling.choices(rows), self.settings, self.target_of)
 
     def quick_tokens(self, reach: int) -> int:
         """As many tokens as one core trains in some hundredths of a second."""
@@ -87,26 +102,27 @@ class Plan:
             rows += input.most_rows(reach) // examples
         return max(1, _PAUSE_WORK // (rows * max(self.settings.hidden_size, 50)))
 
-    def new_job(self, examples: Examples, run: Run, longest: int = LONGEST_CHUNK) -> Job:
-        """A job that `assign` can point at any part of the run, in chunks up to `longest`."""
+    def new_queue(self, examples: Examples, run: Run, longest: int = LONGEST_CHUNK) -> ChunkQueue:
+        """A queue of chunks of at most `longest` tokens, which `assign` points at an epoch."""
         longest = min(longest, self.quick_tokens(examples.reach) // 8 + 1)
-        # A chunk has one rate, so chunks end where a batch does, unless batches are tiny.
+        # A chunk trains at one rate, and the rate falls after each batch of `batch_words`. So
+        # chunks divide a batch evenly, unless batches are tiny.
         batch = max(round(run.batch * len(examples)), min(longest, len(examples) // 16), 1)
         batch = batch if run.fall else longest
         chunk = batch // -(-batch // longest)
         chunks = max(1, len(examples) // chunk)
-        return Job(cursor=Room(1), chunk=chunk, shuffled=chunks, stride=_stride(chunks))
+        return ChunkQueue(cursor=Room(1), chunk=chunk, shuffled=chunks, stride=_stride(chunks))
 
     def new_worker(
-        self, examples: Examples, job: Job, rows: Mapping[str, Rows], learns: bool = True
+        self, examples: Examples, queue: ChunkQueue, rows: Mapping[str, Rows], learns: bool = True
     ) -> Worker:
         """One thread's buffers and routines. Unless it `learns`, the outputs are only read."""
-        text = examples.new_text(job.chunk)
+        text = examples.new_text(queue.chunk)
         methods = [
             self._new_method(text, rows, pacing, stream, learns)
             for stream, pacing in enumerate(self.pacings, 1)
         ]
-        return Worker(job=job, text=text, methods=methods)
+        return Worker(queue=queue, text=text, methods=methods)
 
     def _new_method(
         self,
@@ -141,10 +157,8 @@ class Plan:
             window=window,
         )
         if form is Form.SHARED:
-            inputs.both_reaches, inputs.dense_reach = (
-                least + window,
-                objective.dense_reach or window,
-            )
+            inputs.both_reaches = least + window
+            inputs.dense_reach = objective.dense_reach or window
             inputs.weights = skipgram_weights(least, window, text.margin, inputs.dense_reach)
         input.connect(method, inputs, rows, Layout.of(settings.vector_size))
         method.list_outputs = objective.lister(method, form, rows[objective.table], stream)
@@ -157,32 +171,32 @@ class Plan:
 
 
 def _stride(chunks: int) -> int:
-    """The step that visits every chunk once, going round some tens of stretches of the corpus.
+    """The stride that visits every chunk once, taking turns among some sixty regions.
 
     A corpus is often sorted by topic or language. Read in order, its end undoes what its start has
     taught, and merges overshoot, since they are damped by each word's share of the whole corpus.
     """
-    stretches = next(n for n in itertools.count(_LEAST_STRETCHES) if math.gcd(n, chunks) == 1)
-    # Each stretch is then read from front to back, which suits a corpus on disk.
-    return pow(stretches, -1, chunks)
+    regions = next(n for n in itertools.count(_LEAST_REGIONS) if math.gcd(n, chunks) == 1)
+    # Each region is then read from front to back, which suits a corpus on disk.
+    return pow(regions, -1, chunks)
 
 
-def assign(job: Job, run: Run, tokens: int, begin: int, end: int, stream: int = 0) -> None:
-    """Point a job at the tokens `begin:end` of the run's current epoch, which has so many."""
-    job.cursor[0], job.begin, job.end = begin - begin % job.chunk, begin, end
-    job.key = np.uint64(run.key(stream))
-    job.rate, job.fall, job.floor = run.rate, run.fall / max(tokens, 1), run.end_alpha
-    job.batch = max(run.batch * tokens, 1)
+def assign(queue: ChunkQueue, run: Run, tokens: int, begin: int, end: int, stream: int = 0) -> None:
+    """Point a queue at the tokens `begin:end` of the run's current epoch, which has so many."""
+    queue.cursor[0], queue.begin, queue.end = begin - begin % queue.chunk, begin, end
+    queue.key = np.uint64(run.key(stream))
+    queue.rate, queue.fall, queue.floor = run.rate, run.fall / max(tokens, 1), run.end_alpha
+    queue.batch = max(run.batch * tokens, 1)
 
 
-def halt(*jobs: Job) -> None:
-    """Make the jobs' workers return after the chunks that they have."""
-    for job in jobs:
-        job.cursor[0] = job.end
+def halt(*queues: ChunkQueue) -> None:
+    """Make the queues' workers return after the chunks that they have."""
+    for queue in queues:
+        queue.cursor[0] = queue.end
 
 
 def collect(workers: Iterable[Worker]) -> Tally:
-    """What the workers have done since this was last called."""
+    """Add up and reset the workers' counts of words, predictions and loss."""
     words, predictions, loss = 0, 0.0, 0.0
     for worker in workers:
         words, worker.words = words + worker.words, 0

@@ -10,7 +10,7 @@ CERTAIN = 2**31
 
 
 class Sampling:
-    """A model keeps this between runs, since it takes time in proportion to the vocabulary."""
+    """Tables made from counts. They are slow to build for many words, so a model keeps them."""
 
     def __init__(self, counts: np.ndarray, sample: float, ns_exponent: float) -> None:
         self.counts, self._exponent = counts, ns_exponent
@@ -43,20 +43,21 @@ class Sampling:
 
     @cached_property
     def own_choices(self) -> np.ndarray:
-        """`choices` for a corpus whose ids are the model's rows."""
+        """The result of `choices` for a corpus whose ids are the model's rows."""
         return self.choices(np.arange(len(self.counts)))
 
     def choices(self, rows: np.ndarray) -> np.ndarray:
-        """For corpus words with these rows, or -1: the row, and the chance to survive."""
+        """Each corpus word's row and its chance to survive subsampling, which is 0 for row -1."""
         choices = np.empty((len(rows), 2), np.uint32)
         choices[:, 0], choices[:, 1] = np.maximum(rows, 0), self.keep[rows] * CERTAIN * (rows >= 0)
         return choices
 
 
 def keep_probabilities(counts: np.ndarray, sample: float) -> np.ndarray:
-    """gensim's subsampling. From 1 up, `sample` is the count above which words are thinned.
+    """Each word's chance to survive subsampling, as in gensim.
 
-    A word that occurs once or twice is never thinned, or a toy corpus would lose nearly all.
+    A `sample` of 1 or more is the count above which words are thinned. A word that occurs once or
+    twice is never thinned, or a toy corpus would lose nearly all its words.
     """
     if not sample:
         return np.ones(len(counts))

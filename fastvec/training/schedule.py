@@ -12,17 +12,17 @@ _SAMPLED_TOKENS = 1 << 18
 
 
 Report = Callable[[int], object]
-"""Told how many more tokens are done."""
+"""A callback for progress, which takes the number of tokens done since its last call."""
 
 
 class DivergenceError(FloatingPointError, ValueError):
-    """Training blew up."""
+    """The vectors grew without bound, usually because the learning rate is too high."""
 
 
 class Tally(NamedTuple):
-    """What a stretch of training did. The last two are counted only if the loss is."""
+    """Totals of some training. Predictions and loss are counted only with `compute_loss`."""
 
-    words: int = 0  # That survived subsampling.
+    words: int = 0  # These are the words that survived subsampling.
     predictions: float = 0
     loss: float = 0.0
 
@@ -42,7 +42,7 @@ def fingerprint(*arrays: np.ndarray) -> str:
 
 
 def corpus_fingerprint(corpus: Any, rows: np.ndarray, known_only: bool) -> str:
-    """Of the words, their counts and their order. It is the same however the corpus is sharded.
+    """A checksum of a corpus's words, counts and order, which sharding does not change.
 
     With `known_only`, it is also the same however the words that have no row are numbered.
     """
@@ -61,13 +61,13 @@ class Run:
     start_alpha: float
     end_alpha: float
     seed: int
-    data: str  # A fingerprint of what it trains on.
-    # The share of an epoch's decay that one pass over the data brings.
+    data: str  # This is a fingerprint of what the run trains on.
+    # One pass over the data brings this share of an epoch's fall in the rate.
     coverage: float = 1.0
     earlier_epochs: int = 0
     done: int = 0
-    batch: float = 0.0  # The share of an epoch for which the rate holds still, as in gensim.
-    known_only: bool = False  # Whether `data` takes all unknown words for one.
+    batch: float = 0.0  # The rate stays constant for this share of an epoch, as in gensim.
+    known_only: bool = False  # Whether the fingerprint treats all unknown words as one.
 
     @property
     def rate(self) -> float:

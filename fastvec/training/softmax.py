@@ -13,11 +13,12 @@ from fastvec.training.plan import Plan
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables
 
-_CHUNK_WORK = 1 << 31  # The floats multiplied for one chunk's scores: some hundredths of a second.
+# A chunk's scores take so many multiplications, or some hundredths of a second.
+_CHUNK_WORK = 1 << 31
 _LONGEST_CHUNK = 10_000
 _LARGEST_BATCH = 256
 _MOST_SCORES = 1 << 24
-# The most that one batch may move the hottest row, in units of one whole gradient at rate 1.
+# In one batch, the rate times the visits of the most used row stays below this.
 _LARGEST_MOVE = 0.15
 
 
@@ -39,9 +40,10 @@ def predictions(text: Windows, skipgram: bool) -> tuple[Groups, Groups]:
         order = np.argsort(places, kind="stable")
         owners, others = places[order], centres[order]
     owners, firsts = np.unique(owners, return_index=True)
-    single = Groups(text.words[owners], np.arange(len(owners) + 1, dtype=np.int64))
-    several = Groups(text.words[others], np.append(firsts, len(others)))
-    return (single, several) if skipgram else (several, single)
+    single, several = np.arange(len(owners) + 1, dtype=np.int64), np.append(firsts, len(others))
+    if skipgram:
+        return Groups(text.words[owners], single), Groups(text.targets[others], several)
+    return Groups(text.words[others], several), Groups(text.targets[owners], single)
 
 
 class Softmax:
@@ -49,13 +51,14 @@ class Softmax:
 
     def __init__(self, plan: Plan, examples: Examples, run: Run, threads: int) -> None:
         sampling, self._plan, self._examples = plan.sampling, plan, examples
-        self._threads, self._words = threads, len(sampling.kept)
+        self._threads = threads
         highest_rate = max(run.start_alpha, run.end_alpha)
-        self._hottest_move = highest_rate * sampling.kept.max() / sampling.kept_share
+        hottest = max(sampling.kept.max(), plan.kept_targets().max())
+        self._hottest_move = highest_rate * hottest / sampling.kept_share
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         tokens, key, total = len(self._examples), run.key(), Tally()
-        quick = _CHUNK_WORK // (self._words * self._plan.settings.vector_size)
+        quick = _CHUNK_WORK // tables["syn1neg"].matrix.size
         chunk = max(1, min(quick, _LONGEST_CHUNK))
         for begin in range(0, tokens, chunk):
             end = min(begin + chunk, tokens)
@@ -68,7 +71,8 @@ class Softmax:
         is_skipgram, average = self._plan.inputs[0].is_skipgram, self._plan.settings.cbow_mean
         inputs, targets = predictions(text, is_skipgram)
         vectors, locks = tables["vectors"].matrix, tables["vectors"].locks
-        outputs, words = tables["syn1neg"].matrix, self._words
+        outputs = tables["syn1neg"].matrix
+        words = len(outputs)
         stable = _LARGEST_MOVE / max(self._hottest_move * self._plan.predictions, 1e-9)
         batch = max(1, int(min(_LARGEST_BATCH, _MOST_SCORES // words, stable)))
         all_scores = np.empty((batch, -(-words // COLUMN_MULTIPLE) * COLUMN_MULTIPLE), np.float32)

@@ -27,7 +27,7 @@ class Table:
         return type(self), (np.ascontiguousarray(self.matrix), self.locks)
 
     def rows(self) -> Rows:
-        """The table for a kernel, with no private copies yet."""
+        """Describe the table to a kernel, with no private copies yet."""
         return Rows(shared=self.matrix, locks=self.locks, detours=_NO_DETOURS)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
@@ -35,7 +35,7 @@ class Table:
 
 
 Tables = dict[str, Table]
-"""By name: "vectors", "ngrams" and "documents" are inputs, "syn1" and "syn1neg" outputs."""
+"""A model's tables: the inputs "vectors", "ngrams" and "documents", and "syn1" or "syn1neg"."""
 
 
 def same_arrays(first: Tables, second: Tables) -> bool:

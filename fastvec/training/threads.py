@@ -11,7 +11,7 @@ from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables, same_arrays
 
 _SHORTEST_CHUNK = 512
-_CHUNKS_PER_THREAD = 64  # In an epoch, so that the threads end it together.
+_CHUNKS_PER_THREAD = 64  # An epoch has so many chunks a thread, so that all finish together.
 
 
 class Threads:
@@ -22,33 +22,36 @@ class Threads:
         if threads > 1:
             longest = min(longest, max(_SHORTEST_CHUNK, tokens // (threads * _CHUNKS_PER_THREAD)))
         self._plan, self._examples = plan, examples
-        self._job = plan.new_job(examples, run, longest)
-        threads = max(1, min(threads, -(-tokens // self._job.chunk)))
+        self._queue = plan.new_queue(examples, run, longest)
+        threads = max(1, min(threads, -(-tokens // self._queue.chunk)))
         self._crew, self._workers = Crew(threads), list[Worker]()
         self._tables: Tables | None = None
         self._hot: HotRows | None = None
         # A short run does without private rows, since finding them would take as long as training.
         self._has_hot_rows = (
             threads > 1
-            and tokens * run.epochs >= 2 * first_use(threads, self._job.chunk)
+            and tokens * run.epochs >= 2 * first_use(threads, self._queue.chunk)
             and tokens > len(plan.sampling.counts)
         )
         cores = min(threads, usable_cores()) if threads > 1 else 1
         self._pause = min(plan.quick_tokens(examples.reach) * cores, tokens // 2)
 
-    def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
-        return self.train(tables, run, 0, len(self._examples), report)
-
-    def train(
-        self, tables: Tables, run: Run, begin: int, end: int, report: Report, stream: int = 0
+    def epoch(
+        self,
+        tables: Tables,
+        run: Run,
+        report: Report,
+        fractions: tuple[float, float] = (0, 1),
+        stream: int = 0,
     ) -> Tally:
-        """Train on the tokens `begin:end` of the current epoch."""
+        """A cluster's replica trains one round, between two `fractions`, with its own `stream`."""
         if self._tables is None or not same_arrays(self._tables, tables):
-            self._hire(tables)
-        job, workers, tokens = self._job, self._workers, len(self._examples)
-        assign(job, run, tokens, begin, end, stream)
+            self._make_workers(tables)
+        queue, workers, tokens = self._queue, self._workers, len(self._examples)
+        begin, end = (int(fraction * tokens) for fraction in fractions)
+        assign(queue, run, tokens, begin, end, stream)
         if self._hot:
-            self._hot.run.earlier = run.done * tokens
+            self._hot.schedule.earlier = run.done * tokens
 
         def work(number: int) -> None:
             if number == 0:
@@ -56,35 +59,35 @@ class Threads:
             else:
                 train_chunks(workers[number], end)
 
-        self._crew.run(work, partial(halt, job))
-        if job.has_diverged:
+        self._crew.run(work, partial(halt, queue))
+        if queue.has_diverged:
             raise DivergenceError
         return collect(workers)
 
     def _lead(self, tables: Tables, done: int, report: Report) -> None:
         """Train like the others, but pause for progress, Ctrl-C and the curvature."""
-        job, hot, worker, goes_on = self._job, self._hot, self._workers[0], True
+        queue, hot, worker, goes_on = self._queue, self._hot, self._workers[0], True
         try:
             while goes_on:
                 pause = done + self._pause
                 if hot:
                     pause = min(pause, hot.measure(tables, done))
                 goes_on = train_chunks(worker, pause)
-                if not job.has_diverged:
-                    before, done = done, min(int(job.cursor[0]), job.end)
+                if not queue.has_diverged:
+                    before, done = done, min(int(queue.cursor[0]), queue.end)
                     report(done - before)
         finally:
-            halt(job)
+            halt(queue)
             if worker.tokens and goes_on:
-                train_chunks(worker, 0)  # After an error, this only merges its hot rows.
+                train_chunks(worker, 0)  # After an error, this call only merges the hot rows.
 
-    def _hire(self, tables: Tables) -> None:
-        plan, job, threads = self._plan, self._job, self._crew.size
+    def _make_workers(self, tables: Tables) -> None:
+        plan, queue, threads = self._plan, self._queue, self._crew.size
         if self._has_hot_rows and self._hot is None:
-            self._hot = HotRows(plan, tables, threads, job.chunk)
+            self._hot = HotRows(plan, tables, threads, queue.chunk)
         self._tables, self._workers = tables, []
         for _ in range(threads):
             rows = {name: table.rows() for name, table in tables.items()}
-            self._workers.append(worker := plan.new_worker(self._examples, job, rows))
+            self._workers.append(worker := plan.new_worker(self._examples, queue, rows))
             if self._hot:
                 self._hot.equip(worker, rows)

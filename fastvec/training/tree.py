@@ -28,7 +28,7 @@ class Tree:
 
     @classmethod
     def joined(cls, counts: np.ndarray, order: np.ndarray, leaves_first: bool) -> "Tree":
-        """Huffman's method, for words in rising `order`. `leaves_first` settles ties."""
+        """Huffman's method. `order` sorts the words by count, and `leaves_first` settles ties."""
         size = len(counts)
         weights, links = np.zeros(2 * size - 1, np.int64), np.full(2 * size - 1, -1, np.int32)
         # Words with no count would form a chain as long as their number.
@@ -40,7 +40,7 @@ class Tree:
 
     @classmethod
     def checked(cls, leaves: np.ndarray, nodes: np.ndarray) -> "Tree":
-        """From a file's arrays, which kernels may index with only if they make a tree."""
+        """Build a tree from a file's arrays. Kernels index with them, so they are checked."""
         tree = cls(np.array(leaves, np.int32, ndmin=1), np.array(nodes, np.int32, ndmin=1))
         links = np.sort(np.concatenate([tree.leaves, tree.nodes]))
         is_whole = np.array_equal(links, np.arange(-1, 2 * len(nodes)))
@@ -58,7 +58,7 @@ class Tree:
 
     @cached_property
     def depths(self) -> np.ndarray:
-        """Of each word."""
+        """The length of each word's path from the root."""
         depths = np.zeros(len(self.nodes) + 1, np.int32)
         node_depths(self.nodes, depths)
         return depths[self.leaves >> 1] + (self.leaves >= 0)
@@ -87,11 +87,11 @@ class Tree:
         return heap
 
     def grown(self, counts: np.ndarray) -> "Tree":
-        """With a leaf for each word past ours, of which `counts` has all.
+        """A tree with a leaf for each new word. `counts` covers the old words and the new.
 
-        Every node stays where it is, so what it has learned still holds. A new word shares the
-        place of a rare one, under a new node. Shallow places go first, or updates would build a
-        chain.
+        Every node stays where it is, so what it has learned still holds. A new word and a rare old
+        one become the children of a new node. Shallow leaves are split first, or repeated updates
+        would build a chain.
         """
         tree = self
         while len(tree) < len(counts):

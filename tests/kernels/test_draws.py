@@ -11,12 +11,12 @@ from fastvec import Corpus
 from fastvec.kernels import draws
 from fastvec.kernels.jit import kernel
 from fastvec.kernels.structs import Int32s, Struct, UInt32s
-from fastvec.reference import draws as twin
 from fastvec.reference.word2vec import contexts
 from fastvec.settings import WIDEST_WINDOW, SgdSettings
 from fastvec.training.examples import Examples
 from fastvec.training.sampling import CERTAIN, Sampling, alias_table, noise_probabilities
 from tests.problems import bits
+from tests.twins import draws as twin
 
 KEYS = st.integers(0, 2**64 - 1)
 SENTENCES = st.lists(st.lists(st.integers(0, 5), max_size=40), min_size=1).filter(any)

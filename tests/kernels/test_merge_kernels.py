@@ -9,40 +9,40 @@ from fastvec.kernels.merge import (
     DIRECTIONS,
     NEGLIGIBLE,
     Copies,
-    Replicas,
+    CopyList,
+    copies_to_changes,
     merge_part,
-    subtract_table,
 )
 from fastvec.kernels.structs import Room
-from fastvec.kernels.worker import Job
-from fastvec.reference import merge as twin
+from fastvec.kernels.worker import ChunkQueue
 from fastvec.training.curvature import Curvature, new_damping
-from fastvec.training.lanes import PrivateTable
+from fastvec.training.replicas import PrivateTable
 from fastvec.training.tables import Table
 from tests.problems import Case, Guarded, Problem, named, train_chunk
+from tests.twins import merge as twin
 
 SPACINGS = ["unpadded", "padded", "strided"]
 
 
 @given(st.integers(0, 2**32), st.integers(2, 300), st.integers(1, 4), st.sampled_from(SPACINGS))
-def test_a_lane_that_merges_alone_gives_what_training_in_place_does(seed, words, parts, spacing):
+def test_a_replica_that_merges_alone_gives_what_training_in_place_does(seed, words, parts, spacing):
     problem = Problem.random(Case("cbow", "shared", 8, 8), seed, words, [30, 30])
     matrices = *np.split(problem.inputs, [words]), problem.outputs
     (plan, examples), guarded = problem.plan(), [Guarded(each, spacing) for each in matrices]
     direct, visits = [Table(each.copy()) for each in matrices], np.ones(words + 6, np.float32)
     lent = [PrivateTable(Table(each.matrix), new_damping(visits, 8), parts) for each in guarded]
-    replicas = Replicas(copies=[each.copies for each in lent])
+    listed = CopyList(copies=[each.copies for each in lent])
     with problem.case.layouts():
         workers = [
-            plan.new_worker(examples, Job(cursor=Room(1), chunk=7), named(rows))
+            plan.new_worker(examples, ChunkQueue(cursor=Room(1), chunk=7), named(rows))
             for rows in ([each.rows() for each in direct], [each.rows for each in lent])
         ]
     for begin in 0, 30:  # The second round finds the first one's copies in its room.
         for worker in workers:
             train_chunk(worker, begin, begin + 30, seed, 0.02)
-        subtract_table(replicas)
+        copies_to_changes(listed)
         for part in range(parts):
-            merge_part(replicas, part, 1.0, 1.0)
+            merge_part(listed, part, 1.0, 1.0)
         for found, expected, table in zip(guarded, direct, lent, strict=True):
             np.testing.assert_allclose(found.checked(), expected.matrix, atol=1e-6)
             assert not table.rows.detours.any() and not table.copies.counts.any()
@@ -71,7 +71,7 @@ def test_merging_matches_its_twin(size, overlap, spacing):
         damping=damping,
     )
 
-    merge_part(Replicas(copies=[copies]), 0, 0.5, float(overlap))
+    merge_part(CopyList(copies=[copies]), 0, 0.5, float(overlap))
 
     start[rows] += twin.damp(changes[:50], 0.5 * visits[rows], *curvature, overlap, NEGLIGIBLE)
     np.testing.assert_allclose(table.checked(), start, atol=3e-3)

@@ -5,7 +5,6 @@ from scipy import sparse
 
 from fastvec.counts.products import Operator, accumulate, overlaps
 from fastvec.kernels.panels import PANEL
-from fastvec.reference import counts as twin
 
 SIZES = st.integers(1, 300)
 
@@ -28,10 +27,10 @@ def test_sparse_products_and_the_transpose(height, width, columns):
     operator, panel = Operator(matrix, map), whole_floats(1, width, PANEL)
     out, is_intact = guarded(height)
     operator.multiply(slice(0, height), panel, out)
-    np.testing.assert_array_equal(out, twin.multiply(matrix, panel))
+    np.testing.assert_array_equal(out, matrix @ panel)
     assert is_intact()
     dense = whole_floats(2, height, columns)
-    expected = twin.multiply(twin.transpose(matrix), dense)
+    expected = matrix.T.tocsr() @ dense
     np.testing.assert_array_equal(operator.transposed().times(dense), expected)
 
 
@@ -40,9 +39,9 @@ def test_products_with_a_basis(count, first, rows):
     panels, run = whole_floats(0, count, first + rows, PANEL), slice(first, first + rows)
     basis = np.hstack(panels)[run]
     image, factors = whole_floats(1, rows, PANEL), whole_floats(2, count * PANEL, PANEL)
-    np.testing.assert_array_equal(overlaps(panels, run, image), twin.overlaps(basis, image))
+    np.testing.assert_array_equal(overlaps(panels, run, image), basis.T @ image)
     out, is_intact = guarded(rows)
     out += image
     accumulate(panels, run, factors, out)
-    np.testing.assert_array_equal(out, image + twin.combination(basis, factors))
+    np.testing.assert_array_equal(out, image + basis @ factors)
     assert is_intact()

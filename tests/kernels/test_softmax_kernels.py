@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from fastvec import Corpus
-from fastvec.reference import softmax as twin
 from fastvec.settings import SgdSettings
 from fastvec.training.inputs import WordInput
 from fastvec.training.plan import Plan
@@ -11,6 +10,7 @@ from fastvec.training.schedule import Run
 from fastvec.training.softmax import Softmax
 from fastvec.training.tables import Table
 from tests.problems import Guarded
+from tests.twins import softmax as twin
 
 
 @pytest.mark.parametrize("scale", [0.3, 20])  # At 20, a plain exp would overflow.

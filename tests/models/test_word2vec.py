@@ -15,7 +15,7 @@ import fastvec
 from fastvec import Corpus
 from fastvec._support import machine
 from fastvec.kernels.worker import train_chunks
-from fastvec.training import lanes, threads
+from fastvec.training import replicas, threads
 
 Word2Vec = partial(fastvec.Word2Vec, vector_size=12)
 VARIANTS = [{"sg": sg, "loss": loss} for loss in ("negative", "hierarchical") for sg in (1, 0)]
@@ -199,9 +199,9 @@ def test_an_error_in_a_thread_reaches_the_caller(topics, monkeypatch, determinis
         assert threading.current_thread() is threading.main_thread(), "a helper failed"
         return train_chunks(*arguments)
 
-    monkeypatch.setattr(lanes, "usable_cores", lambda: 2)
+    monkeypatch.setattr(replicas, "usable_cores", lambda: 2)
     monkeypatch.setattr(
-        lanes if deterministic else threads, "train_chunks", fail_off_the_main_thread
+        replicas if deterministic else threads, "train_chunks", fail_off_the_main_thread
     )
     with pytest.raises(AssertionError, match="a helper failed"):
         Word2Vec(topics, workers=2, deterministic=deterministic)
@@ -227,7 +227,7 @@ def test_ctrl_c_leaves_the_rest_of_the_epoch_undone(topics, monkeypatch, determi
             time.sleep(0.2)
         return train_chunks(worker, pause)
 
-    monkeypatch.setattr(lanes if deterministic else threads, "train_chunks", interrupt)
+    monkeypatch.setattr(replicas if deterministic else threads, "train_chunks", interrupt)
     monkeypatch.setattr("fastvec.training.plan._PAUSE_WORK", 2**17)
     old = signal.signal(signal.SIGINT, hear)
     try:
@@ -235,7 +235,7 @@ def test_ctrl_c_leaves_the_rest_of_the_epoch_undone(topics, monkeypatch, determi
             Word2Vec(topics, workers=2, epochs=1, sample=0, deterministic=deterministic)
     finally:
         signal.signal(signal.SIGINT, old)
-    assert 0 < sum(worker.words for worker in workers) <= 2 * max(w.job.chunk for w in workers)
+    assert 0 < sum(worker.words for worker in workers) <= 2 * max(w.queue.chunk for w in workers)
 
 
 def test_full_softmax_learns_the_textbooks_sentence():

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from fastvec.reference import doc2vec, fasttext, glove, objectives, softmax, word2vec
+from fastvec.reference import doc2vec, fasttext, glove, objectives, word2vec
 from fastvec.reference.huffman import huffman_paths
+from tests.twins import softmax
 
 WORDS = 6
 PATHS = huffman_paths(np.array([9, 1, 4, 2, 2, 30]))

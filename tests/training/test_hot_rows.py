@@ -25,9 +25,9 @@ def in_turns(monkeypatch):
 
     def arrange(schedule, watch=lambda workers: None):
         def lead(self, tables, *_):
-            job, workers = self._job, self._workers
+            queue, workers = self._queue, self._workers
             for number in schedule(len(workers)):
-                self._hot.measure(tables, min(int(job.cursor[0]), job.end))
+                self._hot.measure(tables, min(int(queue.cursor[0]), queue.end))
                 if not train_chunks(workers[number], 0):
                     break
                 watch(workers)
@@ -126,7 +126,7 @@ def test_rows_are_shared_while_the_curvature_is_out_of_date(treebank, in_turns, 
     counts, measure = [], hot_rows.HotRows.measure
 
     def early_only(self, tables, token):
-        return measure(self, tables, token) if self.run.earlier + token < 300_000 else 0
+        return measure(self, tables, token) if self.schedule.earlier + token < 300_000 else 0
 
     monkeypatch.setattr(hot_rows.HotRows, "measure", early_only)
     in_turns(on_real_cores, lambda workers: counts.append(workers[0].hot[0].copies.counts[0]))

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastvec.kernels.structs import Room
-from fastvec.kernels.worker import Job
-from fastvec.reference.draws import random_bits
+from fastvec.kernels.worker import ChunkQueue
 from fastvec.training import inference
 from fastvec.training.tables import FROZEN, Table
 from tests.problems import (
@@ -22,6 +21,7 @@ from tests.problems import (
     mean_steps,
     train_chunk,
 )
+from tests.twins.draws import random_bits
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +32,7 @@ def kernels_of_the_cases(case):
 
 def new_worker(plan, examples, tables, chunk):
     rows = {name: table.rows() for name, table in tables.items()}
-    return plan.new_worker(examples, Job(cursor=Room(1), chunk=chunk), rows)
+    return plan.new_worker(examples, ChunkQueue(cursor=Room(1), chunk=chunk), rows)
 
 
 def tables_of(problem):

@@ -1,4 +1,14 @@
-"""Small graphs, wide windows and long runs, where summed gradients could overshoot."""
+"""Small graphs, wide windows and long runs, where summed gradients could overshoot.
+
+Several tests hold fastvec against what gensim 4.4.0 reached on the same data, with one thread and
+its default seed. Those figures are in `gensim_figures.json`. To measure them again, install gensim
+and run `RECORD_GENSIM=1 pytest tests/training/test_stability.py`, without `-n`.
+"""
+
+import json
+import os
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +16,17 @@ import pytest
 from fastvec import Doc2Vec, FastText, TaggedDocument, Word2Vec, ptb
 
 VARIANTS = [{"sg": sg, "hs": hs, "negative": 5 - 5 * hs} for hs in (0, 1) for sg in (1, 0)]
+FIGURES = Path(__file__).with_name("gensim_figures.json")
+
+
+def gensim_figure(name, settings, measure):
+    """The recorded result of `measure(gensim.models)`."""
+    figures, key = json.loads(FIGURES.read_text("utf-8")), f"{name}: {settings}"
+    if os.environ.get("RECORD_GENSIM"):
+        figures[key] = np.float64(measure(import_module("gensim.models"))).round(4).tolist()
+        lines = [f"  {json.dumps(each)}: {figures[each]}" for each in sorted(figures)]
+        FIGURES.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+    return figures[key]
 
 
 def random_walks(size, groups, inside, outside, per_node):
@@ -36,13 +57,17 @@ def separation(wv, groups):
     return np.sort(cosines[pairs][~same]).searchsorted(cosines[pairs][same]).mean() / (~same).sum()
 
 
-def assert_as_good_as_gensim(sentences, groups, mode, **settings):
+def assert_as_good_as_gensim(name, sentences, groups, mode, **settings):
     settings = {"vector_size": 12} | settings
-    gensim = pytest.importorskip("gensim")
-    theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), workers=1, **settings).wv
+
+    def measure(models):
+        wv = models.Word2Vec(sentences.astype(str).tolist(), workers=1, **settings).wv
+        return separation(wv, groups), np.abs(wv.vectors).max()
+
+    their_separation, their_largest = gensim_figure(name, settings, measure)
     ours = Word2Vec(sentences, **mode, **settings).wv
-    assert separation(ours, groups) > separation(theirs, groups) - 0.02
-    assert np.abs(ours.vectors).max() < 3 * np.abs(theirs.vectors).max()
+    assert separation(ours, groups) > their_separation - 0.02
+    assert np.abs(ours.vectors).max() < 3 * their_largest
 
 
 @pytest.mark.parametrize(
@@ -54,7 +79,12 @@ def assert_as_good_as_gensim(sentences, groups, mode, **settings):
 )
 def test_a_small_graph(walks, variant, mode, settings):
     assert_as_good_as_gensim(
-        walks[:150] if "epochs" in settings else walks, 3, mode, **variant, **settings
+        "small graph",
+        walks[:150] if "epochs" in settings else walks,
+        3,
+        mode,
+        **variant,
+        **settings,
     )
 
 
@@ -64,16 +94,15 @@ def test_a_window_of_500(topics, variant, mode):
     documents = np.concatenate(
         [topics[topics[:, 0] % 8 == topic][:125].reshape(5, 300) for topic in range(8)]
     )
-    assert_as_good_as_gensim(
-        np.random.default_rng(0).permutation(documents), 8, mode, window=500, epochs=3, **variant
-    )
+    shuffled = np.random.default_rng(0).permutation(documents)
+    assert_as_good_as_gensim("topics", shuffled, 8, mode, window=500, epochs=3, **variant)
 
 
 @pytest.mark.parametrize("variant", VARIANTS[::2], ids=str)
-def test_skipgram_on_a_graph_with_large_blocks_and_many_lanes(variant):
+def test_skipgram_on_a_graph_with_large_blocks_and_many_replicas(variant):
     walks = random_walks(600, 6, 0.08, 0.008, 4)
     settings = {"vector_size": 100, "window": 10, "sample": 0, "alpha": 0.05, "epochs": 3} | variant
-    assert_as_good_as_gensim(walks, 6, {"workers": 1}, **settings)
+    assert_as_good_as_gensim("large blocks", walks, 6, {"workers": 1}, **settings)
     losses = []
     for workers in 1, 16:
         model = Word2Vec(walks, workers=workers, deterministic=True, compute_loss=True, **settings)
@@ -82,13 +111,15 @@ def test_skipgram_on_a_graph_with_large_blocks_and_many_lanes(variant):
     assert losses[1] < 1.03 * losses[0]
 
 
-@pytest.mark.parametrize("lanes", [2, 8, 16])
+@pytest.mark.parametrize("replicas", [2, 8, 16])
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
-def test_more_lanes_than_a_small_graph_is_given_do_not_diverge(walks, variant, lanes, monkeypatch):
-    """A cluster has as many lanes as workers, whatever the vocabulary."""
-    monkeypatch.setattr("fastvec.training.backends._WORDS_PER_LANE", 1)
+def test_more_replicas_than_a_small_graph_is_given_do_not_diverge(
+    walks, variant, replicas, monkeypatch
+):
+    """A cluster has as many replicas as workers, whatever the vocabulary."""
+    monkeypatch.setattr("fastvec.training.backends._WORDS_PER_REPLICA", 1)
     settings = {"vector_size": 12, "sample": 0, "alpha": 0.05, "compute_loss": True} | variant
-    model = Word2Vec(walks, workers=lanes, deterministic=True, **settings)
+    model = Word2Vec(walks, workers=replicas, deterministic=True, **settings)
     untrained = Word2Vec(walks, **settings | {"alpha": 0, "min_alpha": 0, "epochs": 1})
     assert model.losses[-1] < untrained.losses[0] and np.abs(model.wv.vectors).max() < 10
 
@@ -132,13 +163,16 @@ def repetitive(kind):
 )
 def test_repeated_words_and_many_negatives_keep_vectors_as_small_as_gensims(kind, settings, sg):
     sentences, settings = repetitive(kind), {"sg": sg, "workers": 1} | settings
-    gensim = pytest.importorskip("gensim")
-    theirs = gensim.models.Word2Vec(sentences.astype(str).tolist(), **settings).wv.vectors
-    assert np.abs(Word2Vec(sentences, **settings).wv.vectors).max() < 2 * np.abs(theirs).max()
+
+    def largest(models):
+        return np.abs(models.Word2Vec(sentences.astype(str).tolist(), **settings).wv.vectors).max()
+
+    theirs = gensim_figure(kind, settings, largest)
+    assert np.abs(Word2Vec(sentences, **settings).wv.vectors).max() < 2 * theirs
 
 
 def share_of_own_group(vectors, groups):
-    """Among each vector's five nearest."""
+    """The share of each vector's five nearest neighbours that are of its own group."""
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     nearest = np.argsort(unit @ unit.T - 2 * np.eye(len(unit)))[:, -5:]
     return (groups[nearest] == groups[:, None]).mean()
@@ -146,24 +180,22 @@ def share_of_own_group(vectors, groups):
 
 @pytest.mark.parametrize("dm", [0, 1])
 def test_documents_at_ten_times_the_usual_rate(dm):
-    gensim = pytest.importorskip("gensim")
     random, groups = np.random.default_rng(0), np.arange(300) // 50
     common = random.choice(1000, (300, 100), p=(odds := 1 / np.arange(1, 1001)) / odds.sum())
     own = 1000 + 100 * groups[:, None] + random.integers(100, size=common.shape)
     texts = np.where(random.random(common.shape) < 0.3, own, common).astype(str).tolist()
     documents = [TaggedDocument(words, [number]) for number, words in enumerate(texts)]
-    ours, theirs = (
-        share_of_own_group(
-            kind(documents, dm=dm, alpha=0.25, epochs=20, workers=1).dv.vectors, groups
-        )
-        for kind in (Doc2Vec, gensim.models.Doc2Vec)
-    )
-    assert ours > theirs - 0.05
+    settings = {"dm": dm, "alpha": 0.25, "epochs": 20, "workers": 1}
+
+    def score(kind):
+        return share_of_own_group(kind(documents, **settings).dv.vectors, groups)
+
+    theirs = gensim_figure("documents", settings, lambda models: score(models.Doc2Vec))
+    assert score(Doc2Vec) > theirs - 0.05
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_subwords_of_ids_that_share_most_of_their_ngrams(variant):
-    gensim = pytest.importorskip("gensim")
     random = np.random.default_rng(0)
     names, groups = (
         np.array([f"customer-{n:07}" for n in random.permutation(200)]),
@@ -171,11 +203,12 @@ def test_subwords_of_ids_that_share_most_of_their_ngrams(variant):
     )
     items = 20 * random.integers(10, size=(3000, 1)) + random.integers(20, size=(3000, 10))
     baskets, settings = names[items].tolist(), {"workers": 1, "bucket": 20_000} | variant
-    ours, theirs = (
-        share_of_own_group(kind(baskets, **settings).wv[names.tolist()], groups)
-        for kind in (FastText, gensim.models.FastText)
-    )
-    assert ours > theirs - 0.05
+
+    def score(kind):
+        return share_of_own_group(kind(baskets, **settings).wv[names.tolist()], groups)
+
+    theirs = gensim_figure("ids", settings, lambda models: score(models.FastText))
+    assert score(FastText) > theirs - 0.05
 
 
 def test_skipgram_with_a_wide_window_learns_as_much_as_without_sharing(purity):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastvec import Word2Vec, ptb
-from fastvec.training.lanes import round_bounds
+from fastvec.training.replicas import round_bounds
 from fastvec.training.schedule import Run
 
 DIGESTS = """
@@ -35,7 +35,7 @@ def treebank():
 
 @pytest.mark.parametrize("sg", [0, 1])
 @pytest.mark.parametrize("loss", ["negative", "hierarchical"])
-def test_sixteen_lanes_learn_ptb_as_one_does_at_a_high_rate(treebank, sg, loss):
+def test_sixteen_replicas_learn_ptb_as_one_does_at_a_high_rate(treebank, sg, loss):
     settings = {
         "vector_size": 12,
         "epochs": 2,
@@ -54,9 +54,9 @@ def test_sixteen_lanes_learn_ptb_as_one_does_at_a_high_rate(treebank, sg, loss):
 
 
 @given(st.integers(1, 200), st.integers(0, 199), st.integers(1, 10**10), st.integers(1, 64))
-def test_rounds_cover_each_epoch_once(epochs, done, tokens, lanes):
+def test_rounds_cover_each_epoch_once(epochs, done, tokens, replicas):
     starts, stops = np.transpose(
-        round_bounds(Run(epochs, 0.1, 0, 1, "", done=done % epochs), tokens, 1000, lanes)
+        round_bounds(Run(epochs, 0.1, 0, 1, "", done=done % epochs), tokens, 1000, replicas)
     )
     assert (
         (starts[0], stops[-1]) == (0, 1)

@@ -1,4 +1,4 @@
-"""Repeatable training: lanes train private copies for a round, and merge in a fixed order."""
+"""Repeatable training: replicas of the model each train for a round, and merge in order."""
 
 import itertools
 import math
@@ -11,11 +11,11 @@ from fastvec.kernels.layout import whole_lines
 from fastvec.kernels.merge import (
     ROWS_TOGETHER,
     Copies,
+    CopyList,
     Damping,
-    Replicas,
     borrow_row,
+    copies_to_changes,
     merge_part,
-    subtract_table,
 )
 from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import train_chunks
@@ -25,26 +25,27 @@ from fastvec.training.plan import Plan, assign, collect, halt
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Table, Tables, same_arrays
 
-DEFAULT_LANES = 4
+DEFAULT_REPLICAS = 4
 """A fixed number, so that the default gives the same bytes on any number of cores."""
 
+# Round k of n ends at the fraction (k / n) ** _RAMP of the run.
 _RAMP = 1.7
 
 
 def round_bounds(
-    run: Run, tokens: int, words: int, lanes: int, threads: int = 1
+    run: Run, tokens: int, words: int, replicas: int, threads: int = 1
 ) -> list[tuple[float, float]]:
-    """Each round of the current epoch, as two fractions of the epoch.
+    """The start and stop of each round of the current epoch, as fractions of that epoch.
 
-    More lanes need more rounds. So do the first epochs, where vectors grow exponentially, and a
-    sum of lanes cannot compound. Once each of a lane's threads has fifty tokens a word, merging
-    is cheap, so no round is longer.
+    More replicas need more rounds. Early rounds are shorter, because vectors grow exponentially at
+    first and summed changes do not compound. A round also ends once merging is cheap beside it:
+    when each thread has trained 50 tokens for each word, and at least 4 million.
     """
-    in_run = least_rounds(lanes)
+    in_run = least_rounds(replicas)
     first, last = ((epoch / run.epochs) ** (1 / _RAMP) for epoch in (run.done, run.done + 1))
     marks = np.linspace(first, last, math.ceil(in_run * (last - first)) + 1) ** _RAMP
     marks = (marks - marks[0]) / (marks[-1] - marks[0])
-    longest = lanes * threads * max(50 * words, 4_000_000) / tokens
+    longest = replicas * threads * max(50 * words, 4_000_000) / tokens
     cuts = [
         np.linspace(a, b, math.ceil((b - a) / longest) + 1)[1:]
         for a, b in itertools.pairwise(marks)
@@ -53,9 +54,9 @@ def round_bounds(
 
 
 class PrivateTable:
-    """One lane's view of a table. It copies a row when it first uses it, and trains the copy.
+    """One replica's view of a table. It copies a row when it first uses it, and trains the copy.
 
-    Room that no copy fills is never touched.
+    There is room to copy every row, but pages that no copy fills take no memory.
     """
 
     def __init__(self, table: Table, damping: Damping, parts: int) -> None:
@@ -76,85 +77,83 @@ class PrivateTable:
         self.rows.borrow = partial(borrow_row, self.copies)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
+        """The rows as this replica has them: its own copies, or else the shared ones."""
         shared, private = self._table.matrix, self.copies.private
         detours, values = self.rows.detours[rows], shared[rows]
-        offsets = (
-            rows * np.int64(shared.strides[0])
-            + detours
-            + (shared.ctypes.data - private.ctypes.data)
-        )
-        values[detours != 0] = private[
-            offsets[detours != 0] // private.strides[0], : shared.shape[1]
-        ]
+        is_copied, gap = detours != 0, shared.ctypes.data - private.ctypes.data
+        offsets = gap + rows * np.int64(shared.strides[0]) + detours
+        values[is_copied] = private[offsets[is_copied] // private.strides[0], : shared.shape[1]]
         return values
 
 
-class _Lane:
+class _Replica:
     def __init__(
         self, plan: Plan, examples: Examples, run: Run, tables: dict[str, PrivateTable]
     ) -> None:
-        self.tables, self.job = tables, plan.new_job(examples, run)
+        self.tables, self.queue = tables, plan.new_queue(examples, run)
         rows = {name: table.rows for name, table in tables.items()}
-        self.worker = plan.new_worker(examples, self.job, rows)
-        self.replicas = Replicas(copies=[table.copies for table in tables.values()])
+        self.worker = plan.new_worker(examples, self.queue, rows)
+        self.copies = CopyList(copies=[table.copies for table in tables.values()])
 
 
-class Lanes:
-    """The result depends on the number of lanes, and not on threads or timing."""
+class Replicas:
+    """The result depends on the number of replicas, and not on threads or timing."""
 
-    def __init__(self, plan: Plan, examples: Examples, lanes: int) -> None:
-        self._plan, self._examples, self._count = plan, examples, lanes
-        self._curvatures, self._crew = Curvatures(plan, True), Crew(min(lanes, usable_cores()))
+    def __init__(self, plan: Plan, examples: Examples, replicas: int) -> None:
+        self._plan, self._examples, self._count = plan, examples, replicas
+        self._curvatures = Curvatures(plan, for_replicas=True)
+        self._crew = Crew(min(replicas, usable_cores()))
         self._tables: Tables | None = None
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         if self._tables is None or not same_arrays(self._tables, tables):
-            self._hire(tables, run)
+            self._make_workers(tables, run)
         total, tokens = Tally(), len(self._examples)
         for start, stop in round_bounds(run, tokens, len(tables["vectors"].matrix), self._count):
             self._train_round(run, round(start * tokens), round(stop * tokens), report)
             exposure = run.exposure(start, stop) * tokens / self._count
             self._crew.run(partial(self._merge, exposure))
-            total = total.plus(collect(lane.worker for lane in self._lanes))
+            total = total.plus(collect(replica.worker for replica in self._replicas))
         return total
 
-    def _hire(self, tables: Tables, run: Run) -> None:
+    def _make_workers(self, tables: Tables, run: Run) -> None:
         plan, self._tables = self._plan, tables
         self._dampings = {
             name: new_damping(plan.visits[name], table.size) for name, table in tables.items()
         }
-        self._lanes = [
-            _Lane(plan, self._examples, run, self._private(tables)) for _ in range(self._count)
+        self._replicas = [
+            _Replica(plan, self._examples, run, self._private(tables)) for _ in range(self._count)
         ]
-        self._all = Replicas(copies=[each for lane in self._lanes for each in lane.replicas.copies])
+        private = [table for replica in self._replicas for table in replica.tables.values()]
+        self._all = CopyList(copies=[table.copies for table in private])
 
     def _private(self, tables: Tables) -> dict[str, PrivateTable]:
         parts = self._crew.size
         return {name: PrivateTable(tables[name], self._dampings[name], parts) for name in tables}
 
     def _train_round(self, run: Run, begin: int, end: int, report: Report) -> None:
-        lanes, threads = self._lanes, self._crew.size
-        cuts = np.linspace(begin, end, len(lanes) + 1).astype(np.int64).tolist()
-        for lane, bounds in zip(lanes, itertools.pairwise(cuts), strict=True):
-            assign(lane.job, run, len(self._examples), *bounds)
+        replicas, threads = self._replicas, self._crew.size
+        cuts = np.linspace(begin, end, len(replicas) + 1).astype(np.int64).tolist()
+        for replica, bounds in zip(replicas, itertools.pairwise(cuts), strict=True):
+            assign(replica.queue, run, len(self._examples), *bounds)
         pause = self._plan.quick_tokens(self._examples.reach)
 
         def train(thread: int) -> None:
-            for number in range(thread, len(lanes), threads):
-                lane, done, goes_on = lanes[number], cuts[number], True
+            for number in range(thread, len(replicas), threads):
+                replica, done, goes_on = replicas[number], cuts[number], True
                 while goes_on:
-                    goes_on = train_chunks(lane.worker, done + pause)
-                    if lane.job.has_diverged:
+                    goes_on = train_chunks(replica.worker, done + pause)
+                    if replica.queue.has_diverged:
                         raise DivergenceError
-                    before, done = done, min(int(lane.job.cursor[0]), lane.job.end)
+                    before, done = done, min(int(replica.queue.cursor[0]), replica.queue.end)
                     report(done - before)
                 if number == 0:
-                    for name, curvature in self._curvatures.measure(lane.tables).items():
+                    for name, curvature in self._curvatures.measure(replica.tables).items():
                         curvature.write_to(self._dampings[name])
-                subtract_table(lane.replicas)
+                copies_to_changes(replica.copies)
 
-        self._crew.run(train, partial(halt, *(lane.job for lane in lanes)))
+        self._crew.run(train, partial(halt, *(replica.queue for replica in replicas)))
 
     def _merge(self, exposure: float, thread: int) -> None:
-        """Each row belongs to one thread, which adds the lanes' changes to it in order."""
+        """Each row belongs to one thread, which adds the replicas' changes to it in order."""
         merge_part(self._all, thread, exposure, float(self._count))

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastvec.reference.doc2vec import padded_contexts
-from fastvec.reference.draws import Text
 from fastvec.reference.objectives import sigmoid
+from tests.twins.draws import Text
 
 
 class Examples(NamedTuple):

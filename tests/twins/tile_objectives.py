@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastvec.reference.tile import Examples, Pairs
+from tests.twins.tile import Examples, Pairs
 
 _Entry = tuple[int, int, np.ndarray]
 """An output's row, its label, and its weight for each example."""
