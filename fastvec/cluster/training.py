@@ -43,24 +43,24 @@ def _train(
     plan: Plan,
     shard: Corpus,
     rows: np.ndarray,
-    model: Tables,
+    replica: Tables,
     round: Round,
-    replica: int,
+    number: int,
     threads: int,
     measure: bool,
 ) -> dict[Any, Any]:
     # Dask's inputs must not change, so the threads train a full copy of the model.
-    own = {name: Table(_padded(table.matrix), table.locks) for name, table in model.items()}
+    own = {name: Table(_padded(table.matrix), table.locks) for name, table in replica.items()}
     examples, run = plan.examples(shard, rows), round.run
     back_end = Threads(plan, examples, run, threads)
-    tally = back_end.epoch(own, run, lambda _: None, (round.start, round.stop), replica)
+    tally = back_end.epoch(own, run, lambda _: None, (round.start, round.stop), number)
     result: dict[Any, Any] = {"tally": tally} | {share: {} for share in range(round.shards)}
     if measure:
         exposure = run.exposure(round.start, round.stop) * len(examples)
         found = Curvatures(plan, for_replicas=True).measure(own)
         result["curvatures"] = {name: each.times(exposure) for name, each in found.items()}
     for name, table in own.items():
-        table.matrix -= model[name].matrix
+        table.matrix -= replica[name].matrix
         changed = np.flatnonzero(table.matrix.any(axis=1)).astype(np.int32)
         for share in range(round.shards):
             dealt = changed[changed % round.shards == share]
@@ -97,8 +97,8 @@ def _merge(
     return merged
 
 
-def _advance(model: Tables, merged: list[Changes]) -> Tables:
-    advanced = {name: Table(table.matrix.copy(), table.locks) for name, table in model.items()}
+def _advance(replica: Tables, merged: list[Changes]) -> Tables:
+    advanced = {name: Table(table.matrix.copy(), table.locks) for name, table in replica.items()}
     for share in merged:
         for name, (rows, changes) in share.items():
             advanced[name].matrix[rows] += changes
@@ -116,12 +116,12 @@ class Cluster:
 
     def _deal(self, corpus: ShardedCorpus) -> None:
         plan, rows, self._corpus, self._on = self._plan, self._all_rows, corpus, corpus.placement
-        self._replicas = range(len(corpus.shards))
+        self._numbers = range(len(corpus.shards))
         self._sent_plan = self._on.send(0, plan)
-        self._rows = [self._on.send(k, rows[corpus.numberings[k]]) for k in self._replicas]
+        self._rows = [self._on.send(k, rows[corpus.numberings[k]]) for k in self._numbers]
         pairs = [
             self._on.submit(k, has_example, corpus.shards[k], self._rows[k], True)
-            for k in self._replicas
+            for k in self._numbers
         ]
         if not any(pair.result() for pair in pairs):
             raise NoPairError
@@ -137,7 +137,7 @@ class Cluster:
             self._deal(wider)  # Workers have joined.
         on, tokens, total = self._on, self._corpus.total_words, Tally()
         start = on.send(0, tables)
-        models = [on.submit(k, _advance, start, []) for k in self._replicas]
+        replicas = [on.submit(k, _advance, start, []) for k in self._numbers]
         bounds = round_bounds(
             run,
             tokens,
@@ -148,30 +148,30 @@ class Cluster:
         pending: deque[tuple[list[Any], int]] = deque()
         for begin, end in bounds:
             on.refresh()
-            models, tallies = self._submit_round(models, Round(run, begin, end, len(models)))
+            replicas, tallies = self._submit_round(replicas, Round(run, begin, end, len(replicas)))
             pending.append((tallies, round(end * tokens) - round(begin * tokens)))
             while len(pending) > (0 if end == bounds[-1][1] else _ROUNDS_AHEAD):
                 tallies, done = pending.popleft()
                 for tally in tallies:
                     total = total.plus(tally.result())
                 report(done)
-        for name, table in models[0].result().items():
+        for name, table in replicas[0].result().items():
             tables[name].matrix[:] = table.matrix
         return total
 
-    def _threads(self, replica: int) -> int:
+    def _threads(self, number: int) -> int:
         settings = self._plan.settings
-        return 1 if settings.deterministic else settings.workers or self._on.threads(replica)
+        return 1 if settings.deterministic else settings.workers or self._on.threads(number)
 
-    def _submit_round(self, models: list[Any], round: Round) -> tuple[list[Any], list[Any]]:
+    def _submit_round(self, replicas: list[Any], round: Round) -> tuple[list[Any], list[Any]]:
         on, plan = self._on, self._sent_plan
         results = []
         for k, shard in enumerate(self._corpus.shards):
-            given = plan, shard, self._rows[k], models[k], round, k, self._threads(k)
+            given = plan, shard, self._rows[k], replicas[k], round, k, self._threads(k)
             results.append(on.submit(k, _train, *given, k == self._largest))
 
-        def part(replica: int, name: Any) -> Any:
-            return on.submit(replica, operator.getitem, results[replica], name)
+        def part(number: int, name: Any) -> Any:
+            return on.submit(number, operator.getitem, results[number], name)
 
         curvatures = part(self._largest, "curvatures")
         merged = [
@@ -179,11 +179,11 @@ class Cluster:
                 share,
                 _merge,
                 plan,
-                [part(k, share) for k in self._replicas],
+                [part(k, share) for k in self._numbers],
                 curvatures,
                 self._effective_replicas,
             )
-            for share in self._replicas
+            for share in self._numbers
         ]
-        advanced = [on.submit(k, _advance, models[k], merged) for k in self._replicas]
-        return advanced, [part(k, "tally") for k in self._replicas]
+        advanced = [on.submit(k, _advance, replicas[k], merged) for k in self._numbers]
+        return advanced, [part(k, "tally") for k in self._numbers]

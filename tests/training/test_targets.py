@@ -21,9 +21,9 @@ LOSSES = {
     "shared noise": {},
     "own noise": {"share_negatives": False},
     "tree": {"hs": 1, "negative": 0},
-    "softmax": {"negative": 0},
+    "softmax": {"loss": "softmax", "negative": 0},
     "replicas": {"workers": 4, "deterministic": True},
-    "threads": {"workers": 2, "epochs": 5},
+    "threads": {"workers": 2},
 }
 
 
@@ -32,7 +32,7 @@ LOSSES = {
 @pytest.mark.parametrize("loss", LOSSES)
 def test_words_learn_to_predict_labels_of_another_vocabulary(topics, loss, sg, labels):
     """Each topic has one label, and those are the last of the output vocabulary."""
-    given = {"vector_size": SIZE, "sg": sg, "workers": 1, "epochs": 3} | LOSSES[loss]
+    given = {"vector_size": SIZE, "sg": sg, "workers": 1, "epochs": 5} | LOSSES[loss]
     settings, corpus = Word2VecSettings(**given), corpus_of(topics.tolist(), WORDS)
     label_of = (labels - 1 - np.arange(WORDS) % TOPICS).astype(np.int32)
     label_counts = np.bincount(label_of, corpus.counts).astype(np.int64)
@@ -46,7 +46,7 @@ def test_words_learn_to_predict_labels_of_another_vocabulary(topics, loss, sg, l
     vectors = np.float32(np.random.default_rng(0).uniform(-1, 1, (WORDS, SIZE)) / SIZE)
     outputs = Guarded(np.zeros((labels, SIZE)))
     tables = {"vectors": Table(vectors), settings.outputs[0]: Table(outputs.matrix)}
-    run = Run(settings.epochs, 0.025, 0.025, 1, "")
+    run = Run(settings.epochs, 0.025, 0.0001, 1, "")
     back_end = backends.choose(plan, corpus, np.arange(WORDS), run, vectors.nbytes)
     for done in range(run.epochs):
         back_end.epoch(tables, replace(run, done=done), lambda _: None)
@@ -56,6 +56,4 @@ def test_words_learn_to_predict_labels_of_another_vocabulary(topics, loss, sg, l
         branches = -np.logaddexp(0, np.stack([-scores, scores], axis=2)).reshape(WORDS, -1)
         starts, links = tree.paths
         scores = np.add.reduceat(branches[:, links], starts[:-1], axis=1)
-    # Labels that never occur are seldom noise either, so their scores stay near 0 and mean nothing.
-    predicted = labels - TOPICS + scores[:, -TOPICS:].argmax(axis=1)
-    assert (predicted == label_of).mean() > 0.95
+    assert (scores.argmax(axis=1) == label_of).mean() > 0.95
