@@ -10,6 +10,7 @@ import numpy as np
 import regex
 
 from fastvec._support.ragged import members_of
+from fastvec.corpus.columns import is_column
 from fastvec.corpus.corpus import Corpus, RemoteCorpus, has_to_corpus
 from fastvec.corpus.delimited import column_name
 from fastvec.corpus.parts import BATCH_TOKENS
@@ -147,5 +148,5 @@ def _peek(source: Any) -> tuple[Any, Any]:
         if not is_missing(value := item.as_py() if hasattr(item, "as_py") else item):
             first = value
             break
-    is_held = isinstance(source, list | tuple | np.ndarray | bytes)
+    is_held = isinstance(source, list | tuple | np.ndarray | bytes) or is_column(source)
     return first, source if is_held else itertools.chain(seen, items)

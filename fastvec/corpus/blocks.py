@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fastvec.corpus import sources
+from fastvec.corpus.columns import cells
 from fastvec.corpus.decoding import utf8_chunks
 from fastvec.corpus.sources import Source, read_chunks
 from fastvec.corpus.tables import refuse_parquet, refuse_table
@@ -33,7 +34,7 @@ def read_blocks(
 def text_blocks(texts: Iterable[Any]) -> Iterator[bytes]:
     """Make one line of each text. A lone surrogate, which JSON can hold, passes through."""
     held = io.BytesIO()
-    for text in texts:
+    for text in cells(texts):
         line = (text if type(text) is str else as_text(text)).encode(errors="surrogatepass")
         held.write(line.replace(b"\n", b" ") + b"\n")
         if held.tell() >= sources.BLOCK_BYTES:

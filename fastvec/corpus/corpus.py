@@ -68,8 +68,8 @@ class Corpus:
         self.phrases = phrases
         self.ids, self.offsets = immutable(ids, np.int32), immutable(offsets, np.int64)
         _check_ids(self.ids, size)
-        begins, ends = self.offsets[:-1], self.offsets[1:]
-        if self.offsets[0] != 0 or self.offsets[-1] != len(self.ids) or (ends < begins).any():
+        steps_back = np.count_nonzero(self.offsets[1:] < self.offsets[:-1])
+        if self.offsets[0] != 0 or self.offsets[-1] != len(self.ids) or steps_back:
             raise ValueError("the sentences do not cover the tokens")
         self.counts = immutable(count_ids(self.ids, size) if counts is None else counts, np.int64)
         if len(self.counts) != size:

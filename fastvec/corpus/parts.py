@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastvec.corpus.vocabulary import OTHER_WORDS
-from fastvec.kernels.tokenizer import Renumbering, renumber
+from fastvec.kernels.tokenizer import renumber
 from fastvec.storage.spool import Spool
 
 BATCH_TOKENS = 1 << 18
@@ -30,6 +30,21 @@ class Reader:
 
     def __init__(self) -> None:
         self.numbers = np.empty(0, np.int32)  # `join` fills in each word's id in the whole corpus.
+        self.numbered = 0  # So many of `numbers` are filled in.
+
+    def add_numbers(self, new: np.ndarray) -> None:
+        first, self.numbered = self.numbered, self.numbered + len(new)
+        self.numbers = _with_room(self.numbers, self.numbered)
+        self.numbers[first : self.numbered] = new
+
+
+def _with_room(array: np.ndarray, length: int) -> np.ndarray:
+    """The array, or if it is shorter than `length`, a copy with zeros at the end to spare."""
+    if length <= len(array):
+        return array
+    longer = np.zeros(length + len(array), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 class Part(NamedTuple):
@@ -78,11 +93,11 @@ def join(
     with Spool(np.int32) as ids, Spool(np.int64) as offsets:
         offsets.append([0])
         for reader, new_words, part_ids, ends in parts:
-            offsets.append(ends.astype(np.int64) + len(ids))
-            reader.numbers = np.concatenate([reader.numbers, new := number(new_words)])
-            if (words := int(new.max(initial=-1)) + 1) > len(counts):
-                counts = np.concatenate([counts, np.zeros(words, np.int64)])
-            renumber(Renumbering(ids=part_ids, numbers=reader.numbers, counts=counts))
+            offsets.append(np.add(ends, len(ids), dtype=np.int64))
+            if len(new := number(new_words)):
+                reader.add_numbers(new)
+                counts = _with_room(counts, int(new[new.argmax()]) + 1)
+            renumber(part_ids, reader.numbers, counts)
             ids.append(part_ids)
         all_keys = keys()
         return Encoded(all_keys, counts[: len(all_keys)], ids.array(), offsets.array())

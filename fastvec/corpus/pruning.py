@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from fastvec._support.checks import real_number
+from fastvec.corpus.columns import is_column
 from fastvec.corpus.corpus import Corpus, RemoteCorpus, has_to_corpus, require_one_source
 from fastvec.corpus.encoding import Format, file_parts
 from fastvec.corpus.parts import Part, cut_sentences, listed
@@ -147,7 +148,7 @@ def _is_repeatable(sentences: Any) -> bool:
         return sentences.is_plain and all(map(is_file, list_sources(sentences.files)))
     if isinstance(sentences, list | tuple):
         return not any(issubclass(kind, Iterator) for kind in set(map(type, sentences)))
-    return isinstance(sentences, Corpus | RemoteCorpus | np.ndarray)
+    return isinstance(sentences, Corpus | RemoteCorpus | np.ndarray) or is_column(sentences)
 
 
 class _Replay:

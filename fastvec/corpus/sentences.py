@@ -3,10 +3,12 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from fastvec.corpus.columns import Batch, Spelled, column_batches, ends_among
 from fastvec.corpus.parts import (
     BATCH_TOKENS,
     FEW_WORDS,
@@ -17,8 +19,11 @@ from fastvec.corpus.parts import (
     join,
     join_known,
 )
+from fastvec.corpus.words import TOKEN_END, Words
 from fastvec.storage.spool import Spool
 from fastvec.text import is_missing
+
+_FEWEST_SPELLED = 1 << 12  # Below so many tokens, a dictionary is quicker than a table of bytes.
 
 
 def encode_sentences(sentences: Iterable[Any], known: Container[Any] | None = None) -> Encoded:
@@ -36,19 +41,60 @@ def encode_sentences(sentences: Iterable[Any], known: Container[Any] | None = No
 
 def sentence_parts(sentences: Iterable[Any], most_words: int | None) -> Iterator[Part]:
     """Yield parts of whole sentences. The reader starts afresh once it holds over `most_words`."""
+    # A small batch stays in the processor's cache, but a fresh reader lists all its words again.
+    size = BATCH_TOKENS if most_words == 0 else BATCH_TOKENS // 8 + 1
     reader = _TokenReader()
-    for tokens, ends in _token_batches(sentences):
-        if most_words is not None and len(reader.index) > most_words:
+    for tokens, ends in column_batches(sentences, size) or _token_batches(sentences, size):
+        if most_words is not None and len(reader) > most_words:
             reader = _TokenReader()
-        yield reader.read(tokens, np.array(ends, np.int64))
+        yield reader.read(tokens, ends)
 
 
 class _TokenReader(Reader):
+    """Numbers strings by their bytes, in a kernel, and by a dictionary after any other token."""
+
     def __init__(self) -> None:
         super().__init__()
         self.index: defaultdict[Hashable, int] = defaultdict()
+        self._table: Words | None = None
+        self._strings: list[str] = []  # These are the table's words. `index` is empty meanwhile.
 
-    def read(self, tokens: list[Any], ends: np.ndarray) -> Part:
+    def __len__(self) -> int:
+        return len(self.index) + len(self._strings)
+
+    def read(self, tokens: list[Any] | Spelled, ends: np.ndarray) -> Part:
+        if not self.index and (part := self._read_strings(tokens, ends)):
+            return part
+        if isinstance(tokens, Spelled):
+            tokens = tokens.pick(np.arange(tokens.size, dtype=np.int64))
+        if tokens and self._table is not None:
+            self.index.update(zip(self._strings, itertools.count()))
+            self._table, self._strings = None, []
+        return self._read_objects(tokens, ends)
+
+    def _read_strings(self, tokens: list[Any] | Spelled, ends: np.ndarray) -> Part | None:
+        """Return None if the dictionary must take the tokens."""
+        if isinstance(tokens, list):
+            if len(tokens) < (1 if self._strings else _FEWEST_SPELLED):
+                return None
+            try:
+                text = TOKEN_END.join(tokens).encode(errors="surrogatepass")
+            except TypeError:
+                return None
+            tokens = Spelled(text, len(tokens), partial(_pick, tokens))
+        if self._table is None:
+            self._table = Words()
+        if (ids := self._table.add_tokens(tokens.text, tokens.size)) is None:
+            return None
+        # Words are numbered as first seen, so each new one raises the running maximum.
+        new = np.arange(len(self._strings), len(self._table), dtype=np.int32)
+        words = tokens.pick(np.maximum.accumulate(ids).searchsorted(new))
+        if not set(map(type, words)) <= {str}:  # A subclass may compare in a way of its own.
+            return None
+        self._strings += words
+        return Part(self, words, ids, ends)
+
+    def _read_objects(self, tokens: list[Any], ends: np.ndarray) -> Part:
         size = len(self.index)
         try:
             ids, words = self._number(tokens)
@@ -63,9 +109,9 @@ class _TokenReader(Reader):
         while len(self.index) > size:
             self.index.popitem()
         keys = [token if type(token) is str else _plain_key(token) for token in tokens]
-        before = np.cumsum([0, *(key is not None for key in keys)], dtype=np.int64)
+        is_kept = np.array([key is not None for key in keys], bool)
         ids, words = self._number([key for key in keys if key is not None])
-        return Part(self, words, ids, before[ends])
+        return Part(self, words, ids, ends_among(is_kept, ends))
 
     def _number(self, tokens: list[Any]) -> tuple[np.ndarray, list[Any]]:
         """The tokens' ids, and the words that were new."""
@@ -94,6 +140,8 @@ def _plain_key(token: Any) -> Any:
 
 def as_tokens(sentence: Any) -> Iterable[Any]:
     """The tokens of a sentence that is not a list. A missing sentence has none."""
+    if type(sentence) is tuple:
+        return sentence
     if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
         return (
             sentence[is_present(sentence)].tolist() if _is_padded(sentence) else sentence.tolist()
@@ -112,9 +160,8 @@ def as_tokens(sentence: Any) -> Iterable[Any]:
     )
 
 
-def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], list[int]]]:
-    """Yield batches of tokens, each with the number of tokens before each of its sentence ends."""
-    if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
+def _token_batches(sentences: Iterable[Any], size: int) -> Iterator[Batch]:
+    if isinstance(sentences, (str, bytes, Mapping)) or not isinstance(sentences, Iterable):
         raise TypeError(
             f"sentences must be an iterable of lists of tokens, not a {type(sentences).__name__}: "
             "pass a file's path as corpus_file"
@@ -122,12 +169,16 @@ def _token_batches(sentences: Iterable[Any]) -> Iterator[tuple[list[Hashable], l
     tokens: list[Hashable] = []
     ends: list[int] = []
     for sentence in sentences:
-        tokens.extend(sentence if type(sentence) in (list, tuple) else as_tokens(sentence))
-        ends.append(len(tokens))
-        if len(tokens) + len(ends) >= BATCH_TOKENS:
-            yield tokens, ends
+        tokens.extend(sentence if type(sentence) is list else as_tokens(sentence))
+        ends.append(end := len(tokens))
+        if end + len(ends) >= size:
+            yield tokens, np.array(ends, np.int64)
             tokens, ends = [], []
-    yield tokens, ends
+    yield tokens, np.array(ends, np.int64)
+
+
+def _pick(tokens: list[Any], places: np.ndarray) -> list[Any]:
+    return list(map(tokens.__getitem__, places.tolist()))
 
 
 def _is_padded(array: np.ndarray) -> bool:

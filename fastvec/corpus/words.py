@@ -7,6 +7,11 @@ from fastvec.kernels.tokenizer import BATCH, KINDS, PADDING, Tokens, WordTable, 
 from fastvec.text import separate_words
 
 _FEWEST_WORDS, _MOST_FIRST_WORDS = 1 << 8, 1 << 16
+_MOST_BYTES = 2**31 - len(PADDING)
+_TOO_LONG = "a token, a text or a vocabulary cannot be longer than 2 GB"
+
+TOKEN_END = "\0"
+"""This follows each token that was split already, and so may hold white space or be empty."""
 
 
 def _empty_table(words: int, letters: int) -> WordTable:
@@ -36,9 +41,10 @@ class Words:
 
     def add_text(self, text: bytes) -> tuple[np.ndarray, np.ndarray]:
         """Add a text's words. Return each token's id, and the number of tokens before each LF."""
-        if (size := len(text) + len(PADDING)) >= 2**31:
-            raise ValueError("a token, a text or a vocabulary cannot be longer than 2 GB")
-        if size > len(self._text):  # The buffers are reused, since new memory is slow to touch.
+        if len(text) >= _MOST_BYTES:
+            raise ValueError(_TOO_LONG)
+        # The buffers are reused, since new memory is slow to touch.
+        if (size := len(text) + len(PADDING)) > len(self._text):
             self._text = np.empty(size + size // 8, np.uint8)
             self._places = np.empty((2, len(self._text)), np.int32)
         padded, (bounds, line_ends) = self._text[:size], self._places
@@ -47,19 +53,42 @@ class Words:
             text=padded, kinds=KINDS, bounds=bounds, line_ends=line_ends, hashes=Room(3 * BATCH)
         )
         find_tokens(tokens)
+        return self._number(tokens), line_ends[: tokens.lines].copy()
+
+    def add_tokens(self, text: bytes, count: int) -> np.ndarray | None:
+        """Add `count` tokens that have `TOKEN_END` between them, and return their ids.
+
+        None is returned, and nothing added, if a token holds `TOKEN_END` or the table is full.
+        """
+        if len(text) + int(self._table.starts[len(self)]) + count + 1 >= _MOST_BYTES:
+            return None
+        padded = np.frombuffer(text + TOKEN_END.encode() + PADDING, np.uint8)
+        ends = np.flatnonzero(padded == ord(TOKEN_END))
+        if len(ends) != count:
+            return None
+        # A token is stored with its `TOKEN_END`, since the table cannot hold an empty word.
+        bounds = np.zeros(2 * count + 1, np.int32)
+        bounds[1::2] = bounds[2::2] = ends + 1
+        return self._number(Tokens(text=padded, count=count, bounds=bounds, hashes=Room(3 * BATCH)))
+
+    def _number(self, tokens: Tokens) -> np.ndarray:
         tokens.ids = np.empty(tokens.count, np.int32)
         while True:
             scan(tokens, self._table)
             if tokens.done == tokens.count:
-                return tokens.ids, line_ends[: tokens.lines].copy()
+                return tokens.ids
             self._grow(min(tokens.count, _MOST_FIRST_WORDS))
 
     def _grow(self, least: int) -> None:
-        spellings, words = self.spellings(), len(self._table.starts) - 1
-        words = max(least, 4 * words if len(self) == words else words)
+        size, words = len(self), len(self._table.starts) - 1
+        text, starts = self.spellings() + PADDING, self._table.starts[: size + 1]
+        if len(text) >= 2**31:
+            raise ValueError(_TOO_LONG)
+        bounds = np.stack([starts[:-1], starts[1:] - 1], axis=1).astype(np.int32).ravel()
+        words = max(least, 4 * words if size == words else words)
         self._table = _empty_table(words, max(16 * least, 4 * len(self._table.spellings)))
-        self._text = self._text[:0]  # The text that was being added still needs its buffers.
-        Words.add_text(self, spellings)
+        padded = np.frombuffer(text, np.uint8)
+        self._number(Tokens(text=padded, count=size, bounds=bounds, hashes=Room(3 * BATCH)))
 
 
 class ProseWords(Words):

@@ -21,6 +21,8 @@ EDGE, COUNT = range(2)
 NODES, STRINGS, NEXT_RANK = range(3)
 """The items of `Trie.totals`."""
 PIECE_MASK = (1 << 32) - 1
+NO_PIECE = -1
+"""It stands for an unknown piece in a search, and matches no edge."""
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _AHEAD = 8
@@ -106,6 +108,18 @@ def walk_paths(trie: Trie, paths: Paths, grow: bool, found: np.ndarray) -> None:
     """Find each string's node. One that is missing is added with `grow`, and else is NO_NODE."""
     for string in range(len(found)):
         found[string] = _walk(trie, np.int64(ROOT), paths, string, grow)
+
+
+@kernel
+def find_count(slots: np.ndarray, nodes: np.ndarray, totals: np.ndarray, pieces: np.ndarray) -> int:
+    """The count of one string. The arguments are plain arrays, which Numba takes quickest."""
+    trie = Trie(slots, nodes, totals, totals)  # A search reads no ranks.
+    node: Any = np.int64(ROOT)
+    for at in range(len(pieces)):
+        node = _child(trie, node, pieces[at], False)
+        if node == NO_NODE:
+            return 0
+    return nodes[node, COUNT]
 
 
 @kernel

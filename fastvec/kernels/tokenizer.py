@@ -135,15 +135,9 @@ def scan(tokens: Tokens, table: WordTable) -> None:
     tokens.done = tokens.count
 
 
-class Renumbering(Struct):
-    ids: Int32s
-    numbers: Int32s  # Each id's new number.
-    counts: Int64s  # How often each new number has occurred.
-
-
 @kernel
-def renumber(job: Renumbering) -> None:
-    """Replace each id by its number, and count those."""
-    for token in range(len(job.ids)):
-        job.ids[token] = number = job.numbers[job.ids[token]]
-        job.counts[number] += 1
+def renumber(ids: np.ndarray, numbers: np.ndarray, counts: np.ndarray) -> None:
+    """Replace each id by its entry in `numbers`, and add 1 to the count of that number."""
+    for token in range(len(ids)):
+        ids[token] = number = numbers[ids[token]]
+        counts[number] += 1

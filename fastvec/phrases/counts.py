@@ -24,6 +24,7 @@ from fastvec.kernels.phrases import (
     EMPTY,
     NEXT_RANK,
     NO_NODE,
+    NO_PIECE,
     NODES,
     PIECE_MASK,
     ROOT,
@@ -34,6 +35,7 @@ from fastvec.kernels.phrases import (
     Trie,
     add_trie,
     count_strings,
+    find_count,
     read_paths,
     walk_paths,
 )
@@ -61,7 +63,8 @@ class StringCounts(MutableMapping[str, int]):
     """Positive counts of strings, in the order in which they were first counted.
 
     A string is cut into pieces at the delimiter, and is the path of those pieces in the trie.
-    `version` is an object that is replaced whenever the counts change.
+    `version` is an object that is replaced whenever the counts change. A loop over the counts
+    lists them in a dictionary, which answers later loops and lookups until they change.
     """
 
     def __init__(self, delimiter: str, counts: Mapping[str, int] | None = None) -> None:
@@ -83,8 +86,9 @@ class StringCounts(MutableMapping[str, int]):
         """
         self._mark_changed()
         tokens = self.tokens(corpus.index_to_key, connector_words)
-        per_token = 2 * int(np.diff(tokens.following.starts).max(initial=0))
-        self._make_room(min(corpus.total_words // 2, most, _STEP_TOKENS - 2))
+        starts = tokens.following.starts
+        per_token = 2 * int((starts[1:] - starts[:-1]).max(initial=0))
+        self._make_room(min(corpus.total_words, most, _STEP_TOKENS - 2))
         cursor, floor = (0, 0, NO_NODE), 1
         while cursor[1] < len(corpus):
             self._make_room(per_token)
@@ -138,6 +142,12 @@ class StringCounts(MutableMapping[str, int]):
         strings = [join(texts[begin:end]) for begin, end in itertools.pairwise(starts.tolist())]
         return dict(zip(strings, nodes[chosen, COUNT].tolist(), strict=True))
 
+    def among(self, strings: Sequence[str]) -> dict[str, int]:
+        """The counts of some strings, found in one search. A string that is missing has 0."""
+        nodes = self._walk(self._paths(strings, False), False)
+        counts = self.trie.nodes[np.maximum(nodes, ROOT), COUNT] * (nodes != NO_NODE)
+        return dict(zip(strings, counts.tolist(), strict=True))
+
     def tokens(self, keys: Sequence[str], connector_words: Container[str]) -> Tokens:
         """Give the kernels the kind, the path and the trie's node of each of a corpus's keys."""
         leading = following = self._paths(keys)
@@ -171,16 +181,24 @@ class StringCounts(MutableMapping[str, int]):
 
     def items(self) -> ItemsView[str, int]:
         """A snapshot of every string with its count."""
-        return self.at_least(1).items()
+        return self._listed().items()
 
     def values(self) -> Any:
         """A snapshot of the counts."""
-        return self.at_least(1).values()
+        return self._listed().values()
+
+    def get(self, string: str, default: Any = None) -> Any:
+        return (self._listing.get(string) if self._listing else self._find(string)) or default
+
+    def __contains__(self, string: object) -> bool:
+        return string in self._listing if self._listing else self._find(string) > 0
 
     def __getitem__(self, string: str) -> int:
-        if (node := self._find(string)) == NO_NODE or not self.trie.nodes[node, COUNT]:
-            raise KeyError(string)
-        return int(self.trie.nodes[node, COUNT])
+        if self._listing:
+            return self._listing[string]
+        if count := self._find(string):
+            return count
+        raise KeyError(string)
 
     def __setitem__(self, string: str, count: int) -> None:
         self._assign([string], np.array([whole_number("a count", count, 0)], np.int64))
@@ -194,7 +212,7 @@ class StringCounts(MutableMapping[str, int]):
         vars(self).update(vars(StringCounts(self.delimiter)))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.at_least(1))
+        return iter(self._listed())
 
     def __len__(self) -> int:
         return int(self.trie.totals[STRINGS])
@@ -211,6 +229,12 @@ class StringCounts(MutableMapping[str, int]):
 
     def _mark_changed(self) -> None:
         self.version = object()
+        self._listing: dict[str, int] = {}  # It is replaced, since a loop may still be reading it.
+
+    def _listed(self) -> dict[str, int]:
+        if not self._listing:
+            self._listing = self.at_least(1)
+        return self._listing
 
     def _number(self, pieces: list[str]) -> np.ndarray:
         known = self._pieces
@@ -219,17 +243,27 @@ class StringCounts(MutableMapping[str, int]):
     def _split(self, string: str) -> list[str]:
         return string.split(self._separator) if self._separator else list(string)
 
-    def _paths(self, strings: Sequence[str]) -> Paths:
+    def _paths(self, strings: Sequence[str], grow: bool = True) -> Paths:
+        """Cut strings into pieces. An unknown piece gets a number with `grow`, or else NO_PIECE."""
         try:
             pieces = self._split(self._separator.join(strings))
         except TypeError:
             culprit = next(each for each in strings if not isinstance(each, str))
             raise TypeError(f"phrases are made of strings, not of {culprit!r}") from None
-        # With no separator the pieces are characters, and `count("")` is their number plus one.
-        counts = [string.count(self._separator) for string in strings]
-        lengths = np.array(counts, np.int64) + (1 if self._separator else -1)
-        starts = np.concatenate([np.zeros(1, np.int64), lengths.cumsum()])
-        return Paths(np.concatenate([self._number(pieces), np.zeros(1, np.int32)]), starts)
+        known, separator = self._pieces, self._separator
+        if grow:
+            numbers = [known.setdefault(piece, len(known)) for piece in pieces]
+        else:
+            numbers = [known.get(piece, NO_PIECE) for piece in pieces]
+        numbers.append(0)
+        if separator and len(pieces) == len(strings):
+            starts = np.arange(len(numbers), dtype=np.int64)
+        else:
+            # With no separator the pieces are characters, and `count("")` is their number plus one.
+            counts = map(str.count, strings, itertools.repeat(separator))
+            starts = np.fromiter(itertools.accumulate(counts, initial=0), np.int64)
+            starts += np.arange(len(starts), dtype=np.int64) * (1 if separator else -1)
+        return Paths(np.fromiter(numbers, np.int32, len(numbers)), starts)
 
     def _walk(self, paths: Paths, grow: bool) -> np.ndarray:
         if grow:
@@ -245,13 +279,12 @@ class StringCounts(MutableMapping[str, int]):
         return paths
 
     def _find(self, string: object) -> int:
+        """A string's count in the trie, which is 0 if it is missing."""
         if not isinstance(string, str):
-            return NO_NODE
-        pieces = [self._pieces.get(piece) for piece in self._split(string)]
-        if None in pieces:
-            return NO_NODE
-        paths = Paths(np.array(pieces, np.int32), np.array([0, len(pieces)], np.int64))
-        return int(self._walk(paths, False)[0])
+            return 0
+        pieces = [self._pieces.get(piece, NO_PIECE) for piece in self._split(string)]
+        slots, nodes, _, totals = self.trie
+        return find_count(slots, nodes, totals, np.array(pieces, np.int32))
 
     def _assign(self, strings: list[str], counts: np.ndarray) -> None:
         self._mark_changed()

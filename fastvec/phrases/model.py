@@ -6,15 +6,15 @@ import logging
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastvec._support.checks import real_number
 from fastvec.corpus import Corpus, LineSentence, as_corpus
+from fastvec.corpus.columns import cells, is_column
 from fastvec.corpus.sentences import as_tokens
 from fastvec.corpus.sources import Sources
 from fastvec.gensim_compat.saved_files import read_saved
@@ -30,9 +30,9 @@ from fastvec.phrases.scorers import (
 )
 from fastvec.phrases.table import (
     Endings,
-    LookedUpEndings,
     PhraseScores,
     PhraseTable,
+    Rater,
     join_phrases,
     pack_tables,
     unpack_tables,
@@ -57,11 +57,12 @@ _PREPOSITIONS = "at", "by", "for", "from", "in", "of", "on", "to", "with", "with
 ENGLISH_CONNECTOR_WORDS = frozenset(_ARTICLES + _CONJUNCTIONS + _PREPOSITIONS)
 """Words that often stand inside an English phrase, as in "bank of england"."""
 
-Rater = Callable[[str, str, str], float | None]
-"""Scores a candidate, given with its first and last words. It returns None if that fails."""
-
 _BATCH_SENTENCES = 1 << 13
+_NO_LIMIT = 2**62
 _LISTED_PER_LOOKUP = 100  # One lookup in the counts takes about as long as scanning this many.
+_FREE_LOOKUPS = 200  # So many lookups take about as long as a scan of hardly any counts.
+# Longer text is counted apart, so that an interruption leaves the counts as they were.
+_MOST_DIRECT_TOKENS = 1 << 16
 # These attributes are fastvec's own. Any other is saved as a user's.
 _STATE_NAMES = attribute_names(
     """min_count threshold max_vocab_size delimiter progress_per workers scoring connector_words
@@ -79,8 +80,8 @@ class _Joiner(ABC):
     scoring: Scorer | None
 
     @abstractmethod
-    def _endings(self, tokens: int) -> Endings:
-        """The endings of all phrases and maybe of others, for a sentence of so many tokens."""
+    def _matcher(self, tokens: list[str]) -> tuple[Endings, Rater]:
+        """The endings of all phrases in a sentence and maybe of others, and a rater for them."""
 
     @abstractmethod
     def _score(self, phrase: str, first: str, last: str) -> float | None:
@@ -118,7 +119,7 @@ class _Joiner(ABC):
         items = iter(_not_text(text))
         start = list(itertools.islice(items, 1))
         if not start or isinstance(start[0], str):
-            return self._join([*start, *items], self._accept)
+            return self._join([*start, *items])
         return PhrasedSentences(self, itertools.chain(start, items) if items is text else text)
 
     def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
@@ -130,11 +131,7 @@ class _Joiner(ABC):
         Returns:
             Each token of the new sentence, with its score if it is a phrase, and else None.
         """
-
-        def scored(phrase: str, first: str, last: str) -> tuple[str, float] | None:
-            return None if (score := self._score(phrase, first, last)) is None else (phrase, score)
-
-        joined = self._join(list(_not_text(sentence)), scored)
+        joined = self._join(list(_not_text(sentence)), with_scores=True)
         return (each if isinstance(each, tuple) else (each, None) for each in joined)
 
     def score_candidate(
@@ -168,7 +165,7 @@ class _Joiner(ABC):
         """
         if sentences is None or corpus_file is not None:
             sentences = as_corpus(sentences, corpus_file, None)
-        scored = itertools.chain.from_iterable(map(self.analyze_sentence, sentences))
+        scored = itertools.chain.from_iterable(map(self.analyze_sentence, cells(sentences)))
         return {phrase: score for phrase, score in scored if score is not None}
 
     def save(self, fname_or_handle: Any, *_: Any, **__: Any) -> None:
@@ -235,12 +232,12 @@ class _Joiner(ABC):
         set_attributes(model, own, _STATE_NAMES)
         return model
 
-    def _accept(self, phrase: str, first: str, last: str) -> str | None:
-        return None if self._score(phrase, first, last) is None else phrase
-
-    def _join(self, tokens: list[str], judge: Callable[[str, str, str], Any]) -> list[Any]:
-        endings = self._endings(len(tokens))
-        return join_phrases(tokens, endings, self.delimiter, self.connector_words, judge)
+    def _join(self, tokens: list[str], with_scores: bool = False) -> list[Any]:
+        """Join a sentence's phrases. With scores, each phrase is a pair of it and its score."""
+        endings, rate = self._matcher(tokens)
+        return join_phrases(
+            tokens, endings, self.delimiter, self.connector_words, rate, with_scores
+        )
 
 
 @dataclass
@@ -330,16 +327,23 @@ class Phrases(_Joiner):
             corpus_file: In their place, text with one sentence a line.
         """
         corpus = as_corpus(sentences, corpus_file, self.workers)
-        counts = StringCounts(self.delimiter)
-        floor = counts.count(corpus, self.connector_words, int(min(self.max_vocab_size, 2**62)))
-        if self._vocab:
-            self._counts().add(counts)
+        had_counts, size = bool(self._vocab), corpus.total_words
+        # A token adds at most two strings, so this text would not be pruned if counted by itself.
+        if had_counts and size <= _MOST_DIRECT_TOKENS and 2 * size <= self.max_vocab_size:
+            floor = self._counts().count(corpus, self.connector_words, _NO_LIMIT)
+        else:
+            counts = StringCounts(self.delimiter)
+            most = int(min(self.max_vocab_size, _NO_LIMIT))
+            floor = counts.count(corpus, self.connector_words, most)
+            if had_counts:
+                self._counts().add(counts)
+            else:
+                self._vocab = counts
+        if had_counts:
             self.min_reduce = max(self.min_reduce, floor)
             if len(self._vocab) > self.max_vocab_size:
                 self._vocab.prune(self.min_reduce)
                 self.min_reduce += 1
-        else:
-            self._vocab = counts
         self.corpus_word_count += corpus.total_words
         logger.info("counted %d tokens into %s", corpus.total_words, self)
 
@@ -433,15 +437,27 @@ class Phrases(_Joiner):
             self._cache = _Derived(basis, self._rater({}))
         return self._cache
 
-    def _endings(self, tokens: int) -> Endings:
+    def _matcher(self, tokens: list[str]) -> tuple[Endings, Rater]:
         derived = self._derived()
-        if derived.candidates is not None:
-            return derived.candidates.endings(self.delimiter)
-        # A little text between calls of `add_vocab` must not pay for a pass over all counts.
-        derived.lookups += tokens
-        if derived.lookups * _LISTED_PER_LOOKUP < len(self._vocab):
-            return partial(LookedUpEndings, self._vocab, self.delimiter)
-        return self._candidates().endings(self.delimiter)
+        if (candidates := derived.candidates) is None:
+            # A little text between calls of `add_vocab` must not pay for a pass over all counts.
+            derived.lookups += len(tokens)
+            if (derived.lookups - _FREE_LOOKUPS) * _LISTED_PER_LOOKUP < len(self._vocab):
+                return self._look_up(tokens)
+            candidates = self._candidates()
+        return candidates.endings(self.delimiter), derived.rate
+
+    def _look_up(self, tokens: list[str]) -> tuple[Endings, Rater]:
+        """Do what `_matcher` does from the counts of just this sentence's words and runs."""
+        join, connectors = self.delimiter.join, self.connector_words
+        words = [at for at, token in enumerate(tokens) if token not in connectors]
+        try:
+            runs = [join(tokens[first : last + 1]) for first, last in itertools.pairwise(words)]
+            counts = self._vocab.among(runs + tokens)
+        except TypeError:  # The index lets tokens that are no strings pass through.
+            return self._candidates().endings(self.delimiter), self._derived().rate
+        ends = {tokens[last] for last, run in zip(words[1:], runs, strict=True) if counts[run]}
+        return lambda _: ends, self._rater(counts)
 
     def _candidates(self) -> PhraseScores:
         """List every string that can be a phrase. `_score` decides on each where it is met."""
@@ -517,8 +533,8 @@ class FrozenPhrases(_Joiner):
             f"min_count={self.min_count}, threshold={self.threshold}>"
         )
 
-    def _endings(self, tokens: int) -> Endings:
-        return self._phrasegrams.endings(self.delimiter)
+    def _matcher(self, tokens: list[str]) -> tuple[Endings, Rater]:
+        return self._phrasegrams.endings(self.delimiter), self._score
 
     def _score(self, phrase: str, first: str, last: str) -> float | None:
         score = self._phrasegrams.get(phrase, -math.inf)
@@ -555,14 +571,13 @@ class PhrasedSentences:
         return self.obj[as_corpus(self.corpus, None, workers)]
 
     def __iter__(self) -> Iterator[list[str]]:
-        join, accept = self.obj._join, self.obj._accept
+        join = self.obj._join
         joined = (
-            join(
-                sentence if type(sentence) is list else list(as_tokens(_not_text(sentence))), accept
-            )
-            for sentence in self.corpus
+            join(sentence if type(sentence) is list else list(as_tokens(_not_text(sentence))))
+            for sentence in cells(self.corpus)
         )
-        return _in_batches(joined) if isinstance(self.corpus, list | tuple) else joined
+        is_held = isinstance(self.corpus, list | tuple) or is_column(self.corpus)
+        return _in_batches(joined) if is_held else joined
 
     def __len__(self) -> int:
         return len(self.corpus)

@@ -11,6 +11,8 @@ from fastvec.storage.keys import pack_keys, unpack_keys
 
 Endings = Callable[[str], Container[str] | None]
 """Maps the start of a phrase, such as "bank_of", to the tokens that would end it."""
+Rater = Callable[[str, str, str], float | None]
+"""Scores a candidate, given with its first and last words. It returns None if that fails."""
 
 _INDEX_GROWTH, _SMALL_INDEX = 32, 10_000_000
 
@@ -76,12 +78,13 @@ def join_phrases(
     endings: Endings,
     delimiter: str,
     connector_words: Container[str],
-    judge: Callable[[str, str, str], Any] | None = None,
+    rate: Rater | None = None,
+    with_scores: bool = False,
 ) -> list[Any]:
     """Join a sentence's phrases from the left. A phrase is a word, any connectors, and a word.
 
-    `judge` gets a candidate and its first and last words, and returns what replaces its tokens, or
-    None to leave them. An empty token that ends no phrase is dropped, as in gensim.
+    `rate` may refuse a candidate. `with_scores` makes each phrase a pair of it and its score.
+    An empty token that ends no phrase is dropped, as in gensim.
     """
     result: list[Any] = []
     first, between, ends = "", 0, None
@@ -90,14 +93,16 @@ def join_phrases(
             between += 1
             result.append(token)
             continue
-        if between and first:
-            ends = endings(delimiter.join(result[-between - 1 :]))
-        if ends and token in ends and first:
-            phrase = delimiter.join([*result[-between - 1 :], token])
-            if (joined := judge(phrase, first, token) if judge else phrase) is not None:
-                result[-between - 1 :] = (joined,)
-                first = ""
-                continue
+        # Without endings no phrase starts with the word, whatever connectors follow it.
+        if ends and first:
+            if between:
+                ends = endings(delimiter.join(result[-between - 1 :]))
+            if ends and token in ends:
+                phrase = delimiter.join([*result[-between - 1 :], token])
+                if (score := rate(phrase, first, token) if rate else 0.0) is not None:
+                    result[-between - 1 :] = ((phrase, score) if with_scores else phrase,)
+                    ends = None
+                    continue
         first, between, ends = token, 0, endings(token)
         if token != "":
             result.append(token)

@@ -62,6 +62,8 @@ class Spool:
 
 def spooled(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """A read-only copy of a 1-D array."""
+    if len(values) <= _BATCH:
+        return np.frombuffer(values.astype(dtype, copy=False).tobytes(), dtype)
     with Spool(dtype, len(values)) as spool:
         for start in range(0, len(values), _BATCH):
             spool.append(values[start : start + _BATCH])
@@ -70,10 +72,12 @@ def spooled(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
 
 def can_change(array: np.ndarray) -> bool:
     """Whether anyone could write to the array's memory, in this process or in another."""
-    owner: object = array
-    while isinstance(owner, np.ndarray | memoryview):
+    if array.flags.writeable:
+        return True
+    owner: object = array.base
+    while isinstance(owner, (np.ndarray, memoryview)):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-    return array.flags.writeable or not isinstance(owner, bytes | _PrivateMap)
+    return not isinstance(owner, (bytes, _PrivateMap))
 
 
 def immutable(values: ArrayLike, dtype: DTypeLike) -> np.ndarray:

@@ -4,6 +4,7 @@ import json
 import pickle
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -88,7 +89,16 @@ def assert_same_output(ours, theirs, text):
 
 @settings(max_examples=120)
 @given(arguments(), st.lists(TEXTS, min_size=1, max_size=3))
-def test_counts_scores_and_output_are_gensims(gensim, arguments, texts):
+@pytest.mark.parametrize(("free_lookups", "direct_tokens"), [(0, 0), (10**9, 10**9)])
+def test_counts_scores_and_output_are_gensims(
+    gensim, free_lookups, direct_tokens, arguments, texts
+):
+    limits = {"_FREE_LOOKUPS": free_lookups, "_MOST_DIRECT_TOKENS": direct_tokens}
+    with mock.patch.multiple("fastvec.phrases.model", **limits):
+        assert_same_as_gensim(gensim, arguments, texts)
+
+
+def assert_same_as_gensim(gensim, arguments, texts):
     ours, theirs = Phrases(**arguments), gensim.Phrases(**arguments)
     for text in texts:
         for model in ours, theirs:
@@ -184,6 +194,57 @@ def test_a_phrase_can_be_added_after_use(add):
     assert frozen[["a", "b"]] == ["a", "b"]
     add(frozen)
     assert frozen[["a", "b"]] == ["a_b"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda phrases: phrases.add_vocab([["new", "york", "city"]]),
+        lambda phrases: phrases.vocab.add(Phrases([["new", "york", "city"]]).vocab),
+        lambda phrases: phrases.vocab.update(new_york=9, city=1),
+        lambda phrases: phrases.vocab.pop("new_york"),
+        lambda phrases: phrases.vocab.prune(3),
+        lambda phrases: phrases.vocab.clear(),
+    ],
+)
+def test_listed_counts_follow_every_change(change):
+    listed, unlisted = Phrases(TEXT), Phrases(TEXT)
+    before = dict(snapshot := listed.vocab.items())
+    for phrases in listed, unlisted:
+        change(phrases)
+    keys = [*before, "city", "york_city", "york_new", "", 5]
+    expected = [(unlisted.vocab.get(key), key in unlisted.vocab) for key in keys]
+    for _ in range(2):
+        assert [(listed.vocab.get(key), key in listed.vocab) for key in keys] == expected
+        assert dict(listed.vocab) == dict(unlisted.vocab) != before
+        with pytest.raises(KeyError):
+            listed.vocab["york_new"]
+    assert dict(snapshot) == before
+
+
+def test_counts_can_be_edited_in_a_loop_over_them():
+    counts = Phrases(TEXT).vocab
+    doubled = {key: 2 * count for key, count in counts.items()}
+    for key in counts:
+        counts[key] *= 2
+    assert dict(counts) == doubled
+
+
+def test_lookups_take_no_memory():
+    phrases = Phrases(TEXT, **SMALL)
+    size = len(pickle.dumps(phrases))
+    assert phrases[["never", "seen"]] == ["never", "seen"]
+    assert (phrases.vocab["new_york"], phrases.vocab.get("unknown")) == (3, None)
+    assert len(phrases.vocab)
+    assert not phrases.vocab._listing
+    assert len(pickle.dumps(phrases)) == size
+
+
+def test_text_that_fails_adds_nothing():
+    phrases = Phrases(TEXT)
+    with pytest.raises(TypeError, match="made of strings"):
+        phrases.add_vocab([["new", "york"], [5]])
+    assert dict(phrases.vocab) == dict(Phrases(TEXT).vocab)
 
 
 def test_a_sentence_between_updates_needs_no_pass_over_the_counts(monkeypatch):
