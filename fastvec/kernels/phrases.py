@@ -178,6 +178,10 @@ def add_trie(trie: Trie, other: Trie, pieces: np.ndarray, least: int, places: np
             places[node] = places[other.nodes[node, EDGE] >> 32] = 1
     places[ROOT] = ROOT
     for node in range(len(places)):
+        if node + 2 * _AHEAD < len(places):
+            ahead = other.nodes[node + 2 * _AHEAD, EDGE]
+            slot = _slot(trie, np.int64(places[ahead >> 32]) << 32 | pieces[ahead & PIECE_MASK])
+            prefetch(address(trie.slots, slot), zeros(LINE_FLOATS, 1), True)
         edge, count = other.nodes[node, EDGE], other.nodes[node, COUNT]
         if places[node]:
             places[node] = _child(trie, places[edge >> 32], pieces[edge & PIECE_MASK], True)

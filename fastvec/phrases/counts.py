@@ -86,8 +86,8 @@ class StringCounts(MutableMapping[str, int]):
         """
         self._mark_changed()
         tokens = self.tokens(corpus.index_to_key, connector_words)
-        starts = tokens.following.starts
-        per_token = 2 * int((starts[1:] - starts[:-1]).max(initial=0))
+        lengths = tokens.following.starts[1:] - tokens.following.starts[:-1]
+        per_token = 2 * int(lengths[lengths.argmax()]) if len(lengths) else 0
         self._make_room(min(corpus.total_words, most, _STEP_TOKENS - 2))
         cursor, floor = (0, 0, NO_NODE), 1
         while cursor[1] < len(corpus):

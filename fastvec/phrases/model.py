@@ -235,9 +235,11 @@ class _Joiner(ABC):
     def _join(self, tokens: list[str], with_scores: bool = False) -> list[Any]:
         """Join a sentence's phrases. With scores, each phrase is a pair of it and its score."""
         endings, rate = self._matcher(tokens)
-        return join_phrases(
-            tokens, endings, self.delimiter, self.connector_words, rate, with_scores
-        )
+        delimiter, connectors = self.delimiter, self.connector_words
+        return join_phrases(tokens, endings, delimiter, connectors, rate, with_scores)
+
+    def _join_all(self, sentences: Iterable[list[str]]) -> list[list[str]]:
+        return list(map(self._join, sentences))
 
 
 @dataclass
@@ -536,6 +538,11 @@ class FrozenPhrases(_Joiner):
     def _matcher(self, tokens: list[str]) -> tuple[Endings, Rater]:
         return self._phrasegrams.endings(self.delimiter), self._score
 
+    def _join_all(self, sentences: Iterable[list[str]]) -> list[list[str]]:
+        endings, rate = self._matcher([])  # They are the same for every sentence.
+        delimiter, connectors = self.delimiter, self.connector_words
+        return [join_phrases(tokens, endings, delimiter, connectors, rate) for tokens in sentences]
+
     def _score(self, phrase: str, first: str, last: str) -> float | None:
         score = self._phrasegrams.get(phrase, -math.inf)
         return score if score > self.threshold else None
@@ -571,13 +578,13 @@ class PhrasedSentences:
         return self.obj[as_corpus(self.corpus, None, workers)]
 
     def __iter__(self) -> Iterator[list[str]]:
-        join = self.obj._join
-        joined = (
-            join(sentence if type(sentence) is list else list(as_tokens(_not_text(sentence))))
+        lists = (
+            sentence if type(sentence) is list else list(as_tokens(_not_text(sentence)))
             for sentence in cells(self.corpus)
         )
-        is_held = isinstance(self.corpus, list | tuple) or is_column(self.corpus)
-        return _in_batches(joined) if is_held else joined
+        if isinstance(self.corpus, list | tuple) or is_column(self.corpus):
+            return _in_batches(self.obj, lists)
+        return (self.obj._join(tokens) for tokens in lists)
 
     def __len__(self) -> int:
         return len(self.corpus)
@@ -587,8 +594,8 @@ class PhrasedSentences:
         return [] if is_missing(found) else self.obj[found]
 
 
-def _in_batches(sentences: Iterator[list[str]]) -> Iterator[list[str]]:
-    """Build many lists at a time, with the garbage collector paused.
+def _in_batches(phrases: _Joiner, sentences: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Join many sentences at a time, with the garbage collector paused.
 
     New lists set off collections that visit every token in memory, and take longer than joining.
     """
@@ -597,7 +604,7 @@ def _in_batches(sentences: Iterator[list[str]]) -> Iterator[list[str]]:
         was_enabled = gc.isenabled()
         gc.disable()
         try:
-            batch = list(itertools.islice(sentences, size))
+            batch = phrases._join_all(itertools.islice(sentences, size))
         finally:
             if was_enabled:
                 gc.enable()
