@@ -21,6 +21,8 @@ EDGE, COUNT = range(2)
 NODES, STRINGS, NEXT_RANK = range(3)
 """The items of `Trie.totals`."""
 PIECE_MASK = (1 << 32) - 1
+NO_PIECE = -1
+"""It stands for an unknown piece in a search, and matches no edge."""
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _AHEAD = 8
@@ -109,6 +111,18 @@ def walk_paths(trie: Trie, paths: Paths, grow: bool, found: np.ndarray) -> None:
 
 
 @kernel
+def find_count(slots: np.ndarray, nodes: np.ndarray, totals: np.ndarray, pieces: np.ndarray) -> int:
+    """The count of one string. The arguments are plain arrays, which Numba takes quickest."""
+    trie = Trie(slots, nodes, totals, totals)  # A search reads no ranks.
+    node: Any = np.int64(ROOT)
+    for at in range(len(pieces)):
+        node = _child(trie, node, pieces[at], False)
+        if node == NO_NODE:
+            return 0
+    return nodes[node, COUNT]
+
+
+@kernel
 def count_strings(
     trie: Trie,
     tokens: Tokens,
@@ -164,6 +178,10 @@ def add_trie(trie: Trie, other: Trie, pieces: np.ndarray, least: int, places: np
             places[node] = places[other.nodes[node, EDGE] >> 32] = 1
     places[ROOT] = ROOT
     for node in range(len(places)):
+        if node + 2 * _AHEAD < len(places):
+            ahead = other.nodes[node + 2 * _AHEAD, EDGE]
+            slot = _slot(trie, np.int64(places[ahead >> 32]) << 32 | pieces[ahead & PIECE_MASK])
+            prefetch(address(trie.slots, slot), zeros(LINE_FLOATS, 1), True)
         edge, count = other.nodes[node, EDGE], other.nodes[node, COUNT]
         if places[node]:
             places[node] = _child(trie, places[edge >> 32], pieces[edge & PIECE_MASK], True)
