@@ -20,16 +20,17 @@ BASKET_WINDOW = 5
 """With `window=None`, each epoch shuffles a sentence, and then takes this many words a side."""
 
 RECIPE_SETTINGS = "vector_size", "min_count", "seed", "workers"
-"""Those that belong to no method, and so may be given to a recipe."""
+"""These settings belong to no one method, so a recipe takes them too."""
 
 Check = Callable[[str, Any], Any]
 
 
 class Declaration(NamedTuple):
     default: Any
-    check: Check  # Takes the name and the value, and returns the value as a plain type.
+    check: Check  # It takes the name and the value, and returns the value as a plain type.
     help: str
-    option: Callable[[str], Any] | tuple[str, ...] | None  # Its type or choices in the command.
+    # This is the type or the choices of the command's option. With None there is no option.
+    option: Callable[[str], Any] | tuple[str, ...] | None
 
 
 def setting(default: Any, check: Check, help: str, option: Any = None) -> Any:
@@ -67,12 +68,12 @@ def window_size(text: str) -> int | None:
 
 @dataclass(frozen=True)
 class Settings:
-    """What all models have. Making one checks every value."""
+    """The settings that all models have. Making an instance checks every value."""
 
     vector_size: int = setting(100, _whole(1), "Dimensions.", int)
     window: int | None = setting(5, _whole(1), "Context words on each side.", int)
     min_count: float = setting(5, _real(0), "Rarer words are dropped before windowing.", int)
-    seed: int | None = setting(1, _or_none(_whole(0)), "Of all random draws.", int)
+    seed: int | None = setting(1, _or_none(_whole(0)), "The seed of all random draws.", int)
     workers: int | None = setting(None, _workers, "Threads; by default every usable core.", int)
 
     def __post_init__(self) -> None:
@@ -86,7 +87,7 @@ class Settings:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        """From a mapping that may hold other things too."""
+        """Take the settings from a mapping, and ignore its other items."""
         return cls(**{name: values[name] for name in cls.declarations() if name in values})
 
     @classmethod
@@ -97,7 +98,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class SgdSettings(Settings):
-    """What word2vec, fastText and Doc2Vec have."""
+    """The settings that word2vec, fastText and Doc2Vec share."""
 
     window: int | None = setting(
         5,
@@ -212,7 +213,7 @@ class Doc2VecSettings(SgdSettings):
 
     @property
     def parts(self) -> int:
-        """The rows that are concatenated, or 0."""
+        """How many rows `dm_concat` joins into the hidden vector, or 0 without it."""
         return self.dm_tag_count + 2 * self.reaches[1] if self.dm and self.dm_concat else 0
 
     @property
@@ -222,7 +223,7 @@ class Doc2VecSettings(SgdSettings):
 
 @dataclass(frozen=True)
 class GloVeSettings(Settings):
-    window: int | None = setting(10, _whole(1), "Context words on each side.", int)
+    window: int = setting(10, _whole(1), "Context words on each side.", int)
     epochs: int = setting(15, _whole(1), "Passes over the counts.", int)
     alpha: float = setting(0.05, _real(0), "AdaGrad's learning rate.", float)
     x_max: float = setting(10, _real(above=0), "The count from which a cell weighs 1.", float)
@@ -231,7 +232,7 @@ class GloVeSettings(Settings):
 
 @dataclass(frozen=True)
 class PpmiSvdSettings(Settings):
-    seed: int = setting(1, _whole(0), "Of all random draws.", int)
+    seed: int = setting(1, _whole(0), "The seed of all random draws.", int)
     smoothing: float = setting(
         0.75, _real(above=0, most=1), "The power of the contexts' counts.", float
     )

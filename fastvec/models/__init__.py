@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fastvec._support.lazy import lazy_names
+from fastvec.models.fast_version import FAST_VERSION as FAST_VERSION
 
 if TYPE_CHECKING:
     from fastvec.models.doc2vec import Doc2Vec as Doc2Vec
@@ -12,9 +13,6 @@ if TYPE_CHECKING:
     from fastvec.models.word2vec import Word2Vec as Word2Vec
     from fastvec.phrases.model import Phrases as Phrases
     from fastvec.vectors import KeyedVectors as KeyedVectors
-
-# Programs assert that this is not negative, which in gensim means that training is compiled.
-FAST_VERSION = 1
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,

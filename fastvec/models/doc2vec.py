@@ -1,33 +1,46 @@
 """`Doc2Vec`: a vector for each document, trained like one more word of its context."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from fastvec._support.machine import worker_count
 from fastvec.corpus import Corpus, as_corpus
+from fastvec.corpus.corpus import read_files
+from fastvec.corpus.encoding import Format
+from fastvec.corpus.pruning import WordCounts
 from fastvec.corpus.sources import Sources
+from fastvec.corpus.vocabulary import TrimRule
 from fastvec.gensim_compat.saved_files import GensimFile
-from fastvec.models import FAST_VERSION as FAST_VERSION
-from fastvec.models import matrices, outputs
+from fastvec.models import matrices
 from fastvec.models.arguments import takes_settings
-from fastvec.models.document_rows import NULL_WORD, DocumentRows, null_row
+from fastvec.models.base import between_runs
+from fastvec.models.documents import TaggedCorpus, add_tags, has_known_word, split_documents
 from fastvec.models.documents import TaggedDocument as TaggedDocument
 from fastvec.models.documents import TaggedLineDocument as TaggedLineDocument
-from fastvec.models.epochs import between_runs
-from fastvec.models.numbering import Numbered
-from fastvec.models.runs import sampling_of
-from fastvec.models.vocabulary import require_vocabulary, rows_in
-from fastvec.models.word2vec import BYTES_PER_KEY, Word2Vec
-from fastvec.settings import Doc2VecSettings
+from fastvec.models.fast_version import FAST_VERSION as FAST_VERSION
+from fastvec.models.numbering import Numbered, numbers_for
+from fastvec.models.sgd_model import BYTES_PER_KEY, AnyCorpus, Known, SgdModel
+from fastvec.models.vocabulary import require_vocabulary, rows_in, set_words, word_counts
+from fastvec.models.word2vec import Word2Vec
+from fastvec.settings import Doc2VecSettings, SgdSettings
+from fastvec.storage.container import Container
 from fastvec.storage.streams import Source
 from fastvec.training.inference import Inference
-from fastvec.training.schedule import DivergenceError
-from fastvec.training.tables import FROZEN, Table, can_train_in_place, same_arrays
+from fastvec.training.inputs import DocumentInput, WordInput
+from fastvec.training.sampling import Sampling
+from fastvec.training.schedule import DivergenceError, fingerprint
+from fastvec.training.tables import FROZEN, Table, Tables, can_train_in_place, same_arrays
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.keys import key_list
 from fastvec.vectors.search import unit
+
+NULL_WORD = "\0"
+"""With `dm_concat`, this word pads a window that reaches past the ends of its document."""
+
+# gensim adds this to the seed for documents, so the same seed gives the same first vectors.
+_DOCUMENT_SEED = 7919
 
 
 class Doc2Vec(Word2Vec):
@@ -42,21 +55,27 @@ class Doc2Vec(Word2Vec):
 
     KIND = "doc2vec"
     SETTINGS = Doc2VecSettings
-    _TRANSIENT: ClassVar[dict[str, Any]] = Word2Vec._TRANSIENT | {"_inference": None}
-    INPUT = DocumentRows
+    _TRANSIENT: ClassVar[dict[str, Any]] = Word2Vec._TRANSIENT | {
+        "_inference": None,
+        "_scanned": None,
+    }
+    OTHER_KINDS: ClassVar[dict[str, str]] = {}
     COUNTERS = *Word2Vec.COUNTERS, "numbered"
 
+    settings: Doc2VecSettings
     dm: int
     dv: KeyedVectors
     numbered: Numbered
 
     _inference: tuple[tuple[object, ...], Inference] | None
+    # `_scan` keeps its corpus here until `_allocate` gives rows to the tags.
+    _scanned: TaggedCorpus | None
 
     @takes_settings(
         Doc2VecSettings,
         """documents corpus_file vector_size dm_mean dm dbow_words dm_concat dm_tag_count dv
         dv_mapfile comment trim_rule callbacks window epochs shrink_windows""",
-        Word2Vec,
+        SgdModel,
     )
     def __init__(
         self,
@@ -82,7 +101,7 @@ class Doc2Vec(Word2Vec):
             arguments["cbow_mean"] = dm_mean
         if dv is not None:
             self.dv = dv
-        Word2Vec.__init__.__wrapped__(self, documents, corpus_file, **arguments)  # type: ignore[attr-defined]
+        SgdModel.__init__(self, documents, corpus_file, **arguments)
 
     @property
     def dbow(self) -> bool:
@@ -114,7 +133,7 @@ class Doc2Vec(Word2Vec):
         Args:
             doc_words: Its tokens. Unknown ones are skipped.
             alpha: The first epoch's learning rate, in place of the model's.
-            min_alpha: The last epoch's.
+            min_alpha: The last epoch's rate, in place of the model's.
             epochs: In place of the model's.
 
         Returns:
@@ -134,7 +153,7 @@ class Doc2Vec(Word2Vec):
         Args:
             documents: Lists of tokens, `TaggedDocument`s, or a `Corpus`.
             alpha: The first epoch's learning rate, in place of the model's.
-            min_alpha: The last epoch's.
+            min_alpha: The last epoch's rate, in place of the model's.
             epochs: In place of the model's.
 
         Returns:
@@ -169,8 +188,8 @@ class Doc2Vec(Word2Vec):
             doc_words1: The tokens of one.
             doc_words2: Those of the other.
             alpha: As for `infer_vector`.
-            min_alpha: The same.
-            epochs: The same.
+            min_alpha: As for `infer_vector`.
+            epochs: As for `infer_vector`.
 
         Returns:
             The cosine of their inferred vectors.
@@ -237,21 +256,24 @@ class Doc2Vec(Word2Vec):
         Returns:
             The bytes of each part, and their "total".
         """
-        tags = len(self._input.scanned.tags if self._input.scanned else self.dv)
+        tags = len(self._scanned.tags if self._scanned else self.dv)
         own = {"doctag_lookup": BYTES_PER_KEY * tags, "doctag_syn0": 4 * tags * self.vector_size}
         return super().estimate_memory(vocab_size, own | (report or {}))
 
     def _inference_for(self, settings: Doc2VecSettings) -> Inference:
-        """The last call's, unless anything that it was made from has changed."""
-        outputs.fit_outputs(self, settings)
-        sampling, null_word = sampling_of(self, settings, 0), null_row(self, settings)
-        tables = {"vectors": _frozen(self.wv, "vectors", (len(self.wv), settings.vector_size))}
+        """Reuse the last call's `Inference`, unless anything that it was made from has changed."""
+        self._fit_outputs(settings)
+        sampling, null_word = self._sampling_for(settings, 0), self._null_row(settings)
+        tables = {
+            "vectors": _frozen("vectors", self.wv.vectors, (len(self.wv), settings.vector_size))
+        }
+        shape = len(self.wv), settings.hidden_size
         for name in settings.outputs:
-            tables[name] = _frozen(self, name, (len(self.wv), settings.hidden_size))
+            tables[name] = _frozen(name, getattr(self, name, None), shape)
         made_from = vars(settings) | {"comment": None}, sampling, self.tree, null_word
         kept = self._inference
         if kept is None or kept[0] != made_from or not same_arrays(kept[1].tables, tables):
-            objectives = outputs.objectives_of(settings, sampling, self.tree)
+            objectives = self._objectives(settings, sampling)
             kept = made_from, Inference(settings, tables, sampling, objectives, null_word)
             self._inference = kept
         return kept[1]
@@ -264,19 +286,115 @@ class Doc2Vec(Word2Vec):
     def _arrays(self) -> dict[str, np.ndarray]:
         return super()._arrays() | self.dv.to_arrays("dv.")
 
-    def _restore(self, container: Any) -> None:
+    def _restore(self, container: Container) -> None:
         super()._restore(container)
         self.dv = KeyedVectors.from_container(container, "dv.")
 
-    def _restore_gensim(self, saved: GensimFile) -> None:
-        super()._restore_gensim(saved)
+    def restore_gensim(self, saved: GensimFile) -> None:
+        super().restore_gensim(saved)
         if saved.dv is not None:
             self.dv = KeyedVectors.from_contents(saved.dv)
 
+    # The input side has a row for each word, and one for each tag.
 
-def _frozen(owner: Any, name: str, shape: tuple[int, int]) -> Table:
+    def _read(self, sentences: Any, file: Sources | None, known: Known) -> TaggedCorpus:
+        words, file, attach_tags = split_documents(sentences, file)
+        corpus = attach_tags(self._read_words(words, file, known))
+        # Until a second corpus has been numbered, line n is document n, as in gensim.
+        if corpus.is_numbered and any(first for first, _, _ in self.numbered):
+            corpus.tags, _ = self._numbers(corpus, update=True)
+        return corpus
+
+    def _read_words(self, sentences: Any, file: Sources | None, known: Known) -> Corpus:
+        if self.client is not None:
+            raise ValueError("Doc2Vec trains on one machine, without a client")
+        if file is None:
+            return as_corpus(sentences, None, vars(self)["workers"], known)
+        return read_files(file, Format(keep_blank=True), vars(self)["workers"], known)
+
+    def _scan(
+        self, sentences: Any, file: Sources | None, rule: TrimRule | None, with_corpus: bool = False
+    ) -> tuple[WordCounts, TaggedCorpus]:
+        words, file, attach_tags = split_documents(sentences, file)
+        counted, corpus = super()._scan(words, file, rule, with_corpus=True)
+        assert isinstance(corpus, Corpus)
+        self._scanned = attach_tags(corpus)
+        return counted._replace(sentences=len(corpus)), self._scanned
+
+    def _forget_scan(self) -> None:
+        self._scanned = None
+
+    def _fingerprint(self, corpus: AnyCorpus, rows: np.ndarray, known_only: bool) -> str:
+        assert isinstance(corpus, TaggedCorpus)
+        tags = fingerprint(
+            corpus.tag_rows(self.dv), corpus.tag_starts, corpus.tag_ids, corpus.offsets
+        )
+        return super()._fingerprint(corpus, rows, known_only) + tags
+
+    def _allocate(self, update: bool, seed: int, workers: int) -> None:
+        wv, dv, size = self.wv, self.dv, self.vector_size
+        corpus, self._scanned, old = self._scanned, None, len(dv.vectors) if update else 0
+        if self.settings.parts and NULL_WORD not in wv.key_to_index:
+            set_words(wv, [*wv.index_to_key, NULL_WORD], np.append(word_counts(wv), 1))
+        super()._allocate(update, seed, workers)
+        if corpus is not None:
+            if not update:
+                self.numbered = []
+            if corpus.is_numbered:
+                corpus.tags, new = self._numbers(corpus, update)
+                self.numbered = [*self.numbered, *new]
+            add_tags(dv, corpus, update, size)
+        matrices.draw_rows(dv, "vectors", size, update, seed + _DOCUMENT_SEED, workers)
+        if corpus is not None:  # A new tag with no known word never trains, so it gets zeros.
+            is_idle = np.arange(len(dv)) >= old
+            known = has_known_word(corpus, rows_in(wv, corpus.index_to_key))
+            is_idle[corpus.tag_rows(dv)[corpus.per_tag(known) > 0]] = False
+            dv.vectors[is_idle] = 0
+
+    def _numbers(self, corpus: Corpus, update: bool) -> tuple[Sequence[int], Numbered]:
+        """Number documents that have no tags. With `update`, new ones follow the known tags."""
+        taken = (tag for tag in self.dv.index_to_key if isinstance(tag, int)) if update else ()
+        # With `max_vocab_size`, each reading merges other rare words, so only lengths are compared.
+        by_words = not self.settings.max_vocab_size
+        return numbers_for(corpus, self.numbered, max(taken, default=-1) + 1, by_words)
+
+    def _null_row(self, settings: Doc2VecSettings) -> int:
+        return self.wv.get_index(NULL_WORD) if settings.parts else 0
+
+    def _row_keys(self) -> list[Sequence[Any] | np.ndarray]:
+        return [self.wv.index_to_key, self.dv.index_to_key]
+
+    def _input_tables(self, settings: SgdSettings) -> Tables:
+        shape = len(self.dv), settings.vector_size
+        documents = matrices.table_of(self.dv, "vectors", shape, "vectors_lockf")
+        return super()._input_tables(settings) | {"documents": documents}
+
+    def _inputs(
+        self, settings: SgdSettings, corpus: AnyCorpus, sampling: Sampling
+    ) -> list[WordInput]:
+        assert isinstance(settings, Doc2VecSettings) and isinstance(corpus, TaggedCorpus)
+        if not (settings.dm or len(self.dv)):
+            raise ValueError("with dm=0 only tags predict words, and build_vocab found no tag")
+        starts, ids = corpus.rows_by_document(self.dv)
+        tags = np.diff(starts)
+        if settings.parts and len(odd := np.flatnonzero(tags != settings.dm_tag_count)):
+            raise ValueError(
+                f"with dm_concat, every document needs dm_tag_count={settings.dm_tag_count} known "
+                f"tags, and document {odd[0]} has {tags[odd[0]]}"
+            )
+        # A tag trains as often as its documents have tokens, so each gets its share of all tokens.
+        lengths = np.repeat(np.diff(corpus.offsets) / corpus.total_words, tags)
+        shares, null = np.bincount(ids, lengths, len(self.dv)), self._null_row(settings)
+        documents = DocumentInput(
+            starts, ids, shares, settings.dm, settings.parts, null, sampling.overlap
+        )
+        has_skipgram = settings.dbow_words and not settings.dm
+        return [WordInput(True, sampling.overlap), documents] if has_skipgram else [documents]
+
+
+def _frozen(name: str, matrix: object, shape: tuple[int, int]) -> Table:
     """A table that is only read, so it may be a read-only memory map."""
-    matrix = matrices.checked_matrix(name, getattr(owner, name, None), shape)
+    matrix = matrices.checked_matrix(name, matrix, shape)
     return Table(
         matrix if can_train_in_place(matrix) else np.array(matrix, np.float32, order="C"), FROZEN
     )

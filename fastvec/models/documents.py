@@ -65,7 +65,7 @@ class TagLists:
         self._starts = [0]
 
     def words_of(self, documents: Iterable[Any]) -> Iterator[Any]:
-        """Each document's words, while its tags are noted."""
+        """Yield each document's words, and record its tags."""
         if isinstance(documents, str | bytes) or not isinstance(documents, Iterable):
             raise TypeError(
                 "documents must be an iterable of TaggedDocument: a path is corpus_file"
@@ -86,7 +86,7 @@ class TagLists:
 
     def attach(self, corpus: Corpus) -> "TaggedCorpus":
         keys = [key.item() if isinstance(key, np.generic) else key for key in self._index]
-        # A data frame's column of numbers with a gap holds floats.
+        # A data frame turns a column of integers into floats if a value is missing.
         keys = [int(key) if type(key) is float and key.is_integer() else key for key in keys]
         return TaggedCorpus(
             corpus, keys, np.array(self._starts, np.int64), np.array(self._ids, np.int32)
@@ -107,9 +107,9 @@ class TaggedCorpus(Corpus):
 
     @classmethod
     def numbered(cls, corpus: Corpus) -> "TaggedCorpus":
-        """Each line is a document, whose tag is its number. A blank one that was skipped counts."""
+        """Tag each line with its number. Blank lines that the reader skipped are put back."""
         if len(blank := corpus.blank_lines):
-            before = blank - np.arange(len(blank))  # The sentences above each.
+            before = blank - np.arange(len(blank))  # These count the sentences above each blank.
             offsets = np.insert(corpus.offsets, before, corpus.offsets[before])
             origin = corpus.tokenizer, corpus.phrases
             corpus = Corpus(corpus.index_to_key, corpus.counts, corpus.ids, offsets, *origin)
@@ -146,7 +146,10 @@ class TaggedCorpus(Corpus):
 def split_documents(
     documents: Any, file: Sources | None
 ) -> tuple[Any, Sources | None, Callable[[Corpus], TaggedCorpus]]:
-    """The documents' words, as sentences or a file, and what tags a corpus read from those."""
+    """Separate the documents' words from their tags.
+
+    The words come as sentences or as a file. The function then tags the corpus that they give.
+    """
     require_one_source(documents, file)
     if type(documents) is TaggedLineDocument:
         return None, documents.rewound(), TaggedCorpus.numbered
@@ -157,7 +160,10 @@ def split_documents(
 
 
 def has_known_word(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """Whether each sentence has a word with a row. Most do at their start, so the look widens."""
+    """Whether each sentence has a word with a row.
+
+    Most sentences start with one, so the search looks at twice as many words in each pass.
+    """
     found, (begins, ends) = np.zeros(len(corpus), bool), (corpus.offsets[:-1], corpus.offsets[1:])
     left, seen = np.flatnonzero(begins < ends), 0
     while len(left):
@@ -168,8 +174,20 @@ def has_known_word(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     return found
 
 
-def with_new_tags(old: list[Any], tags: Sequence[Any], row_bytes: int) -> list[Any]:
-    """As in gensim: every integer up to the largest, so that tag i is row i, then the others."""
+def add_tags(dv: KeyedVectors, corpus: TaggedCorpus, update: bool, size: int) -> None:
+    """Give `dv` the corpus's tags, and count each one's documents and words."""
+    tags = _with_new_tags(dv.index_to_key if update else [], corpus.tags, 4 * size)
+    dv.index_to_key, dv.key_to_index = tags, dict(zip(tags, range(len(tags)), strict=True))
+    dv.expandos = dv.expandos if update else {}
+    counts = {"doc_count": np.ones(len(corpus)), "word_count": np.diff(corpus.offsets)}
+    dv.allocate_vecattrs(list(counts), [int, int])
+    rows = corpus.tag_rows(dv)
+    for name, per_document in counts.items():
+        dv.expandos[name][rows] += corpus.per_tag(per_document).astype(np.int64)
+
+
+def _with_new_tags(old: list[Any], tags: Sequence[Any], row_bytes: int) -> list[Any]:
+    """List the tags as gensim does: all integers up to the largest, in order, and then the rest."""
     if isinstance(tags, range) and not old:
         return list(tags)
     numbers = [tag for tag in tags if isinstance(tag, int)]

@@ -1,31 +1,42 @@
 """`FastText`: word2vec whose words are also made of their character n-grams."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar
 
 import numpy as np
 
+from fastvec._support.machine import worker_count
+from fastvec._support.ragged import members_of
 from fastvec.corpus.sources import Sources
 from fastvec.formats.fasttext import FastTextModel, read_model, write_model
 from fastvec.formats.files import warn_of_phrases
-from fastvec.models import outputs, saving, vocabulary
+from fastvec.models import matrices, trees
 from fastvec.models.arguments import takes_settings
-from fastvec.models.subword_rows import SubwordRows, set_ngram_sizes
+from fastvec.models.sgd_model import AnyCorpus, SgdModel
+from fastvec.models.vocabulary import RowOrder, require_vocabulary, word_counts
 from fastvec.models.word2vec import Word2Vec
-from fastvec.settings import FastTextSettings
+from fastvec.settings import FastTextSettings, SgdSettings
 from fastvec.storage.streams import Source, name_of
 from fastvec.subwords.ngrams import compute_ngrams as compute_ngrams
 from fastvec.subwords.ngrams import compute_ngrams_bytes as compute_ngrams_bytes
 from fastvec.subwords.ngrams import ft_hash_bytes as ft_hash_bytes
 from fastvec.subwords.ngrams import ft_ngram_hashes as ft_ngram_hashes
+from fastvec.subwords.ngrams import ngram_buckets
+from fastvec.training.inputs import SubwordInput, WordInput
+from fastvec.training.sampling import Sampling
+from fastvec.training.tables import Tables
 from fastvec.training.tree import Tree
 from fastvec.vectors import FastTextKeyedVectors as FastTextKeyedVectors
 from fastvec.vectors import KeyedVectors as KeyedVectors
 from fastvec.vectors.subwords import load_facebook_vectors as load_facebook_vectors
 
-# Distinct n-grams that a word brings, in English.
+# An English word adds about this many n-grams that no earlier word has.
 _NGRAMS_PER_WORD = 6
+
+# In `(starts, rows)`, word w has the n-gram rows `rows[starts[w] : starts[w + 1]]`.
+NgramRows = tuple[np.ndarray, np.ndarray]
 
 
 class FastText(Word2Vec):
@@ -38,14 +49,24 @@ class FastText(Word2Vec):
 
     KIND = "fasttext"
     SETTINGS = FastTextSettings
-    INPUT = SubwordRows
+    OTHER_KINDS: ClassVar[dict[str, str]] = {}
+    _TRANSIENT: ClassVar[dict[str, Any]] = Word2Vec._TRANSIENT | {"_hashed": None}
+
+    wv: FastTextKeyedVectors
+    settings: FastTextSettings
+    hs: int
+    min_n: int
+    max_n: int
+    bucket: int
+    # This caches `_ngram_rows`, with the order of the words and buckets for which it holds.
+    _hashed: tuple[RowOrder, NgramRows] | None
 
     @takes_settings(
         FastTextSettings,
         """sentences corpus_file sg hs vector_size alpha window min_count max_vocab_size word_ngrams
         sample seed workers min_alpha negative ns_exponent cbow_mean hashfxn epochs null_word min_n
         max_n sorted_vocab bucket trim_rule batch_words callbacks max_final_vocab shrink_windows""",
-        Word2Vec,
+        SgdModel,
     )
     def __init__(
         self,
@@ -64,7 +85,7 @@ class FastText(Word2Vec):
         """
         if word_ngrams != 1:
             raise NotImplementedError("word_ngrams must be 1: only fastText's classifier uses more")
-        Word2Vec.__init__.__wrapped__(self, sentences, corpus_file, **arguments)  # type: ignore[attr-defined]
+        SgdModel.__init__(self, sentences, corpus_file, **arguments)
 
     @classmethod
     def load_fasttext_format(cls, model_file: Source, encoding: str = "utf-8") -> "FastText":
@@ -72,7 +93,7 @@ class FastText(Word2Vec):
 
         Args:
             model_file: fastText's `.bin` file.
-            encoding: Of its words.
+            encoding: The encoding of its words.
 
         Returns:
             The model.
@@ -89,7 +110,7 @@ class FastText(Word2Vec):
             report: Further parts to count.
 
         Returns:
-            The bytes of each part, and their "total". For another vocabulary, a guess.
+            The bytes of each part, and their "total". With `vocab_size`, this is a guess.
         """
         wv, row_bytes = self.wv, 4 * self.vector_size
         ngrams = (
@@ -101,7 +122,87 @@ class FastText(Word2Vec):
     def _start(self, settings: Mapping[str, Any]) -> None:
         super()._start(settings)
         self.word_ngrams, self.wv = 1, FastTextKeyedVectors(self.vector_size, 0, 0, 0)
-        set_ngram_sizes(self)
+        self._set_ngram_sizes()
+
+    def _set_ngram_sizes(self) -> None:
+        """Copy these settings to `wv`, which needs them when it is used without the model."""
+        sizes = FastTextSettings(min_n=self.min_n, max_n=self.max_n, bucket=self.bucket)
+        self.wv.min_n, self.wv.max_n = sizes.min_n, sizes.max_n
+        self.wv.bucket = sizes.bucket if sizes.max_n >= sizes.min_n else 0
+
+    def _new_tree(self, counts: np.ndarray) -> Tree:
+        """For sorted words this is fastText's tree, so that a `.bin` file can hold `syn1`."""
+        return Tree.joined(counts, np.argsort(-counts, kind="stable")[::-1], leaves_first=False)
+
+    # The input side has a row for each word, and one for each bucket that their n-grams use.
+
+    def _allocate(self, update: bool, seed: int, workers: int) -> None:
+        wv, size = self.wv, self.vector_size
+        if not update:
+            self._set_ngram_sizes()
+            wv.used_buckets = np.zeros(0, np.int32)
+            wv.bucket_vectors = np.zeros((0, size), np.float32)
+            wv.bucket_locks = matrices.extended_locks(wv.bucket_locks, None, 0)
+        matrices.draw_rows(wv, "vectors_vocab", size, update, seed, workers)
+        wv.vectors = wv.composed_vectors(self._hash_ngrams(seed + 1, workers), workers)
+
+    def _row_keys(self) -> list[Sequence[Any] | np.ndarray]:
+        return [self.wv.index_to_key, self.wv.used_buckets]
+
+    def _input_tables(self, settings: SgdSettings) -> Tables:
+        wv, size = self.wv, settings.vector_size
+        self._ngram_rows()  # Words that were added since the last run may need new rows.
+        words, ngrams = (len(wv), size), (len(wv.used_buckets), size)
+        return {
+            "vectors": matrices.table_of(wv, "vectors_vocab", words, "vectors_vocab_lockf"),
+            "ngrams": matrices.table_of(wv, "bucket_vectors", ngrams, "bucket_locks"),
+        }
+
+    def _inputs(
+        self, settings: SgdSettings, corpus: AnyCorpus, sampling: Sampling
+    ) -> list[WordInput]:
+        assert isinstance(settings, FastTextSettings)
+        starts, rows = self._ngram_rows()
+        return [
+            SubwordInput(settings.sg, starts, rows, len(self.wv.used_buckets), sampling.centres)
+        ]
+
+    def _while_training(self) -> AbstractContextManager[None]:
+        wv, workers = self.wv, worker_count(self.settings.workers)
+        # Any thread may read the vectors, so composing them must not change the model.
+        return wv.derived_from(lambda: wv.composed_vectors(self._cached_ngram_rows(wv), workers))
+
+    def _freeze_rows(self, rows: list[int]) -> None:
+        """A word's vector stays as it is only if the rows of its n-grams are frozen too."""
+        super()._freeze_rows(rows)
+        wv, ngrams = self.wv, members_of(*self._ngram_rows(), np.array(rows, np.intp))
+        wv.bucket_locks = matrices.with_frozen(wv.bucket_locks, len(wv.used_buckets), ngrams)
+
+    def _ngram_rows(self) -> NgramRows:
+        return self._cached_ngram_rows(self.wv) or self._hash_ngrams(None, 1)
+
+    def _cached_ngram_rows(self, wv: FastTextKeyedVectors) -> NgramRows | None:
+        hashed = self._hashed
+        return (
+            hashed[1] if hashed and hashed[0].matches([wv.index_to_key, wv.used_buckets]) else None
+        )
+
+    def _hash_ngrams(self, seed: int | None, workers: int) -> NgramRows:
+        """Find the words' n-gram rows. A new bucket gets a random row, or with no seed zeros."""
+        wv = self.wv
+        starts, buckets = ngram_buckets(wv.index_to_key, wv.min_n, wv.max_n, wv.bucket)
+        rows, old = wv.ngram_table.rows_of_buckets(buckets), len(wv.used_buckets)
+        if len(missing := np.flatnonzero(rows < 0)):
+            new, rows[missing] = _numbered_as_first_seen(buckets[missing])
+            rows[missing] += old
+            count = old + len(new)
+            wv.bucket_vectors = matrices.extended(wv.bucket_vectors, count, wv.vector_size)
+            if seed is not None:
+                matrices.randomize(wv.bucket_vectors, old, seed, workers)
+            wv.bucket_locks = matrices.extended_locks(wv.bucket_locks, old, count)
+            wv.used_buckets = np.concatenate([wv.used_buckets, new])
+        self._hashed = RowOrder(self._row_keys()), (starts, rows)
+        return starts, rows
 
 
 def load_facebook_model(path: Source, encoding: str = "utf-8") -> FastText:
@@ -109,7 +210,7 @@ def load_facebook_model(path: Source, encoding: str = "utf-8") -> FastText:
 
     Args:
         path: The file, compressed or not.
-        encoding: Of its words.
+        encoding: The encoding of its words.
 
     Returns:
         The model. `load_facebook_vectors` takes less memory, and opens a classifier too.
@@ -120,13 +221,13 @@ def load_facebook_model(path: Source, encoding: str = "utf-8") -> FastText:
             f"{name_of(path)} is a classifier, which cannot train on: use load_facebook_vectors"
         )
     counters = {"corpus_total_words": saved.total_words, "epochs_trained": saved.settings["epochs"]}
-    model = saving.new_model(FastText, saved.settings, counters)
-    # From 1 up, fastText thins no word, where `sample` would be a count.
+    model = FastText._from_settings(saved.settings, counters)
+    # A value of 1 or more subsamples nothing in fastText, but here it would mean a count.
     model.sample = model.sample if model.sample < 1 else 0
     model.wv = FastTextKeyedVectors.from_contents(saved.contents)
     if model.hs:
-        model.tree = _fasttext_tree(vocabulary.word_counts(model.wv))
-        model.syn1 = -outputs.root_first(saved.outputs)
+        model.tree = trees.as_fasttext_builds(word_counts(model.wv))
+        model.syn1 = -trees.root_first(saved.outputs)
     else:
         model.syn1neg = saved.outputs
     return model
@@ -148,16 +249,16 @@ def save_facebook_model(
     Args:
         model: The model.
         path: The file, or one that is open for bytes.
-        encoding: For its words.
+        encoding: The encoding for its words.
         lr_update_rate: A setting of fastText's, which is only written.
-        word_ngrams: The same.
+        word_ngrams: Another such setting.
     """
-    vocabulary.require_vocabulary(model.wv)
+    require_vocabulary(model.wv)
     settings, rows = model.settings, getattr(model, "syn1neg", None)
     if not settings.negative:
-        theirs, ours, rows = _fasttext_tree(vocabulary.word_counts(model.wv)), model.tree, None
+        theirs, ours, rows = trees.as_fasttext_builds(word_counts(model.wv)), model.tree, None
         if ours and hasattr(model, "syn1") and np.array_equal(ours.paths[1], theirs.paths[1]):
-            rows = -outputs.root_first(model.syn1)
+            rows = -trees.root_first(model.syn1)
         elif np.any(getattr(model, "syn1", 0)):
             warnings.warn(
                 f"{name_of(path)} gets the vectors but not syn1, since fastText builds another "
@@ -167,11 +268,20 @@ def save_facebook_model(
     written = vars(settings) | {"lr_update_rate": lr_update_rate, "word_ngrams": word_ngrams}
     written |= {"hs": not settings.negative, "window": settings.reaches[1]}
     if settings.sample >= 1:
-        written["sample"] = settings.sample / max(1, vocabulary.word_counts(model.wv).sum())
+        written["sample"] = settings.sample / max(1, word_counts(model.wv).sum())
     warn_of_phrases(path, contents := model.wv.to_contents())
     write_model(path, FastTextModel(contents, written, rows, model.corpus_total_words), encoding)
 
 
-def _fasttext_tree(counts: np.ndarray) -> Tree:
-    """It takes the words from the last to the first, and in a tie a node before a word."""
-    return Tree.joined(counts, np.arange(len(counts))[::-1], leaves_first=False)
+def _numbered_as_first_seen(buckets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct buckets in order of first sight, and each item's index among them.
+
+    In this order, the rows of frequent words lie together in memory.
+    """
+    # Sorting `bucket << 32 | position` is several times as quick as a stable `argsort`.
+    pairs = np.sort(buckets.astype(np.int64) << 32 | np.arange(len(buckets), dtype=np.int64))
+    places, is_new = pairs & 0xFFFFFFFF, np.diff(pairs >> 32, prepend=-1) > 0
+    is_first, numbers = np.zeros(len(buckets), bool), np.empty(len(buckets), np.int32)
+    is_first[places[is_new]] = True
+    numbers[places] = (np.cumsum(is_first) - 1)[places[is_new]][np.cumsum(is_new) - 1]
+    return buckets[is_first], numbers

@@ -11,16 +11,15 @@ from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
 from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import DISTANCE_UNIT, count_pairs
-from fastvec.models import epochs as loop
 from fastvec.models import matrices
 from fastvec.models.arguments import takes_settings
-from fastvec.models.base import Model
+from fastvec.models.base import Model, Observers
 from fastvec.models.vocabulary import rows_in
 from fastvec.settings import GloVeSettings
 from fastvec.storage.atomic import PathName
 from fastvec.training.examples import NoPairError
 from fastvec.training.glove import BYTES_PER_CELL, Grid
-from fastvec.training.schedule import Report, Run, Tally, corpus_fingerprint, fingerprint
+from fastvec.training.schedule import Run, corpus_fingerprint, fingerprint
 from fastvec.training.tables import Tables
 from fastvec.vectors import KeyedVectors
 
@@ -33,13 +32,14 @@ class GloVe(Model):
 
     Attributes:
         inputs: Each word's first vector, with its bias as a last column.
-        outputs: Its second, as a context, in the same way.
+        outputs: Each word's second vector, as a context, also with its bias.
     """
 
     KIND = "glove"
     SETTINGS = GloVeSettings
     MATRICES = "inputs", "outputs", "input_squares", "output_squares"
 
+    settings: GloVeSettings
     inputs: np.ndarray
     outputs: np.ndarray
 
@@ -99,12 +99,12 @@ class GloVe(Model):
             checkpoint: A path, where the model is saved after each epoch.
         """
         settings = self._settings_with(epochs=epochs)
-        loop.check_checkpoint(checkpoint, self.KIND)
-        listed, rate, seed = loop.checked_callbacks(callbacks), settings.alpha, self._drawn_seed()
-        with loop.training(self):
+        observers = self._observers(callbacks, checkpoint)
+        rate, seed = settings.alpha, self._drawn_seed()
+        with self._exclusively():
             counts, unit, data = self._count(sentences, corpus_file, keys, seed)
             run = Run(settings.epochs, rate, rate, seed, data, 1.0, self.epochs_trained)
-            self._train(counts, unit, run, listed, checkpoint)
+            self._train(counts, unit, run, observers)
 
     def resume(
         self,
@@ -122,12 +122,12 @@ class GloVe(Model):
             callbacks: As for `Word2Vec`.
             checkpoint: A path, where the model is saved after each epoch.
         """
-        loop.check_checkpoint(checkpoint, self.KIND)
-        with loop.training(self):
+        observers = self._observers(callbacks, checkpoint)
+        with self._exclusively():
             counts, unit, data = self._count(sentences, corpus_file, None, self._drawn_seed())
-            # In format version 1, and after a run on a matrix, only the matrix's part is known.
-            if run := loop.unfinished_run(self, data[: len(self._run.data)] if self._run else data):
-                self._train(counts, unit, run, loop.checked_callbacks(callbacks), checkpoint)
+            # A run on a matrix, or from format version 1, has only the matrix's fingerprint.
+            if run := self._unfinished_run(data[: len(self._run.data)] if self._run else data):
+                self._train(counts, unit, run, observers)
 
     def _word_rows(self, side: str) -> np.ndarray:
         return (self.inputs if side == "input" else self.outputs)[:, :-1]
@@ -139,7 +139,8 @@ class GloVe(Model):
         is_added = order >= len(self.inputs)
         for name in self.MATRICES:
             setattr(self, name, matrices.reordered(getattr(self, name), order))
-            getattr(self, name)[is_added] = name.endswith("squares")  # AdaGrad divides by those.
+            # AdaGrad divides by the sums of squares, so those of a new word start at 1.
+            getattr(self, name)[is_added] = name.endswith("squares")
 
     def _count(
         self, sentences: Any, corpus_file: Sources | None, keys: Sequence[Any] | None, seed: int
@@ -166,7 +167,7 @@ class GloVe(Model):
         counts = count_pairs(
             corpus, rows, size, settings.window, "distance", "both", settings.workers, self.progress
         )
-        _check_cells(counts)  # Before the first corpus fixes the vocabulary.
+        _check_cells(counts)  # A corpus that is refused must not fix the vocabulary.
         if not len(self.wv):
             chosen = [corpus.index_to_key[word] for word in words.tolist()]
             self._add_words(chosen, corpus.counts[words], seed)
@@ -207,9 +208,10 @@ class GloVe(Model):
         require_memory(20 * rows * size, "the model", "lower vector_size, or raise min_count")
         for number, side in enumerate(["input", "output"]):
             values, squares = (matrices.extended(None, rows, size) for _ in range(2))
-            # A small start, since rare words keep some of it as noise.
+            # The first values are small, since rare words keep some of them as noise.
             matrices.randomize(values, 0, 2 * seed + number, workers, 1 / (4 * self.vector_size))
-            # Biases have far to go, to the logarithms of counts, so their first steps are whole.
+            # A bias must reach the logarithm of a count, so a small sum of squares gives it
+            # large first steps.
             squares[:], squares[:, -1] = 1, max(self.settings.alpha, 1e-3) ** 2
             vars(self).update({f"{side}s": values, f"{side}_squares": squares})
         self.wv = KeyedVectors.from_arrays(keys, self._sums(), counts)
@@ -218,29 +220,22 @@ class GloVe(Model):
         shape = len(self.wv), self.vector_size + 1
         return {name: matrices.table_of(self, name, shape) for name in self.MATRICES}
 
-    def _train(
-        self,
-        counts: sparse.csr_array,
-        unit: float,
-        run: Run,
-        callbacks: list[Any],
-        checkpoint: PathName | None,
-    ) -> None:
+    def _train(self, counts: sparse.csr_array, unit: float, run: Run, observers: Observers) -> None:
         settings, keys = self.settings, self.wv.index_to_key
         threads = worker_count(settings.workers)
         grid = Grid(counts, unit, settings.x_max, settings.exponent, run.seed, threads)
 
-        def epoch(tables: Tables, run: Run, report: Report) -> Tally:
+        def prepare(run: Run) -> tuple[Grid, Tables]:
             nonlocal keys
+            tables = self._tables()
             if keys is not self.wv.index_to_key:  # A callback sorted them.
                 grid.renumber(rows_in(self.wv, keys))
                 keys = self.wv.index_to_key
-            return grid.epoch(tables, run, report)
+            return grid, tables
 
-        self._tables()  # They must fit the words before those take their sums.
+        self._tables()  # This checks the shapes before `wv` is derived from the matrices.
         with self.wv.derived_from(self._sums):
-            job = loop.Job(self._tables, epoch, grid.cells, "cells", True)
-            loop.train_epochs(self, run, job, callbacks, checkpoint)
+            self._train_epochs(run, observers, prepare, grid.cells, "cells", with_loss=True)
 
 
 def _check_cells(counts: sparse.csr_array) -> None:

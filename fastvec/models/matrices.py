@@ -1,19 +1,19 @@
 """A model's matrices: making them, and handing the user's own arrays to the kernels."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastvec._support.machine import for_each
 from fastvec.kernels.layout import padded_zeros
 from fastvec.kernels.structs import Room
 from fastvec.kernels.uniform import Uniform, fill_uniform
 from fastvec.training.tables import UNLOCKED, Table, can_train_in_place
+from fastvec.vectors import KeyedVectors
 
 _BLOCK_FLOATS = 1 << 19
 
 
-def checked_matrix(name: str, matrix: Any, shape: tuple[int, ...]) -> np.ndarray:
+def checked_matrix(name: str, matrix: object, shape: tuple[int, ...]) -> np.ndarray:
     matrix = np.asanyarray(matrix)
     if matrix.shape != shape or matrix.dtype.kind not in "fiu":
         raise ValueError(
@@ -23,10 +23,10 @@ def checked_matrix(name: str, matrix: Any, shape: tuple[int, ...]) -> np.ndarray
     return matrix
 
 
-def table_of(owner: Any, name: str, shape: tuple[int, int], locks: str | None = None) -> Table:
-    """The owner's attribute `name`, to train in place, with its attribute `locks`.
+def table_of(owner: object, name: str, shape: tuple[int, int], locks: str | None = None) -> Table:
+    """A table that trains the owner's attribute `name` in place, scaled by its attribute `locks`.
 
-    A float32 copy takes the place of an array that is read-only or of another type.
+    If the array is read-only or not float32, the attribute is replaced by a copy that can train.
     """
     matrix = checked_matrix(name, getattr(owner, name), shape)
     scales = UNLOCKED if locks is None else _checked_locks(locks, getattr(owner, locks), shape[0])
@@ -39,7 +39,7 @@ def table_of(owner: Any, name: str, shape: tuple[int, int], locks: str | None = 
     return Table(matrix, scales)
 
 
-def _checked_locks(name: str, locks: Any, rows: int) -> np.ndarray:
+def _checked_locks(name: str, locks: ArrayLike, rows: int) -> np.ndarray:
     locks = np.ascontiguousarray(locks, np.float32)
     if locks.shape not in ((1,), (rows,)) or not np.isfinite(locks).all():
         raise ValueError(f"{name} must be one finite number, or {rows}, one for each row")
@@ -55,39 +55,39 @@ def extended(old: np.ndarray | None, rows: int, size: int, padded: bool = True) 
 
 
 def draw_rows(
-    wv: Any, name: str, locks: str, size: int, update: bool, seed: int, workers: int
+    wv: KeyedVectors, name: str, size: int, update: bool, seed: int, workers: int
 ) -> None:
-    """Give `wv` a new matrix with a random row for each key, or with `update` for the new ones."""
+    """Give `wv`'s matrix `name` a random row for each key, or with `update` for each new key."""
     old = getattr(wv, name) if update else None
     matrix, first = extended(old, len(wv), size, padded=False), 0 if old is None else len(old)
     randomize(matrix, first, seed, workers)
+    locks = f"{name}_lockf"
     setattr(wv, locks, extended_locks(getattr(wv, locks), first if update else None, len(wv)))
     setattr(wv, name, matrix)
     wv.vector_size = size
 
 
 def randomize(matrix: np.ndarray, first: int, seed: int, workers: int, width: float = 0) -> None:
-    """From row `first` on: uniform around 0, by default within ±1 / size as gensim's values are."""
+    """Fill the rows from `first` on uniformly within ±width / 2, or as gensim within ±1 / size."""
     size = matrix.shape[1]
     rows = 2 * max(1, _BLOCK_FLOATS // (2 * size))
 
     def fill(at: int) -> None:
-        # One draw gives two floats, so this skips exactly those of the earlier blocks.
+        # One draw gives two floats. Skipping the earlier blocks' draws makes the values the same
+        # at any number of threads.
         bits = np.random.PCG64((seed, first) if first else seed).advance((at - first) * size // 2)
         state = bits.state["state"]
         halves = [half for name in ("state", "inc") for half in divmod(state[name], 2**64)[::-1]]
-        job = Uniform(rows=matrix[at : at + rows], size=size, generator=Room(4))
-        job.generator[:], job.divisor = (
-            np.array(halves, np.uint64),
-            1 / width if width else size / 2,
-        )
-        fill_uniform(job)
+        block = Uniform(rows=matrix[at : at + rows], size=size, generator=Room(4))
+        block.generator[:] = np.array(halves, np.uint64)
+        block.divisor = 1 / width if width else size / 2
+        fill_uniform(block)
 
     for_each(fill, range(first, len(matrix), rows), workers)
 
 
 def extended_locks(locks: np.ndarray, old: int | None, rows: int) -> np.ndarray:
-    """Locks for a matrix that has grown from `old` rows, or is new. New rows train."""
+    """The locks after a matrix grows from `old` rows, or is new (None). New rows are unlocked."""
     if len(locks) == 1:
         return locks
     if old is None:
@@ -95,7 +95,7 @@ def extended_locks(locks: np.ndarray, old: int | None, rows: int) -> np.ndarray:
     return np.pad(locks, (0, rows - old), constant_values=1) if len(locks) == old else locks
 
 
-def with_frozen(locks: np.ndarray, size: int, rows: Any) -> np.ndarray:
+def with_frozen(locks: np.ndarray, size: int, rows: list[int] | np.ndarray) -> np.ndarray:
     locks = np.resize(locks, size).astype(np.float32)
     locks[rows] = 0
     return locks

@@ -7,6 +7,8 @@ from fastvec import settings
 
 
 class Method(NamedTuple):
+    """A model's module and class, its settings, and the values that make it this method."""
+
     module: str
     name: str
     settings: type[settings.Settings]
@@ -14,7 +16,7 @@ class Method(NamedTuple):
 
     @property
     def model(self) -> Any:
-        """Imported only now, so that listing the options needs neither NumPy nor Numba."""
+        """The class is imported late, so that listing the options needs neither NumPy nor Numba."""
         return getattr(import_module(f"fastvec.models.{self.module}"), self.name)
 
     def train(self, corpus: Any, given: dict[str, Any], **arguments: Any) -> Any:

@@ -12,16 +12,16 @@ from fastvec.corpus import Corpus
 _SAMPLED_TOKENS = 1000
 
 Numbered = list[list[int]]
-"""For each corpus: its first number, how many documents it has, and their digest."""
+"""Each entry holds a corpus's first number, how many documents it has, and their digest."""
 
 
 def numbers_for(
     corpus: Corpus, known: Numbered, free: int, by_words: bool
 ) -> tuple[Sequence[int], Numbered]:
-    """Each document's number, and the record of those that are new, which count on from `free`.
+    """Each document's number, and a record of the new documents, whose numbers start at `free`.
 
-    The corpus may start with some that are `known`, as a file that has grown does. Unless documents
-    are told apart `by_words`, only their lengths count.
+    The corpus may start with corpora that are `known`, as a file that has grown does. They are
+    recognized by their documents' lengths and, with `by_words`, by a sample of their words.
     """
     spans: list[range] = []
     done = 0

@@ -25,6 +25,7 @@ def softmax_probabilities(hidden: np.ndarray, outputs: np.ndarray) -> np.ndarray
 
 
 def leaf_probabilities(hidden: np.ndarray, nodes: np.ndarray, tree: Tree) -> np.ndarray:
+    """Each word's probability: the product of sigmoid(±node · hidden) along its path."""
     scores = nodes @ hidden
     branches = _log_sigmoid(np.stack([scores, -scores], axis=1).ravel())
     words = np.repeat(np.arange(len(tree)), tree.depths)
@@ -76,5 +77,6 @@ def _log_likelihoods(
     """For each row of `hidden`, the log of its word's probability."""
     links, owners = members_of(*tree.paths, words), np.repeat(range(len(words)), tree.depths[words])
     owners = owners.astype(np.intp)
+    # A link is 2 * node + branch, and branch 1 negates the score.
     scores = np.einsum("ij,ij->i", hidden[owners], nodes[links >> 1]) * (1 - 2 * (links & 1))
     return np.bincount(owners, _log_sigmoid(scores), len(words))

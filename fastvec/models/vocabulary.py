@@ -1,97 +1,43 @@
-"""Choosing a model's words from their counts, as gensim does."""
+"""The words of a model's `KeyedVectors`: their counts and their rows."""
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
-from fastvec._support.machine import require_memory
 from fastvec.corpus.pruning import WordCounts
-from fastvec.corpus.vocabulary import (
-    EmptyVocabularyError,
-    TrimRule,
-    by_frequency,
-    effective_min_count,
-    require_words,
-    retained,
-)
-from fastvec.models.matrices import checked_matrix
+from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.training.sampling import keep_probabilities
 from fastvec.vectors import KeyedVectors
 
 
-def build(
-    model: Any,
-    counted: WordCounts,
-    update: bool,
-    keep_raw_vocab: bool,
-    rule: TrimRule | None,
-    **overrides: Any,
-) -> np.ndarray:
-    """`build_vocab` after the counting. Returns the chosen words' places in `counted`."""
-    _, words = choose_words(model, counted.keys, counted.counts, update, rule, **overrides)
-    model.corpus_count, model.corpus_total_words = counted.sentences, counted.total_words
-    model.raw_vocab = as_mapping(counted) if keep_raw_vocab or overrides.get("dry_run") else {}
-    if not overrides.get("dry_run"):
-        if not update:
-            model.wv.tokenizer, model.wv.phrases = counted.tokenizer, list(counted.phrases)
-        model.prepare_weights(update)
-    return words
+class RowOrder:
+    """Notices when lists of keys change. Sorting replaces a list, and adding keys lengthens it."""
+
+    def __init__(self, key_lists: Sequence[Sized]) -> None:
+        self._seen = [(keys, len(keys)) for keys in key_lists]
+
+    def matches(self, key_lists: Sequence[Sized]) -> bool:
+        pairs = zip(key_lists, self._seen, strict=True)
+        return all(keys is seen and len(keys) == length for keys, (seen, length) in pairs)
 
 
-def choose_words(
-    model: Any,
-    keys: Sequence[Any],
-    counts: np.ndarray,
-    update: bool,
-    rule: TrimRule | None,
-    min_count: float | None = None,
-    sample: float | None = None,
-    dry_run: bool = False,
-) -> tuple[dict[str, int], np.ndarray]:
-    """`prepare_vocab`: its report, and the chosen words' places in `keys`.
-
-    Whatever would stop `prepare_weights` is found before the words change.
-    """
-    settings, wv = model._settings_with(min_count=min_count, sample=sample), model.wv
-    least = effective_min_count(counts, settings.min_count, settings.max_final_vocab)
-    words = retained(keys, counts, least, rule or model._trim_rule)
-    if update:
-        require_vocabulary(wv)
-        checked_matrix("wv.vectors", wv.vectors, (len(wv.vectors), settings.vector_size))
-    elif not dry_run:
-        require_words(words, counts, least)
-    if not dry_run:
-        size = model.estimate_memory(len(words) + len(wv) * update)["total"]
-        require_memory(
-            size, "the model", "lower vector_size or max_final_vocab, or raise min_count"
-        )
-        model.effective_min_count = least
-        if update:
-            _add_words(wv, keys, counts, words)
-        else:
-            model.min_count = model.min_count if min_count is None else min_count
-            model.sample = model.sample if sample is None else sample
-            words = by_frequency(words, counts) if settings.sorted_vocab else words
-            wv.expandos = {}
-            set_words(wv, [keys[word] for word in words.tolist()], counts[words])
-    keep = keep_probabilities(counts[words], settings.sample)
-    report = {
-        "drop_unique": len(keys) - len(words),
-        "retain_total": int(counts[words].sum()),
+def report(candidates: int, kept_counts: np.ndarray, sample: float) -> dict[str, int]:
+    """What `prepare_vocab` returns, under gensim's names."""
+    keep = keep_probabilities(kept_counts, sample)
+    return {
+        "drop_unique": candidates - len(kept_counts),
+        "retain_total": int(kept_counts.sum()),
         "downsample_unique": int((keep < 1).sum()),
-        "downsample_total": int((keep * counts[words]).sum()),
-        "num_retained_words": len(words),
+        "downsample_total": int((keep * kept_counts).sum()),
+        "num_retained_words": len(kept_counts),
     }
-    return report, words
 
 
-def _add_words(
-    wv: KeyedVectors, keys: Sequence[Any], counts: np.ndarray, words: np.ndarray
-) -> None:
-    """A word that is known already gains its count, however small."""
+def add_words(wv: KeyedVectors, keys: Sequence[Any], counts: np.ndarray, words: np.ndarray) -> None:
+    """Add the keys at the indices `words`. A known key gains its count even if it is not there."""
     new = [keys[word] for word in words.tolist() if keys[word] not in wv.key_to_index]
     old_counts = wv.expandos.get("count", np.zeros(len(wv), np.int64))[: len(wv)]
     set_words(wv, [*wv.index_to_key, *new], np.pad(old_counts.astype(np.int64), (0, len(new))))
@@ -110,7 +56,8 @@ def set_words(wv: KeyedVectors, keys: list[Any], counts: np.ndarray) -> None:
 
 
 def require_vocabulary(wv: KeyedVectors) -> None:
-    if not len(wv) or not len(vars(wv)["vectors"]):  # Not `wv.vectors`, which a run may derive.
+    # During a run, reading `wv.vectors` may compute the whole matrix.
+    if not len(wv) or not len(vars(wv)["vectors"]):
         raise EmptyVocabularyError("the model has no vocabulary yet: call build_vocab first")
 
 
@@ -134,7 +81,7 @@ def rows_in(wv: KeyedVectors, keys: Sequence[Any]) -> np.ndarray:
 
 
 def shared_vectors(wv: KeyedVectors, vectors: Any) -> tuple[list[Any], np.ndarray]:
-    """The words of `wv` that are in `vectors`, a `KeyedVectors`, model or file, and their rows."""
+    """The words that `wv` shares with a `KeyedVectors`, model or file, and its vectors for them."""
     source = KeyedVectors.load(vectors) if isinstance(vectors, str | os.PathLike) else vectors
     source = getattr(source, "wv", source)
     if not hasattr(source, "key_to_index"):

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastvec import Corpus, Doc2Vec, FastText, GloVe, Phrases, Word2Vec
-from fastvec.models import epochs
+from fastvec.models import base
 
 KINDS = [Word2Vec, FastText, Doc2Vec, GloVe]
 WITH_TREE = [Word2Vec, FastText, Doc2Vec]
@@ -51,14 +51,14 @@ def mid_epoch(monkeypatch):
     """Call a function once, between two chunks of the next run, as a signal's handler would be."""
 
     def arrange(function):
-        waiting, progress_bar = [function], epochs.progress_bar
+        waiting, progress_bar = [function], base.progress_bar
 
         def reporting(*arguments):
             bar = progress_bar(*arguments)
             bar.update = lambda _: waiting and waiting.pop()()
             return bar
 
-        monkeypatch.setattr(epochs, "progress_bar", reporting)
+        monkeypatch.setattr(base, "progress_bar", reporting)
 
     return arrange
 
@@ -307,11 +307,11 @@ def test_a_tiny_run_does_no_work_in_proportion_to_the_vocabulary(settings):
 @pytest.mark.parametrize("kind", KINDS)
 def test_epochs_reach_callbacks_the_log_and_the_bar(kind, corpus, caplog, capsys, monkeypatch):
     calls = []
-    hooks = {hook: lambda _, hook=hook: calls.append(hook) for hook in epochs.HOOKS}
+    hooks = {hook: lambda _, hook=hook: calls.append(hook) for hook in base.HOOKS}
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with caplog.at_level(logging.INFO):
         make(kind, corpus, epochs=2, callbacks=[SimpleNamespace(**hooks)], progress=True)
-    assert calls == [epochs.HOOKS[number] for number in (0, 1, 2, 1, 2, 3)]
+    assert calls == [base.HOOKS[number] for number in (0, 1, 2, 1, 2, 3)]
     assert [message[:12] for message in caplog.messages] == ["epoch 1 of 2", "epoch 2 of 2"]
     assert "training" in capsys.readouterr().err
 

@@ -341,7 +341,7 @@ def test_ctrl_c_between_epochs_keeps_what_was_learned(topics, monkeypatch):
     steady = {"workers": 1, "min_alpha": 0.025}
     expected, model = Word2Vec(topics, epochs=1, **steady), Word2Vec(**steady)
     model.build_vocab(topics)
-    monkeypatch.setattr("fastvec.models.epochs.dataclasses", SimpleNamespace(replace=stop))
+    monkeypatch.setattr("fastvec.models.base.dataclasses", SimpleNamespace(replace=stop))
     with pytest.raises(KeyboardInterrupt):
         model.train(topics)
     np.testing.assert_array_equal(model.wv.vectors, expected.wv.vectors)

@@ -2,10 +2,11 @@
 
 | Module | Job |
 |---|---|
-| `names` | Which of gensim's names we have. |
+| `names` | Lists the names of gensim's that fastvec has. |
 | `installed` | Replaces them in a gensim that is installed. |
-| `stand_in`, `site/` | A package called gensim that has only those, for where none is. |
-| `readers`, `unpickling` | gensim's cut of long lines, and its objects in a program's pickles. |
+| `stand_in`, `site/` | A package called gensim that has only those, for use without gensim. |
+| `readers` | Cuts long lines as gensim does. |
+| `unpickling` | Converts gensim's objects in a program's own pickles. |
 """
 
 import logging
@@ -36,7 +37,7 @@ def patch_gensim() -> None:
     # Programs choose gensim's level and handlers by this logger's name, or by one above it.
     logger = logging.getLogger("fastvec")
     logger.parent = logging.getLogger("gensim.models.word2vec")
-    logger.setLevel(logger.level)  # Which drops the levels that loggers have cached.
+    logger.setLevel(logger.level)  # This clears the levels that loggers have cached.
 
 
 def _is_installed() -> bool:
@@ -46,5 +47,5 @@ def _is_installed() -> bool:
         spec = find_spec("gensim")
     except ImportError:
         return False
-    # A mere folder of that name, such as one that uninstalling left, has no origin.
+    # Uninstalling may leave a folder called gensim. It has no origin, and does not count.
     return spec is not None and spec.origin is not None

@@ -32,12 +32,13 @@ def replace_names() -> None:
         module: {name: ours(module, name) for name in names.split()}
         for module, names in REPLACED.items()
     }
-    # Pickle finds a class by its name. These aliases mean gensim's classes, patched or not.
+    # Pickle finds a class by its name, and the usual names will mean fastvec's classes. So
+    # gensim's classes take other names of theirs, which the patch leaves alone.
     models.keyedvectors.KeyedVectors.__qualname__ = "Word2VecKeyedVectors"
     models.fasttext.FastTextKeyedVectors.__module__ = models.keyedvectors.__name__
     files, trainer = gensim.utils.SaveLoad, models.Word2Vec
     files.save, files.load = _unpatched(files.save), classmethod(_unpatched(files.load.__func__))
-    # This one imports FastText as it runs, to see whether its model is one.
+    # This method imports FastText while it runs, and must get gensim's own class.
     trainer._train_epoch_corpusfile = _unpatched(trainer._train_epoch_corpusfile)
 
     vars(models).update(replacements.pop("models"))
@@ -53,7 +54,7 @@ def replace_names() -> None:
 
 
 def _unpatched(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Pickle finds a class by its module's name, so gensim's files need its real modules."""
+    """Wrap a function so that it sees gensim's real modules, as its pickles need to."""
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -67,7 +68,7 @@ def _unpatched(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _count_call(step: int) -> None:
-    """Calls nest, and overlap on threads. The copies come back when the last one ends."""
+    """Calls may nest or overlap on threads, so the copies come back only when the last one ends."""
     global _calls
     with _lock:
         _calls += step

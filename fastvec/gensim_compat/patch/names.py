@@ -18,7 +18,7 @@ REPLACED = {
     "models.phrases": "FrozenPhrases Phraser Phrases npmi_scorer original_scorer",
     "models.word2vec": f"KeyedVectors Text8Corpus Word2Vec {_READERS}",
 }
-# These are needed only where there is no gensim.
+# Only the stand-in needs these, since an installed gensim has its own.
 FURTHER = {
     "models": "FAST_VERSION",
     "models.basemodel": "BaseTopicModel",
@@ -39,6 +39,7 @@ FURTHER = {
     "utils": """RULE_DEFAULT RULE_DISCARD RULE_KEEP any2unicode any2utf8 call_on_class_only deaccent
         simple_preprocess simple_tokenize to_unicode to_utf8 tokenize""",
 }
+# These names are in another module of fastvec than the one that gensim has them in.
 _OTHER_HOMES = dict.fromkeys(_READERS.split(), "gensim_compat.patch.readers") | {
     "BaseTopicModel": "gensim_compat.patch.names",
     "FAST_VERSION": "models",
@@ -48,7 +49,7 @@ _OTHER_HOMES = dict.fromkeys(_READERS.split(), "gensim_compat.patch.readers") | 
 
 
 class BaseTopicModel:
-    """Only a name, which spec2vec imports for an annotation."""
+    """spec2vec imports this class for an annotation, and never makes one."""
 
     def __init__(self, *_: Any, **__: Any) -> None:
         raise ImportError("fastvec has no topic models: install gensim for them")

@@ -1,4 +1,4 @@
-"""The readers that the patch gives. Programs written for gensim count on its cut of long lines."""
+"""Readers that cut long lines as gensim does, since programs written for it rely on that."""
 
 from fastvec.corpus import readers
 from fastvec.corpus.sources import Sources

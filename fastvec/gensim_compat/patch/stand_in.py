@@ -1,4 +1,4 @@
-"""A package called gensim that has only fastvec's names, for where no gensim is installed.
+"""A package called gensim that has only fastvec's names, for when gensim is not installed.
 
 It is a real folder on `sys.path`, with a version in its metadata. So `importlib.metadata` finds
 it, and so do the workers of multiprocessing, joblib and Dask, which are given their parent's path.
@@ -20,7 +20,8 @@ _NAMES: dict[str, list[str]] = {"gensim": []} | {
     f"gensim.{module}": f"{REPLACED.get(module, '')} {FURTHER.get(module, '')}".split()
     for module in REPLACED | FURTHER
 }
-# As attributes, only these raise ImportError: `hasattr` and pickle probe modules for other names.
+# Reading one of these attributes raises ImportError. Any other unknown name raises AttributeError,
+# since `hasattr` and pickle probe modules for names that they may lack.
 _LACKING = {
     "gensim": "corpora downloader interfaces matutils similarities topic_coherence",
     "gensim.models": """AtireBM25Model AuthorTopicModel BackMappingTranslationMatrix CoherenceModel
@@ -44,7 +45,7 @@ def install() -> None:
 
 
 def fill_package(package: ModuleType) -> None:
-    """What `site/gensim` does when it is imported, here or in a worker."""
+    """Give `site/gensim` its names. It calls this when imported, here or in a worker."""
     _Finder.exec_module(package)
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
@@ -61,7 +62,8 @@ class _Finder:
             return None
         if name not in _NAMES:
             raise _lacking(name)
-        # From a package, `from module import name` asks us for a name that is no attribute.
+        # Each module is a package, so that `from module import unknown` comes back to this
+        # finder and gets its helpful error.
         return ModuleSpec(name, cls, is_package=True)  # type: ignore[arg-type]
 
     @staticmethod

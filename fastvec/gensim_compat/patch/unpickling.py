@@ -4,8 +4,9 @@ Under the patch such a pickle names our classes, and hands them gensim's attribu
 """
 
 import functools
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -13,14 +14,19 @@ from fastvec.gensim_compat.convert import kept_columns, whole_index
 from fastvec.gensim_compat.saved_files import GensimFile
 from fastvec.vectors import KeyedVectors
 
-State = dict[str, Any]
+if TYPE_CHECKING:
+    from fastvec.models.sgd_model import SgdModel
 
-# What only gensim's trainer needs.
+State = dict[str, Any]
+SetState = Callable[[Any, State], None]
+
+# Only gensim's own training needs these attributes.
 _DROPPED = "cum_table", "random", "layer1_size", "load", "callbacks", "min_alpha_yet_reached"
-_OF_PHRASES = (
+_PHRASE_SETTINGS = (
     *("min_count", "threshold", "max_vocab_size", "delimiter", "scoring", "connector_words"),
     *("corpus_word_count", "min_reduce"),
 )
+# Vectors are unpickled before their model, and keep the Huffman paths for it in this attribute.
 _PATHS = "_gensim_paths"
 
 
@@ -43,8 +49,10 @@ def accept_gensims_state(cls: Any) -> None:
 
 
 @functools.cache
-def _accept(cls: Any, convert: Any, marks: tuple[str, ...]) -> None:
-    """`marks` are attributes that only gensim's objects have."""
+def _accept(
+    cls: Any, convert: Callable[[Any, State, SetState], None], marks: tuple[str, ...]
+) -> None:
+    """Make `cls.__setstate__` convert a state with any of `marks`, which only gensim's have."""
     set_own = getattr(cls, "__setstate__", _set_attributes)
 
     def __setstate__(self: Any, state: State) -> None:
@@ -59,11 +67,11 @@ def _accept(cls: Any, convert: Any, marks: tuple[str, ...]) -> None:
     cls.__setstate__ = __setstate__
 
 
-def _set_attributes(target: Any, state: State) -> None:
+def _set_attributes(target: object, state: State) -> None:
     vars(target).update(state)
 
 
-def _set_vectors(wv: Any, state: State, set_own: Any) -> None:
+def _set_vectors(wv: KeyedVectors, state: State, set_own: SetState) -> None:
     columns = state.get("expandos", {})
     state = {"vectors_lockf": np.ones(1, np.float32), **state, "expandos": kept_columns(columns)}
     state["key_to_index"] = whole_index(state["index_to_key"], state["key_to_index"])
@@ -72,11 +80,11 @@ def _set_vectors(wv: Any, state: State, set_own: Any) -> None:
         state = {name: state[name] for name in state if not name.startswith("vectors_ngrams")}
     derived = "norms", "next_index", "buckets_word", "vectors_vocab_lockf"
     set_own(wv, {name: value for name, value in state.items() if name not in derived})
-    if "code" in columns and "point" in columns:  # For the model, which is unpickled next.
+    if "code" in columns and "point" in columns:
         vars(wv)[_PATHS] = list(columns["code"]), list(columns["point"])
 
 
-def _set_model(model: Any, state: State, set_own: Any) -> None:
+def _set_model(model: "SgdModel", state: State, set_own: SetState) -> None:
     state = {name: value for name, value in state.items() if name not in _DROPPED}
     if "dv" in state:
         state["dm"] = int(not state.pop("sg"))
@@ -84,11 +92,13 @@ def _set_model(model: Any, state: State, set_own: Any) -> None:
     state["epochs_trained"] = int(state["epochs"] * state["train_count"])
     set_own(model, state)
     codes, points = vars(model.wv).pop(_PATHS, (None, None))
-    model._restore_gensim(GensimFile(model.KIND, arrays=arrays, codes=codes, points=points))
+    model.restore_gensim(GensimFile(model.KIND, arrays=arrays, codes=codes, points=points))
 
 
-def _set_phrases(phrases: Any, state: State, set_own: Any) -> None:
+def _set_phrases(phrases: Any, state: State, set_own: SetState) -> None:
     state = dict(state)
     content = state.pop("phrasegrams" if "phrasegrams" in state else "vocab")
     set_own(phrases, state)
-    phrases._restore(dict(content), {name: state[name] for name in _OF_PHRASES if name in state})
+    phrases._restore(
+        dict(content), {name: state[name] for name in _PHRASE_SETTINGS if name in state}
+    )
