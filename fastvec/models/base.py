@@ -244,6 +244,9 @@ class Model:
         """Take the vectors and matrices of a model that gensim saved.
 
         :meta private:
+
+        Args:
+            saved: What its file or pickle holds.
         """
         raise NotImplementedError
 

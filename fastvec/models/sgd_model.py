@@ -8,7 +8,7 @@ the hidden vector. Its methods come last in the class, and subclasses override t
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -58,10 +58,6 @@ class UnsupportedLossError(ValueError, RuntimeError):
     """The query needs a model that was trained with another loss. gensim raises RuntimeError."""
 
 
-def _load_on_instance(*_: Any, **__: Any) -> NoReturn:
-    raise AttributeError("load returns a new model, so call it on the class: Word2Vec.load(path)")
-
-
 class SgdModel(Model):
     """The vocabulary, the output matrices and the training of a model that predicts words."""
 
@@ -74,7 +70,6 @@ class SgdModel(Model):
         "_callbacks": (),
         "_checkpoint": None,
         "_sampling": None,
-        "load": _load_on_instance,
     }
 
     syn1: np.ndarray

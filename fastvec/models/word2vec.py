@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -27,6 +27,11 @@ from fastvec.vectors.search import top
 MAX_WORDS_IN_BATCH = Word2VecSettings.batch_words
 
 
+def _load_on_instance(*_: Any, **__: Any) -> NoReturn:
+    """As in gensim, `model.load` fails. Released pickles name this function, so it stays here."""
+    raise AttributeError("load returns a new model, so call it on the class: Word2Vec.load(path)")
+
+
 class Word2Vec(SgdModel):
     """Word vectors by skip-gram or CBOW.
 
@@ -43,6 +48,7 @@ class Word2Vec(SgdModel):
     KIND = "word2vec"
     OTHER_KINDS: ClassVar[dict[str, str]] = {"fasttext": "FastText", "doc2vec": "Doc2Vec"}
     SETTINGS: ClassVar[type[SgdSettings]] = Word2VecSettings
+    _TRANSIENT: ClassVar[dict[str, Any]] = SgdModel._TRANSIENT | {"load": _load_on_instance}
 
     @takes_settings(
         Word2VecSettings,
