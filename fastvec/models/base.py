@@ -210,7 +210,7 @@ class Model:
                     if fasttext.recognizes(file.start):
                         raise ValueError(f"{file.name} is fastText's: use load_facebook_model")
                     refuse_other_files(file.name, file.start)
-                container = read_container(*file, (cls.KIND, *cls.OTHER_KINDS), mmap)
+                container = read_container(*file, cls._kinds(), mmap)
             return cls._class_for(container.kind)._from_container(container)
         except ValueError as error:
             if type(error) is not ValueError:
@@ -366,6 +366,11 @@ class Model:
         return model
 
     @classmethod
+    def _kinds(cls) -> tuple[str, ...]:
+        """The kinds of file that `load` opens. A class in `OTHER_KINDS` opens only its own."""
+        return (cls.KIND,) if cls.KIND in cls.OTHER_KINDS else (cls.KIND, *cls.OTHER_KINDS)
+
+    @classmethod
     def _class_for(cls, kind: str) -> type[Self]:
         """The class that a file names. A subclass is imported only when a file needs it."""
         if kind == cls.KIND:
@@ -390,7 +395,7 @@ class Model:
                 f"{name} is a model from before gensim 1.0: KeyedVectors.load opens its word "
                 "vectors. For the whole model, open and save it with gensim 3.8"
             )
-        if saved.kind not in (cls.KIND, *cls.OTHER_KINDS):
+        if saved.kind not in cls._kinds():
             advice = ": use KeyedVectors.load" if saved.kind == "vectors" else ""
             raise ValueError(
                 f"{name} is gensim's {saved.kind} file, where {cls.KIND} is needed{advice}"

@@ -59,7 +59,6 @@ class Doc2Vec(Word2Vec):
         "_inference": None,
         "_scanned": None,
     }
-    OTHER_KINDS: ClassVar[dict[str, str]] = {}
     COUNTERS = *Word2Vec.COUNTERS, "numbered"
 
     settings: Doc2VecSettings
@@ -247,15 +246,6 @@ class Doc2Vec(Word2Vec):
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
-        """Work out the model's size.
-
-        Args:
-            vocab_size: The number of words, by default that of the vocabulary.
-            report: Further parts to count.
-
-        Returns:
-            The bytes of each part, and their "total".
-        """
         tags = len(self._scanned.tags if self._scanned else self.dv)
         own = {"doctag_lookup": BYTES_PER_KEY * tags, "doctag_syn0": 4 * tags * self.vector_size}
         return super().estimate_memory(vocab_size, own | (report or {}))

@@ -49,7 +49,6 @@ class FastText(Word2Vec):
 
     KIND = "fasttext"
     SETTINGS = FastTextSettings
-    OTHER_KINDS: ClassVar[dict[str, str]] = {}
     _TRANSIENT: ClassVar[dict[str, Any]] = Word2Vec._TRANSIENT | {"_hashed": None}
 
     wv: FastTextKeyedVectors
@@ -103,15 +102,6 @@ class FastText(Word2Vec):
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
-        """Work out the model's size.
-
-        Args:
-            vocab_size: The number of words, by default that of the vocabulary.
-            report: Further parts to count.
-
-        Returns:
-            The bytes of each part, and their "total". With `vocab_size`, this is a guess.
-        """
         wv, row_bytes = self.wv, 4 * self.vector_size
         ngrams = (
             min(wv.bucket, _NGRAMS_PER_WORD * vocab_size) if vocab_size else len(wv.used_buckets)

@@ -343,7 +343,8 @@ class SgdModel(Model):
         """Work out the model's size.
 
         Args:
-            vocab_size: The number of words, by default that of the vocabulary.
+            vocab_size: The number of words, by default that of the vocabulary. With it, the size
+                of a `FastText`'s n-grams is a guess.
             report: Further parts to count.
 
         Returns:
