@@ -139,7 +139,8 @@ def model_calls(models: ModuleType, folder: Path, text: list[list[str]]) -> Call
             datapath("questions-words.txt")
         ),
         "a loop over phrases.vocab": lambda: [small.vocab[key] for key in small.vocab],
-        "add_vocab and apply, one sentence": lambda: (
+        "add_vocab, one sentence": lambda: growing.add_vocab([sentence]),
+        "add_vocab and then applying it": lambda: (
             growing.add_vocab([sentence]),
             growing[sentence],
         ),

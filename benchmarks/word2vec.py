@@ -57,15 +57,23 @@ def against_gensim(setup: Setup, vector_size: int = 100) -> Table:
 
 def many_workers(setup: Setup) -> Table:
     """Quality needs no real cores, so any machine can try many workers."""
-    headings = "variant", "1 thread", "16 threads", "64 threads", "2 lanes", "8 lanes", "16 lanes"
-    table: Table = [(*headings, "2 lanes' speed", "speed with the loss")]
+    headings = (
+        "variant",
+        "1 thread",
+        "16 threads",
+        "64 threads",
+        "2 replicas",
+        "8 replicas",
+        "16 replicas",
+    )
+    table: Table = [(*headings, "2 replicas' speed", "speed with the loss")]
     for name, variant in VARIANTS.items():
         warm_up(deterministic=True, **variant)
         train = partial(setup.train, **variant)
         jobs = [train, partial(train, deterministic=True), partial(train, compute_loss=True)]
-        (plain, *others), (_, two_lanes, _) = take_turns(jobs, setup.rounds)
+        (plain, *others), (_, two_replicas, _) = take_turns(jobs, setup.rounds)
         threads = [train(workers=count) for count in (1, 16, 64)]
-        lanes = [two_lanes, *(train(workers=count, deterministic=True) for count in (8, 16))]
-        scores = [setup.quality(model.wv) for model in threads + lanes]
+        replicas = [two_replicas, *(train(workers=count, deterministic=True) for count in (8, 16))]
+        scores = [setup.quality(model.wv) for model in threads + replicas]
         table.append((name, *scores, *(f"{plain / each:.0%}" for each in others)))
     return table
