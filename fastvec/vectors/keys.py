@@ -23,7 +23,12 @@ def key_list(keys: Any) -> list[Key]:
         keys = plain_key(keys)
         if isinstance(keys, KEY_TYPES):
             return [keys]
-        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        if isinstance(keys, np.ndarray):
+            keys = keys.tolist()
+        elif hasattr(type(keys), "columns"):  # Its column numbers would pass for row numbers.
+            raise TypeError("a whole table is no list of keys: pass one column, or its to_numpy()")
+        else:
+            keys = list(keys)
     for kind in set(map(type, keys)):
         if kind is not str and hasattr(kind, "as_py"):
             return list(map(plain_key, keys))
@@ -50,6 +55,13 @@ def as_keys(keys: Any, known: Collection[Key]) -> list[Key]:
     if type(keys) is str:
         return [keys]
     return [plain_key(keys)] if is_key(keys, known) else key_list(keys)
+
+
+def is_sequence(item: object) -> bool:
+    """Whether `item` is a list, an array or a column. A tuple is not, since it can be a key."""
+    if isinstance(item, KEY_TYPES):
+        return False
+    return isinstance(item, list) or (hasattr(item, "__array__") and np.ndim(item) > 0)
 
 
 def is_vector(term: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastvec.contents import Key
 from fastvec.text import is_missing
-from fastvec.vectors.keys import as_keys, plain_key
+from fastvec.vectors.keys import as_keys, is_sequence, plain_key
 from fastvec.vectors.search import Barred, Found
 from fastvec.vectors.table import MISSING, UnknownKeyError, VectorTable
 
@@ -20,7 +20,7 @@ def query_vectors(wv: VectorTable, keys: Any) -> tuple[np.ndarray, np.ndarray]:
         vectors = np.atleast_2d(keys)
         return _checked(vectors, wv.vector_size), np.full(len(vectors), MISSING, np.int64)
     items = as_keys(keys, wv.key_to_index)
-    is_vector = np.array([isinstance(item, np.ndarray | list) for item in items], bool)
+    is_vector = np.array(list(map(is_sequence, items)), bool)
     stored, rows = wv.resolve([items[place] for place in np.flatnonzero(~is_vector).tolist()])
     own = np.full(len(items), MISSING, np.int64)
     own[~is_vector] = rows
@@ -84,11 +84,11 @@ def _listed(wv: VectorTable, keys: Any) -> list[Key]:
 
 
 def _rows_of(wv: VectorTable, keys: list[Key]) -> list[int]:
-    """Unknown keys are skipped."""
+    """The keys' rows. Unknown keys, and the numbers of reserved rows, are skipped."""
     find, found = wv.key_to_index.get, []
     for key in keys:
         row = find(key, -1)
-        if row >= 0 or (row := wv.get_index(key, -1)) >= 0:
+        if row >= 0 or 0 <= (row := wv.get_index(key, -1)) < wv.next_index:
             found.append(row)
         elif not isinstance(key, str) and str(key) in wv.key_to_index and not is_missing(key):
             # To skip item 5 where the key is "5" would be a wrong answer, not a lenient one.

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fastvec._support.checks import whole_number
 from fastvec._support.extras import needing_extra
 from fastvec.contents import KEY_TYPES, Key
-from fastvec.vectors.keys import is_key, is_vector, plain_key
+from fastvec.vectors.keys import is_key, is_sequence, is_vector, plain_key
 from fastvec.vectors.neighbours import as_result, barred_places, query_vectors, searched_rows
 from fastvec.vectors.norms import as_floats, cosine, row_norms, unit
 from fastvec.vectors.search import cosines, cosines_with_each, nearest, top, unit_rows
@@ -54,7 +54,7 @@ class SearchableVectors(VectorTable):
         return self.resolve(key_or_keys)[0]
 
     def __setitem__(self, keys: Key | list[Key], weights: ArrayLike) -> None:
-        if not (isinstance(keys, list) or is_vector(keys)):
+        if not is_sequence(keys):
             keys, weights = [keys], np.reshape(weights, (1, -1))
         self.add_vectors(keys, weights, replace=True)
 

@@ -123,6 +123,30 @@ def test_a_data_frames_lists_may_be_missing():
     assert np.sort(wv.neighbours(exclude=exclude)[0]).tolist() == [[-1, 2], [0, 2], [-1, 1]]
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_data_frame_is_not_taken_for_its_column_numbers(library):
+    wv = random_vectors(20)
+    frame = pytest.importorskip(library).DataFrame(wv.vectors[:2])
+    for query in wv.neighbours, wv.most_similar_batch, wv.most_similar:
+        with pytest.raises(TypeError, match="to_numpy"):
+            query(frame)
+
+
+@pytest.mark.parametrize("library", ["pandas.Series", "polars.Series", "pyarrow.array"])
+def test_columns_hold_keys_to_set_and_vectors_to_query(library):
+    module, name = library.split(".")
+    column, wv = getattr(pytest.importorskip(module), name), random_vectors(20)
+    vectors = -wv.vectors[:2]
+    wv[column(["k5", "new"])] = vectors
+    assert wv.neighbours(column(vectors.tolist()), 1)[0].tolist() == [[5], [20]]
+
+
+def test_a_reserved_row_is_not_searched_even_by_its_number():
+    wv = KeyedVectors(2, count=5)
+    wv.add_vectors(["a", "b"], np.eye(2))
+    assert wv.neighbours("a", among=[1, 4])[0].tolist() == [[1]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "cause"),
     [
