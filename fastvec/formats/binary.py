@@ -17,14 +17,9 @@ from fastvec.formats.word2vec import (
     split_header,
     write_rows,
 )
-from fastvec.storage.bounded import (
-    OpenFile,
-)
+from fastvec.storage.bounded import OpenFile
 from fastvec.storage.lines import LONGEST_LINE, EncodingError, chunks_of
-from fastvec.storage.streams import (
-    Source,
-    TruncatedFileError,
-)
+from fastvec.storage.streams import Source, TruncatedFileError
 
 _TINY_BYTES = 1000
 _UNREADABLE = re.compile(r"[ \n\ud800-\udfff]|^$")

@@ -1,4 +1,4 @@
-"""What the formats share that hold only keys, vectors and perhaps counts."""
+"""Helpers for the formats that hold only keys, vectors and perhaps counts."""
 
 import re
 import warnings

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-BLOCK_VALUES = 1 << 14  # So many values at a time stay in the cache.
+BLOCK_VALUES = 1 << 14  # A block of this many values stays in the cache.
 _PLACES = 15
 _POWERS = 10 ** np.arange(_PLACES + 1, dtype=np.int64)  # The default integer can have 32 bits.
 _CELL_BYTES = 20

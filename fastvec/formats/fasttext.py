@@ -24,10 +24,7 @@ from fastvec.storage.bounded import (
     naming_faults,
     open_file,
 )
-from fastvec.storage.streams import (
-    Source,
-    writing,
-)
+from fastvec.storage.streams import Source, writing
 from fastvec.subwords.table import END_OF_SENTENCE, LONGEST_NGRAM, NgramTable
 
 _MAGIC = struct.pack("<i", 793712314)
@@ -124,11 +121,8 @@ def write_model(target: Source, model: FastTextModel, encoding: str = "utf-8") -
     and `lr_update_rate`. Buckets and outputs that have no row get zeros.
     """
     contents, settings = model.contents.checked(), _DEFAULTS | model.settings
-    count, width, labels = (
-        len(contents.keys),
-        contents.width,
-        _encode_words(contents.keys, encoding),
-    )
+    count, width = len(contents.keys), contents.width
+    labels = _encode_words(contents.keys, encoding)
     word_rows, ngrams = contents.subwords or (contents.vectors, NgramTable.empty(width))
     outputs = np.zeros((0, width)) if model.outputs is None else model.outputs
     if outputs.shape[1:] != (width,) or len(outputs) > count:
@@ -143,10 +137,9 @@ def write_model(target: Source, model: FastTextModel, encoding: str = "utf-8") -
     arguments = *(int(settings[name]) for name in _ARGUMENTS[:-1]), settings["sample"] or 0
 
     for block, rows in enumerate(_spelled_otherwise(contents.keys, labels)):
-        word_rows = word_rows if block else np.array(word_rows)
-        word_rows[rows] = ngrams.word_rows_for(
-            [labels[row] for row in rows], contents.vectors[rows]
-        )
+        word_rows = word_rows if block else np.array(word_rows)  # Edit a copy, made once.
+        words = [labels[row] for row in rows]
+        word_rows[rows] = ngrams.word_rows_for(words, contents.vectors[rows])
     with writing(target) as stream:
         stream.write(_MAGIC + struct.pack("<13id", _VERSION, *arguments))
         total_words = model.total_words or int(sum(counts))
@@ -217,7 +210,6 @@ def _spelled_otherwise(keys: list[Key], labels: list[bytes]) -> Iterator[list[in
 
 
 def _read_header(reader: BoundedReader) -> Header:
-    """Read a model's settings and sizes from `reader`, which is at the start of the file."""
     version = reader.unpack("<2i")[1] if reader.peek(4).startswith(_MAGIC) else 0
     if version > _VERSION:
         raise UnsupportedFileError(f"has version {version} of fastText's format, above {_VERSION}")

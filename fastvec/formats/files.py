@@ -12,17 +12,10 @@ from fastvec.contents import Contents, Key
 from fastvec.formats import FORMATS, WRITABLE, Format, binary, text
 from fastvec.formats.interface import Facts, ReadOptions
 from fastvec.formats.word2vec import Rows, split_header
-from fastvec.storage.bounded import (
-    OpenFile,
-    open_file,
-)
+from fastvec.storage.bounded import OpenFile, open_file
 from fastvec.storage.lines import EncodingError
 from fastvec.storage.signatures import refuse_other_files
-from fastvec.storage.streams import (
-    Source,
-    name_of,
-    plain_name,
-)
+from fastvec.storage.streams import Source, name_of, plain_name
 
 # Suffixes that promise a format that we do not write, and what comes nearest.
 _REFUSED = {
@@ -43,9 +36,8 @@ def detect_format(file: OpenFile) -> Format:
     """Raises for an empty file, and for one that is known to be of some other kind."""
     if not file.start:
         raise ValueError(f"{file.name} is empty")
-    format = next(
-        each for each in FORMATS.values() if each.reads and each.module.recognizes(file.start)
-    )
+    readable = (each for each in FORMATS.values() if each.reads)
+    format = next(each for each in readable if each.module.recognizes(file.start))
     if format.name == "text":
         refuse_other_files(file.name, file.start)
     return format

@@ -30,12 +30,9 @@ def describe(file: OpenFile, encoding: str) -> Facts:
     if wv := saved.wv:
         facts |= {"keys": len(wv.keys), "vector_size": wv.width}
         settings = settings or (wv.subwords.ngrams.sizes if wv.subwords else {})
-    documents = saved.dv.keys if saved.dv else None
-    for name, held in (
-        ("documents", documents),
-        ("keys", saved.counts),
-        ("phrases", saved.phrasegrams),
-    ):
+    if saved.dv:
+        facts["documents"] = len(saved.dv.keys)
+    for name, held in ("keys", saved.counts), ("phrases", saved.phrasegrams):
         if held is not None:
             facts[name] = len(held)
     if "connector_words" in settings:

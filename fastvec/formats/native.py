@@ -10,15 +10,10 @@ from fastvec.contents import Contents, Key, Subwords
 from fastvec.formats.interface import Facts, ReadOptions
 from fastvec.phrases.table import PhraseTable, pack_tables, unpack_tables
 from fastvec.storage.attributes import pack_values, unpack_attributes
-from fastvec.storage.bounded import (
-    OpenFile,
-)
+from fastvec.storage.bounded import OpenFile
 from fastvec.storage.container import Container, is_container, read_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
-from fastvec.storage.streams import (
-    Source,
-    plain_file,
-)
+from fastvec.storage.streams import Source, plain_file
 from fastvec.subwords.table import NgramTable
 
 Arrays = dict[str, np.ndarray]
@@ -52,11 +47,8 @@ def describe(file: OpenFile, encoding: str) -> Facts:
     first = from_container(container, limit=1)
     facts |= {"keys": len(arrays["vectors"]), "vector_size": first.width}
     facts["documents"] = len(arrays["dv.vectors"]) if "dv.vectors" in arrays else None
-    facts |= {
-        "tokenizer": first.tokenizer,
-        "phrases": _phrase_count(first.phrases),
-        "recipe": first.recipe,
-    }
+    facts["tokenizer"], facts["phrases"] = first.tokenizer, _phrase_count(first.phrases)
+    facts["recipe"] = first.recipe
     settings = metadata.get("settings") or (first.subwords and first.subwords.ngrams.sizes)
     return facts | {"settings": settings, "counters": metadata.get("counters")}
 

@@ -28,7 +28,7 @@ def check(target: Source, keys: list[Key]) -> None:
 def write(
     target: Source, queries: list[Key], keys: list[Key], rows: np.ndarray, cosines: np.ndarray
 ) -> None:
-    """`rows` has a line for each of the `queries`, with numbers of `keys`."""
+    """`rows` has a line for each of the `queries`. Its entries are places in `keys`."""
     with writing(target) as stream:
         writer = _write_parquet if _is_parquet(target) else _write_tsv
         writer(stream, queries, keys, _blocks(rows, cosines))

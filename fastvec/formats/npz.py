@@ -17,16 +17,9 @@ from fastvec.formats.columns import (
     split_keys,
 )
 from fastvec.formats.interface import Facts, ReadOptions
-from fastvec.storage.bounded import (
-    CHUNK_BYTES,
-    OpenFile,
-    UnsupportedFileError,
-)
+from fastvec.storage.bounded import CHUNK_BYTES, OpenFile, UnsupportedFileError
 from fastvec.storage.npy import Archive, open_npz, read_values
-from fastvec.storage.streams import (
-    Source,
-    writing,
-)
+from fastvec.storage.streams import Source, writing
 
 
 def recognizes(start: bytes) -> bool:

@@ -17,16 +17,9 @@ from fastvec.formats.columns import (
     split_keys,
 )
 from fastvec.formats.interface import Facts, ReadOptions
-from fastvec.storage.bounded import (
-    OpenFile,
-    UnsupportedFileError,
-    naming_faults,
-)
+from fastvec.storage.bounded import OpenFile, UnsupportedFileError, naming_faults
 from fastvec.storage.npy import seekable
-from fastvec.storage.streams import (
-    Source,
-    writing,
-)
+from fastvec.storage.streams import Source, writing
 
 _GROUP_VALUES = 1 << 22
 

@@ -19,13 +19,9 @@ from fastvec.formats.word2vec import (
     split_header,
     write_rows,
 )
-from fastvec.storage.bounded import (
-    OpenFile,
-)
+from fastvec.storage.bounded import OpenFile
 from fastvec.storage.lines import chunks_of, line_blocks
-from fastvec.storage.streams import (
-    Source,
-)
+from fastvec.storage.streams import Source
 
 _BLANK_KEY = re.compile(r"(?:[ \t]* | +\t)(?=[^ \t])")
 _UNREADABLE = re.compile(r"[\0\t\n\r\ud800-\udfff]|^ .|. $|  |^$")
@@ -67,10 +63,9 @@ def write(target: Source, contents: Contents, options: SaveOptions | None = None
 def read_rows(rows: Rows, file: OpenFile, options: ReadOptions, no_header: bool = False) -> None:
     """Fill `rows` from a file. With `no_header`, its first line is a row whatever it looks like."""
     chunks = chunks_of(file.stream, file.start)
+    blocks = line_blocks(chunks, file.name, options.encoding, options.errors)
     try:
-        _read_lines(
-            rows, line_blocks(chunks, file.name, options.encoding, options.errors), no_header
-        )
+        _read_lines(rows, blocks, no_header)
     except ValueError:
         refuse_binary_data(file)
         raise

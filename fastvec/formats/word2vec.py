@@ -1,4 +1,4 @@
-"""What word2vec's text and binary formats share: a header of two numbers, then a row a key."""
+"""What word2vec's text and binary formats share: a header of two numbers, and rows with keys."""
 
 import os
 import re
@@ -14,12 +14,7 @@ from fastvec.contents import KEY_TYPES, Contents, Key
 from fastvec.formats.columns import check_finite, from_columns, some_keys
 from fastvec.formats.decimals import BLOCK_VALUES
 from fastvec.storage.lines import read_lines
-from fastvec.storage.streams import (
-    Source,
-    TruncatedFileError,
-    name_of,
-    writing,
-)
+from fastvec.storage.streams import Source, TruncatedFileError, name_of, writing
 
 HEADER = re.compile(r"[ \t]*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t\r]*")
 
@@ -43,13 +38,11 @@ class Rows:
         return None if self.limit is None else self.limit - len(self.keys)
 
     def take_header(self, header: re.Match[str]) -> None:
-        """Note the count and the size in a match of `HEADER`."""
         self.promised, self.width = int(header[1]), int(header[2])
         if not 0 < self.width < 2**31:
             raise ValueError(f"{self.name}: the header gives a vector size of {self.width}")
 
     def add(self, keys: list[str], vectors: np.ndarray) -> None:
-        """Append `keys` and their `vectors`."""
         self.keys += keys
         self.data += vectors.data
 
@@ -158,9 +151,8 @@ def write_rows(
     if ranks is None and fvocab is not None:
         raise ValueError(f"cannot save a vocabulary: the keys have no attribute {attribute!r}")
     order = np.arange(len(keys))
-    if (
-        ranks is not None and options.sort_attr
-    ):  # The highest come first, and ties keep their order.
+    if ranks is not None and options.sort_attr:
+        # The highest come first, and ties keep their order.
         order = order[::-1][np.argsort(ranks[::-1], kind="stable")][::-1]
 
     step = max(1, BLOCK_VALUES // contents.width)

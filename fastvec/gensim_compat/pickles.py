@@ -33,12 +33,8 @@ _JOBLIB = (
 class Record:
     """A class or function that a pickle names, or the result of calling one.
 
-    Args:
-        name: Its module and name, such as `gensim.models.word2vec.Word2Vec`.
-        arguments: Those of the call, or None for the class or function itself.
-
-    Attributes:
-        state: What the object's `__setstate__` would get, usually its attributes.
+    `name` includes the module. `arguments` are None for the class or function itself. `state` is
+    what the object's `__setstate__` would get, usually its attributes.
     """
 
     __slots__ = ("arguments", "memo_key", "name", "state")
@@ -50,17 +46,9 @@ class Record:
 
 
 def read_pickle(reader: BoundedReader) -> Any:
-    """Read one pickled value, of any protocol.
+    """Read one value of any protocol. Python 2's strings are decoded as Latin-1.
 
-    Args:
-        reader: The stream, at the pickle's first byte.
-
-    Returns:
-        Plain values, containers, arrays and records. Python 2's strings are decoded as Latin-1.
-
-    Raises:
-        ValueError: The pickle is malformed.
-        EOFError: It ends early.
+    A malformed pickle raises `ValueError`, and one that ends early `EOFError`.
     """
     try:
         return _Interpreter(reader).run()
@@ -210,15 +198,15 @@ class _Interpreter:
         for key in keys:
             parts = [] if type(key) in (str, bytes) else [key]
             for part in parts:
-                if type(part) in (tuple, frozenset) and len(parts) + len(part) <= _LARGEST_KEY:
+                is_group = type(part) in (tuple, frozenset)
+                if is_group and len(parts) + len(part) <= _LARGEST_KEY:
                     parts += part
-                elif type(part) in (tuple, frozenset) or (
-                    type(part) is int and part.bit_length() > 64
-                ):
+                elif is_group or (type(part) is int and part.bit_length() > 64):
                     raise ValueError("it holds a key that is too large")
         return keys
 
     def _spend(self, size: int) -> None:
+        """Count the bytes that are built, and refuse far more than have been read."""
         self.built += size
         if self.built > self.allowed:
             self.allowed = _BUILT_PER_BYTE_READ * self.reader.tell() + (1 << 16)

@@ -134,7 +134,7 @@ def _model(saved: SavedObject, whole: bool) -> GensimFile:
         if is_used and name in holder:
             # A key that was added to the vectors has no output row.
             file.arrays[name] = rows = holder.floats(name, None, width)
-            if len(rows) > len(wv.keys) or len(rows) == 0 < len(wv.keys):
+            if len(rows) > len(wv.keys) or (wv.keys and not len(rows)):
                 raise ValueError(
                     f"its {name} has the shape {rows.shape}, which does not fit the rest"
                 )
@@ -179,9 +179,8 @@ def _phrases(saved: SavedObject) -> GensimFile:
     name = "connector_words" if "connector_words" in saved else "common_terms"
     settings = _numbers([saved], ("min_count", "threshold", "max_vocab_size", "progress_per"))
     settings["delimiter"] = delimiter
-    settings["connector_words"] = frozenset(
-        map(text, saved.get(name, frozenset | set | list | tuple, ()))
-    )
+    connectors = saved.get(name, frozenset | set | list | tuple, ())
+    settings["connector_words"] = frozenset(map(text, connectors))
     if type(scoring) is Record:
         settings["scoring"] = _SCORERS.get(scoring.name)
     else:
@@ -191,9 +190,8 @@ def _phrases(saved: SavedObject) -> GensimFile:
         counts = saved.get("vocab", dict)
         if not all(type(count) is int and 0 <= count < 2**63 for count in counts.values()):
             raise ValueError("one of its counts is not a whole number")
-        return GensimFile(
-            "phrases", settings, counters, counts={text(k): n for k, n in counts.items()}
-        )
+        counts = {text(key): count for key, count in counts.items()}
+        return GensimFile("phrases", settings, counters, counts=counts)
 
     scores = {}
     for key, score in saved.get("phrasegrams", dict).items():
@@ -201,10 +199,8 @@ def _phrases(saved: SavedObject) -> GensimFile:
         if type(score) not in (int, float):
             raise ValueError("one of its scores is not a number")
         parts = key if type(key) is tuple else (key,)
-        if (
-            len(parts) > 1
-            and sum(len(text(part)) + len(delimiter) for part in parts) > _LONGEST_PHRASE
-        ):
+        lengths = (len(text(part)) + len(delimiter) for part in parts)
+        if len(parts) > 1 and sum(lengths) > _LONGEST_PHRASE:
             raise ValueError(f"one of its phrases is longer than {_LONGEST_PHRASE:,} characters")
         scores[delimiter.join(map(text, parts))] = float(score)
     return GensimFile("frozen_phrases", settings, counters, phrasegrams=scores)

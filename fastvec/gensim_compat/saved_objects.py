@@ -16,11 +16,8 @@ from fastvec.storage.streams import reading, zip_member
 class SavedObject:
     """Checked access to a record's attributes. One that is None counts as missing.
 
-    Args:
-        record: What the pickle has for the object.
-        path: That of the pickle, or None for a stream.
-        mmap: None to read arrays from side files, or a mode of `np.memmap` to map them.
-        prefix: The attributes that lead from the pickle's top to this object, each after a dot.
+    `path` is the pickle's, or None for a stream. `prefix` names the attributes that lead to this
+    object, as in ".wv". Both are part of the name of a side file.
     """
 
     def __init__(self, record: Any, path: str | None, mmap: str | None, prefix: str = "") -> None:

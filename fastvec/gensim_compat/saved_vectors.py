@@ -96,19 +96,15 @@ def _path(steps: Any, bound: int) -> np.ndarray:
     if type(steps) is list and not steps:  # The one word of a vocabulary.
         return np.zeros(0, np.uint8)
     is_sound = isinstance(steps, np.ndarray) and steps.dtype.kind in "iu" and steps.ndim == 1
-    if (
-        not is_sound
-        or len(steps) > _LONGEST_CODE
-        or not all(0 <= n < bound for n in steps.tolist())
-    ):
+    is_sound = is_sound and len(steps) <= _LONGEST_CODE
+    if not is_sound or not all(0 <= step < bound for step in steps.tolist()):
         raise ValueError("a word's Huffman code is missing, or leaves the tree")
     return steps
 
 
 def _key_list_name(saved: SavedObject) -> str | None:
-    return next(
-        (name for name in ("index_to_key", "index2word", "index2entity") if name in saved), None
-    )
+    names = "index_to_key", "index2word", "index2entity"
+    return next((name for name in names if name in saved), None)
 
 
 def _is_key(key: Any, depth: int = 0) -> bool:
@@ -203,9 +199,8 @@ def _old_document_vectors(saved: SavedObject) -> Contents:
     if not all(type(tag) is Record and len(tag.arguments or ()) == 3 for tag in tags):
         raise ValueError("a document's tag has no counts")
     for place, name in enumerate(("word_count", "doc_count"), 1):
-        dv.attributes[name] = _whole_numbers(
-            [0] * integers + [tag.arguments[place] for tag in tags]
-        )
+        counts = [tag.arguments[place] for tag in tags]
+        dv.attributes[name] = _whole_numbers([0] * integers + counts)
     return dv
 
 

@@ -34,8 +34,8 @@ from fastvec.kernels.simd import (
 ROW_TYPES = (np.float32, np.float16) if converts_halves() else (np.float32,)
 
 _LANES = 8  # A scan waits for memory, so wider registers gain nothing.
-_BLOCK_ROWS = 16  # So many of each quarter stay in the cache while several queries scan them.
-_COMPARED = 32  # So many scores are compared with their floors at once.
+_BLOCK_ROWS = 16  # This many rows of each quarter stay in the cache while all queries scan them.
+_COMPARED = 32  # This many scores are compared with their floors at once.
 # Outside this range, float32 may have lost a row's squares, so the row is summed again in float64.
 _LEAST_SQUARES, _MOST_SQUARES = 1e-30, 1e30
 
@@ -75,9 +75,8 @@ def _root(_: Any, x: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(x.register, [x.register])
         root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{x.lanes}f32")
-        return cgutils.pack_array(
-            builder, [builder.call(root, [builder.extract_value(args[0], 0)])]
-        )
+        roots = builder.call(root, [builder.extract_value(args[0], 0)])
+        return cgutils.pack_array(builder, [roots])
 
     return x(x), emit
 
@@ -137,7 +136,10 @@ def _wide_cosine(row: Address, direction: np.ndarray, is_half: bool) -> float:
 
 @inline
 def _sums(a: Address, gaps: tuple[int, int, int], at: Address, size: int, is_half: bool) -> Any:
-    """For the row `a` and three more, so many bytes after it: their dot products and squares."""
+    """Four rows' dot products with the query `at`, and their squared lengths.
+
+    The first row is at `a`, and the others are `gaps` bytes after it.
+    """
     like, last = zeros(_LANES, _LANES), size - _LANES
     b, c, d = a + gaps[0], a + gaps[1], a + gaps[2]
     if last < 0:  # The caller takes zero squares as a sign to sum the rows in float64.
@@ -165,6 +167,7 @@ def _scanner(is_half: bool) -> Callable[..., bool]:
         # Four rows at a time hide the latency of their sums. They come from the four quarters of
         # the span, which may overlap, since a CPU fetches ahead best along streams read in order.
         quarter, step, is_finite = (stop - start + 3) // 4, rows.strides[0], True
+        # The second, third and fourth quarters start j, k and m rows after the first.
         m = stop - start - quarter
         j, k = minimum(quarter, m), minimum(2 * quarter, m)
         for first in range(start, start + quarter, _BLOCK_ROWS):
@@ -178,16 +181,14 @@ def _scanner(is_half: bool) -> Callable[..., bool]:
                     store(place + 4 * j, one + lane(found, 1))
                     store(place + 4 * k, one + lane(found, 2))
                     store(place + 4 * m, one + lane(found, 3))
-                    usual = _reaching(squares, _LEAST_SQUARES) & _reaching(
-                        0 - squares, -_MOST_SQUARES
-                    )
+                    usual = _reaching(squares, _LEAST_SQUARES)
+                    usual &= _reaching(0 - squares, -_MOST_SQUARES)
                     if unlikely(usual != 0b1111):
                         for part in range(4):
                             if not usual >> part & 1:
                                 row = i + minimum(part * quarter, m)
-                                cosine = _wide_cosine(
-                                    address(rows, row), directions[query], is_half
-                                )
+                                values = address(rows, row)
+                                cosine = _wide_cosine(values, directions[query], is_half)
                                 scores[query, row] = cosine
                                 is_finite &= cosine < np.inf
         return is_finite
@@ -290,9 +291,8 @@ def offer(
                 limits = load(address(floors, first_query + first), like)
                 bits = _reaching(load(address(tile, line) + 4 * first, like), limits)
             else:
-                bits = _reaching(
-                    load(address(tile, line) + 4 * first, like), floors[first_query + line]
-                )
+                floor = floors[first_query + line]
+                bits = _reaching(load(address(tile, line) + 4 * first, like), floor)
             while bits:
                 column, bits = first + _lowest_bit(bits), bits & bits - 1
                 query = first_query + (column if is_mirrored else line)

@@ -39,61 +39,26 @@ def ngram_buckets(
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
-    """`ngram_buckets` for one word, under gensim's name.
-
-    Args:
-        word: The word.
-        minn: The fewest characters in an n-gram.
-        maxn: The most.
-        num_buckets: How many buckets there are.
-
-    Returns:
-        The bucket of each n-gram.
-    """
+    """`ngram_buckets` for one word, under gensim's name."""
     return ngram_buckets([word], minn, maxn, num_buckets)[1].tolist()
 
 
 def compute_ngrams(word: str, min_n: int, max_n: int) -> list[str]:
-    """List the runs of characters in `<word>`, as gensim does: shortest first, brackets too.
-
-    Args:
-        word: The word.
-        min_n: The fewest characters in an n-gram.
-        max_n: The most.
-
-    Returns:
-        The n-grams.
-    """
+    """List the runs of characters in `<word>`, as gensim does: shortest first, brackets too."""
     text = f"<{word}>"
     lengths = range(min_n, min(max_n, len(text)) + 1)
     return [text[start : start + n] for n in lengths for start in range(len(text) - n + 1)]
 
 
 def compute_ngrams_bytes(word: str, min_n: int, max_n: int) -> list[bytes]:
-    """List the n-grams that `ngram_buckets` hashes, in its order.
-
-    Args:
-        word: The word.
-        min_n: The fewest characters in an n-gram.
-        max_n: The most.
-
-    Returns:
-        The n-grams in UTF-8.
-    """
+    """List the n-grams that `ngram_buckets` hashes, in its order and in UTF-8."""
     shortest = max(min_n, 1)
     text, edges, _, is_ngram = _characters(_bracketed([word]), shortest, max_n)
     return [text[edges[at] : edges[at + shortest + more]] for at, more in np.argwhere(is_ngram)]
 
 
 def ft_hash_bytes(bytez: bytes) -> int:
-    """Hash one n-gram as fastText does.
-
-    Args:
-        bytez: The n-gram in UTF-8.
-
-    Returns:
-        The 32-bit hash, before it is reduced to a bucket.
-    """
+    """fastText's 32-bit hash of one n-gram in UTF-8, before it is reduced to a bucket."""
     state = np.full(1, _FNV_BASIS)
     for byte in _signed(bytez):
         state = (state ^ byte) * _FNV_PRIME

@@ -5,7 +5,7 @@ import re
 import warnings
 from itertools import takewhile
 
-from fastvec.formats.text import is_number
+from fastvec.formats.word2vec import is_number
 from fastvec.vectors.rating_columns import RatedTable, lacks_rating, names_rating, number_in
 
 Lines = list[tuple[int, str]]
@@ -115,9 +115,8 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     if delimiter in (None, " "):
         cells = line.split()
     elif delimiter in (",", ";") and '"' in line and len(line) < csv.field_size_limit():
-        cells = next(
-            csv.reader([line.replace("\r", " ")], delimiter=delimiter, skipinitialspace=True)
-        )
+        rows = csv.reader([line.replace("\r", " ")], delimiter=delimiter, skipinitialspace=True)
+        cells = next(rows)
     else:
         cells = line.split(delimiter)
     cells = [cell.strip() for cell in cells]

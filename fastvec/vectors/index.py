@@ -16,7 +16,7 @@ from fastvec.storage.streams import Source
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.neighbours import as_result, barred_places, query_vectors, searched_rows
 from fastvec.vectors.norms import unit
-from fastvec.vectors.search import Barred, Found
+from fastvec.vectors.search import Barred, Found, require_finite
 
 _LINKS, _BUILD_CANDIDATES = 16, 80  # HNSW's M and efConstruction.
 _BLOCK_VECTORS = 1 << 13
@@ -44,11 +44,8 @@ class Index:
         self._graph = _faiss().IndexHNSWFlat(wv.vector_size, _LINKS, _faiss().METRIC_INNER_PRODUCT)
         self.candidates = whole_number("candidates", candidates, 1, 1 << 20)
         self.wv = KeyedVectors.from_contents(copy.deepcopy(wv.wv.to_contents()))
-        self._rows = (
-            np.arange(len(self.wv), dtype=np.int64)
-            if among is None
-            else searched_rows(self.wv, among)
-        )
+        every_row = np.arange(len(self.wv), dtype=np.int64)
+        self._rows = every_row if among is None else searched_rows(self.wv, among)
         self._graph.hnsw.efConstruction = _BUILD_CANDIDATES
         self._add_rows(self._graph)
 
@@ -100,18 +97,13 @@ class Index:
             path: A path, or a file open for writing bytes.
         """
         graph, as_array = self._graph.hnsw, _faiss().vector_to_array
-        arrays = {
-            "rows": self._rows,
-            "levels": as_array(graph.levels),
-            "links": as_array(graph.neighbors),
+        arrays = self.wv.to_arrays() | {
+            "graph.rows": self._rows,
+            "graph.levels": as_array(graph.levels),
+            "graph.links": as_array(graph.neighbors),
         }
         metadata = {"entry": graph.entry_point, "candidates": self.candidates}
-        save_container(
-            path,
-            "index",
-            self.wv.to_arrays() | {f"graph.{n}": a for n, a in arrays.items()},
-            metadata,
-        )
+        save_container(path, "index", arrays, metadata)
 
     @classmethod
     def load(cls, path: Source) -> Self:
@@ -127,30 +119,27 @@ class Index:
         wv = KeyedVectors.from_container(saved)
         with saved.checked():
             index = cls(KeyedVectors(wv.vector_size), candidates=saved.metadata["candidates"])
-            rows, levels, links = (
-                saved.arrays[f"graph.{name}"] for name in ("rows", "levels", "links")
-            )
+            rows, levels = saved.arrays["graph.rows"], saved.arrays["graph.levels"]
             if rows.dtype != np.int64 or (np.diff(rows, prepend=-1, append=len(wv)) <= 0).any():
                 raise ValueError("its rows are not those of its vectors")
             index.wv, index._rows = wv, rows
-            index._restore_graph(levels, links, saved.metadata["entry"])
+            index._restore_graph(levels, saved.arrays["graph.links"], saved.metadata["entry"])
         return index
 
     def _restore_graph(self, levels: np.ndarray, links: np.ndarray, entry: int) -> None:
         """faiss follows links unchecked, so each must lead to a node that has the link's level."""
         faiss, graph, count = _faiss(), self._graph.hnsw, len(self._rows)
-        ends = faiss.vector_to_array(graph.cum_nneighbor_per_level)  # Of each level's links.
+        # Among a node's links, those of level i are from `ends[i]` to `ends[i + 1]`.
+        ends = faiss.vector_to_array(graph.cum_nneighbor_per_level)
         if (levels.shape, levels.dtype, links.dtype) != ((count,), np.int32, np.int32):
             raise ValueError("its graph does not fit its vectors")
-        if ((levels < 1) | (levels >= len(ends))).any() or links.shape != (
-            ends[levels].sum(dtype=np.int64),
-        ):
+        are_known = ((levels >= 1) & (levels < len(ends))).all()
+        if not are_known or links.shape != (ends[levels].sum(dtype=np.int64),):
             raise ValueError("its graph has impossible levels")
         offsets = np.concatenate([[0], np.cumsum(ends[levels], dtype=np.int64)])
         for level in range(levels.max(initial=0)):
-            targets = links[
-                offsets[:-1][levels > level, None] + np.arange(*ends[level : level + 2])
-            ]
+            firsts = offsets[:-1][levels > level, None]
+            targets = links[firsts + np.arange(ends[level], ends[level + 1])]
             targets = targets[targets != -1]
             if ((targets < 0) | (targets >= count)).any() or (levels[targets] <= level).any():
                 raise ValueError("its graph has a link that leads nowhere")
@@ -164,21 +153,22 @@ class Index:
         self._graph.ntotal = count
 
     def _add_rows(self, target: Any) -> None:
-        with progress_bar(
-            len(self._rows), "index", "keys", len(self._rows) > _BLOCK_VECTORS
-        ) as bar:
-            for first in range(0, len(self._rows), _BLOCK_VECTORS):
+        count = len(self._rows)
+        with progress_bar(count, "index", "keys", count > _BLOCK_VECTORS) as bar:
+            for first in range(0, count, _BLOCK_VECTORS):
                 block = self.wv.vectors[self._rows[first : first + _BLOCK_VECTORS]]
                 target.add(_directions(block))
                 bar.update(len(block))
 
     def _search_without(self, vectors: np.ndarray, count: int, barred: Barred) -> Found:
-        """Ask for as many more keys as a query bars, and drop those. Like numbers go together."""
+        """Ask faiss for as many extra keys as a query bars, and then drop the barred ones."""
         shape, size = (len(vectors), count), len(self._rows)
         found = Found(np.full(shape, -1, np.int64), np.zeros(shape, np.float32))
         lengths = np.diff(barred.starts)
+        # Each barred (query, place) becomes one number. The last is a sentinel for `searchsorted`.
         pairs = np.repeat(np.arange(len(vectors), dtype=np.int64), lengths) * size + barred.rows
-        pairs = np.append(pairs, len(vectors) * size)  # So that every search below ends inside.
+        pairs = np.append(pairs, len(vectors) * size)
+        # Queries share a call if their numbers of barred keys are within a factor of two.
         groups = np.frexp(lengths)[1]
         for group in set(groups.tolist()) if count else ():
             members = np.flatnonzero(groups == group)
@@ -191,17 +181,14 @@ class Index:
                 scores, places = self._graph.search(directions, wanted, params=settings)
                 asked = queries * size + places
                 places[pairs[pairs.searchsorted(asked)] == asked] = -1
-                kept = (
-                    np.arange(len(places))[:, None],
-                    np.argsort(places < 0, kind="stable")[:, :count],
-                )
+                lines = np.arange(len(places))[:, None]
+                kept = lines, np.argsort(places < 0, kind="stable")[:, :count]
                 found.rows[queries[:, 0]], found.scores[queries[:, 0]] = places[kept], scores[kept]
         return found
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:
-    if not np.isfinite(vectors).all():
-        raise ValueError("the vectors hold NaN or infinity, so they have no cosines")
+    require_finite(bool(np.isfinite(vectors).all()))
     return np.ascontiguousarray(unit(vectors), np.float32)
 
 

@@ -58,7 +58,7 @@ class KeyedVectors(SearchableVectors):
         recipe: The settings that `fastvec.train` chose, or None.
     """
 
-    # `FastTextKeyedVectors`, which puts itself here since it is a subclass.
+    # This is `FastTextKeyedVectors`. Its module imports this one, and so sets the attribute.
     _with_subwords: ClassVar[type["KeyedVectors"]]
 
     # Texts
@@ -150,13 +150,10 @@ class KeyedVectors(SearchableVectors):
         """
         rotation = rotation_onto(self, other, None if anchors is None else self._listed(anchors))
         source = copy.copy(self)  # Its `vectors` is a stored array, even during training.
-        matrices = [
-            vars(source).get(name) for name in ("vectors", "vectors_vocab", "bucket_vectors")
-        ]
+        names, state = ("vectors", "vectors_vocab", "bucket_vectors"), vars(source)
+        matrices = [state[name] for name in names if state.get(name) is not None]
         # With these as its memo, deepcopy takes each rotated matrix in place of a copy.
-        rotated = {
-            id(m): np.asarray(m) @ rotation.astype(m.dtype) for m in matrices if m is not None
-        }
+        rotated = {id(each): np.asarray(each) @ rotation.astype(each.dtype) for each in matrices}
         return copy.deepcopy(source, rotated)
 
     def evaluate_word_pairs(

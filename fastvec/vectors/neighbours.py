@@ -1,6 +1,7 @@
 """The arguments and the result of `neighbours`, for the exact search and for an index."""
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ def query_vectors(wv: VectorTable, keys: Any) -> tuple[np.ndarray, np.ndarray]:
     """The vector of each query, and its own row or a negative number. None means all keys."""
     if keys is None:
         return np.asarray(wv.vectors)[: wv.next_index], np.arange(wv.next_index, dtype=np.int64)
+    size = wv.vector_size
     if isinstance(keys, np.ndarray) and (keys.ndim == 2 or (keys.ndim and keys.dtype.kind == "f")):
         vectors = np.atleast_2d(keys)
-        return _checked(vectors, wv.vector_size), np.full(len(vectors), MISSING, np.int64)
+        return _checked(vectors, size), np.full(len(vectors), MISSING, np.int64)
     items = as_keys(keys, wv.key_to_index)
     is_vector = np.array(list(map(is_sequence, items)), bool)
     stored, rows = wv.resolve([items[place] for place in np.flatnonzero(~is_vector).tolist()])
@@ -26,10 +28,8 @@ def query_vectors(wv: VectorTable, keys: Any) -> tuple[np.ndarray, np.ndarray]:
     own[~is_vector] = rows
     if not is_vector.any():
         return stored, own
-    given = [
-        _checked(np.asarray(items[n])[None], wv.vector_size) for n in np.flatnonzero(is_vector)
-    ]
-    vectors = np.empty((len(items), wv.vector_size))
+    given = [_checked(np.asarray(item)[None], size) for item in compress(items, is_vector)]
+    vectors = np.empty((len(items), size))
     vectors[~is_vector], vectors[is_vector] = stored, np.concatenate(given)
     return vectors, own
 
@@ -58,6 +58,7 @@ def barred_places(
             )
         excluding = np.repeat(np.arange(len(own)), [len(each) for each in lists]) if lists else own
         excluded = np.array([row for each in lists for row in each], np.int64)
+        # Each (query, row) becomes one number, so that `unique` sorts the pairs and drops repeats.
         pairs = np.concatenate([queries, excluding]).astype(np.int64) * len(wv)
         queries, rows = np.divmod(np.unique(pairs + np.concatenate([rows, excluded])), len(wv) or 1)
     if searched is not None:
@@ -77,7 +78,7 @@ def as_result(found: Found, searched: np.ndarray | None) -> tuple[np.ndarray, np
 
 
 def _listed(wv: VectorTable, keys: Any) -> list[Key]:
-    """A table has a missing value where a query has no list."""
+    """One query's excluded keys. A missing value, as a data frame has, means none."""
     keys = plain_key(keys)
     is_none = not isinstance(keys, Iterable) and is_missing(keys)
     return [] if is_none else as_keys(keys, wv.key_to_index)

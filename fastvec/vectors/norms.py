@@ -17,7 +17,7 @@ def row_norms(rows: np.ndarray) -> np.ndarray:
 
 
 def extreme_places(norms: np.ndarray) -> np.ndarray:
-    """Of the rows whose products may have left the range of float32, and of those with NaN."""
+    """The places of the rows that hold NaN, or whose squares may not fit in float32."""
     return (~((norms > 1e-15) & (norms < 1e15))).nonzero()[0]
 
 
@@ -39,13 +39,11 @@ def cosine(pair: np.ndarray) -> np.floating:
 
 
 def as_floats(rows: np.ndarray) -> np.ndarray:
-    """In float32, or in float64 if that is needed to hold the values."""
+    """The rows in float32, or in float64 if that is needed to hold the values."""
     rows = np.asarray(rows)
-    return (
-        rows
-        if rows.dtype.char == "f" and rows.dtype.isnative
-        else rows.astype(np.promote_types(rows.dtype, np.float32), copy=False)
-    )
+    if rows.dtype.char == "f" and rows.dtype.isnative:
+        return rows
+    return rows.astype(np.promote_types(rows.dtype, np.float32), copy=False)
 
 
 def _squares(rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from fastvec._support.ragged import ragged_range
 from fastvec.vectors.norms import as_floats, extreme_places, row_norms
 
-_BLOCK_VALUES = 1 << 18  # So many stay in the cache between their two uses.
+_BLOCK_VALUES = 1 << 18  # This many values stay in the cache between their two uses.
 
 
 def scan(
@@ -71,12 +71,9 @@ def offer(
     all_rows = np.concatenate([rows[span].ravel(), first_row + column])
     ranked = np.lexsort((all_rows, -all_scores, all_lines))
     best = ranked[np.searchsorted(all_lines[ranked], lines)[:, None] + np.arange(count)]
-    scores[span], rows[span], floors[span] = (
-        all_scores[best],
-        all_rows[best],
-        all_scores[best[:, -1]],
-    )
+    scores[span], rows[span] = all_scores[best], all_rows[best]
+    floors[span] = all_scores[best[:, -1]]
 
 
 def order(scores: np.ndarray, rows: np.ndarray) -> None:
-    """Put each query's best first. This `offer` keeps them so, where the kernel keeps a heap."""
+    """The kernel sorts its heaps here. This module's `offer` already keeps the best first."""

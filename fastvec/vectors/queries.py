@@ -131,18 +131,16 @@ class SearchableVectors(VectorTable):
         if factors.shape != (len(terms),):
             raise ValueError(f"{len(terms)} keys need as many weights, not {factors.size}")
         total, mass = np.zeros(self.vector_size), 0.0
-        if given := [
-            n for n, term in enumerate(terms) if type(term) is not str and is_vector(term)
-        ]:
+        given = [n for n, term in enumerate(terms) if type(term) is not str and is_vector(term)]
+        if given:
             total += factors[given] @ np.array([self._checked_vector(terms[n]) for n in given])
             mass = np.abs(factors[given]).sum()
             factors = np.delete(factors, given)
             terms = [term for term in terms if not is_vector(term)]
         stored, rows = self.resolve(terms, ignore_missing)
         total += factors @ (unit(stored) if pre_normalize else stored)
-        mass += sum(
-            [abs(w) for w, row in zip(factors.tolist(), rows, strict=True) if row != MISSING]
-        )
+        pairs = zip(factors.tolist(), rows, strict=True)
+        mass += sum([abs(weight) for weight, row in pairs if row != MISSING])
         mean = total / (mass or 1.0)
         return unit(mean).astype(np.float32) if post_normalize else mean.astype(stored.dtype)
 
@@ -351,7 +349,7 @@ class SearchableVectors(VectorTable):
 
     # Comparing keys, and groups of keys
 
-    def similarity(self, w1: Key, w2: Key) -> Any:
+    def similarity(self, w1: Key, w2: Key) -> np.floating:
         """Compare two keys.
 
         Args:
@@ -363,7 +361,7 @@ class SearchableVectors(VectorTable):
         """
         return cosine(self.resolve([w1, w2])[0])
 
-    def distance(self, w1: Key, w2: Key) -> Any:
+    def distance(self, w1: Key, w2: Key) -> np.floating:
         """Measure how far apart two keys are.
 
         Args:
@@ -408,7 +406,7 @@ class SearchableVectors(VectorTable):
         total = sum(score for _, score in neighbours)
         return float(self.similarity(wa, wb)) / total if total else 0.0
 
-    def n_similarity(self, ws1: Iterable[Key], ws2: Iterable[Key]) -> Any:
+    def n_similarity(self, ws1: Iterable[Key], ws2: Iterable[Key]) -> np.floating:
         """Compare two groups of keys. Unknown keys are ignored.
 
         Args:
@@ -421,9 +419,8 @@ class SearchableVectors(VectorTable):
         groups = [ws if isinstance(ws, np.ndarray) else self._listed(ws) for ws in (ws1, ws2)]
         if not all(map(len, groups)):
             raise ZeroDivisionError("cannot compare an empty list of keys")
-        return cosine(
-            np.array([self.get_mean_vector(group, pre_normalize=False) for group in groups])
-        )
+        means = [self.get_mean_vector(group, pre_normalize=False) for group in groups]
+        return cosine(np.array(means))
 
     def rank_by_centrality(
         self, words: Iterable[Key], use_norm: bool = True
@@ -442,9 +439,8 @@ class SearchableVectors(VectorTable):
         if not keys:
             raise ValueError("cannot rank words when none of them has a vector")
         if len(keys) < len(words):
-            logger.warning(
-                "ignoring unknown keys: %r", [word for word in words if word not in self]
-            )
+            unknown = [word for word in words if word not in self]
+            logger.warning("ignoring unknown keys: %r", unknown)
         vectors = (unit(vectors) if use_norm else vectors).astype(np.float32)
         scored = zip(vectors @ unit(vectors.mean(axis=0)), keys, strict=True)
         return sorted(scored, key=lambda pair: (pair[0], str(pair[1])), reverse=True)
@@ -502,9 +498,8 @@ class SearchableVectors(VectorTable):
 
     def _vector_of(self, term: Any) -> np.ndarray:
         """The vector of a key, or a vector itself."""
-        return self._checked_vector(
-            self.get_vector(term) if is_key(term, self.key_to_index) else term
-        )
+        vector = self.get_vector(term) if is_key(term, self.key_to_index) else term
+        return self._checked_vector(vector)
 
     def _checked_vector(self, vector: ArrayLike) -> np.ndarray:
         """`vector` as an array, if it can be compared with the rows."""
@@ -537,17 +532,19 @@ class SearchableVectors(VectorTable):
         if wanted and not keys:
             raise UnknownKeyError(wanted[0], self.key_to_index)
         names = self._stored_names(keys, rows)
+        # An unseen word has a negative row, and is searched whatever the span.
         once = {name: place for place, name in enumerate(names) if not 0 <= rows[place] < start}
-        places = sorted(
-            (place for place in once.values() if rows[place] < stop), key=rows.__getitem__
-        )
+        places = [place for place in once.values() if rows[place] < stop]
+        places.sort(key=rows.__getitem__)
         return _Searched(vectors[places], [names[place] for place in places])
 
     def _queries(self, items: Any) -> list[Any]:
+        """Keys or vectors as a list. A matrix gives its rows."""
         is_matrix = isinstance(items, np.ndarray) and items.ndim == 2
         return list(items) if is_matrix else self._listed(items)
 
     def _terms(self, terms: Any) -> list[Any]:
+        """The terms on one side of a query. Here an array of floats is one vector."""
         if terms is None:
             return []
         if isinstance(terms, np.ndarray) and (terms.dtype.kind == "f" or terms.ndim == 2):

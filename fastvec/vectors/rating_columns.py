@@ -4,7 +4,7 @@ import math
 import re
 from itertools import pairwise, zip_longest
 
-from fastvec.formats.text import is_number
+from fastvec.formats.word2vec import is_number
 
 Table = list[list[str]]
 
@@ -19,14 +19,10 @@ _NO_RATING = re.compile(r"|n/?a|nan|null|none|-?inf(inity)?|#.*|\W+|[^\w\s]*\d.*
 
 
 class RatedTable:
-    """A table's heading, and its columns of text and of numbers.
-
-    Args:
-        table: The rows, as cells.
-        comment: The cells of the comment above the first row, which may be the heading.
-    """
+    """A table's heading, and its columns of text and of numbers."""
 
     def __init__(self, table: Table, comment: list[str]) -> None:
+        """`comment` has the cells of a comment above the first row, which may be the heading."""
         self._numbers, self._texts = _kinds_of_column(table)
         self.heading: list[str] = []
         self.start = 0  # The first row under the heading.
@@ -91,9 +87,8 @@ class RatedTable:
     def _find(self, chosen: str | int) -> list[int]:
         if isinstance(chosen, str):
             for fold in str, str.lower:
-                if found := [
-                    n for n, cell in enumerate(self.heading) if fold(cell) == fold(chosen)
-                ]:
+                found = [n for n, cell in enumerate(self.heading) if fold(cell) == fold(chosen)]
+                if found:
                     return found
         return [int(chosen) - 1] if str(chosen).isdecimal() else []
 

@@ -1,10 +1,10 @@
 """The exact search for the rows nearest to queries, on arrays. No norm is kept between searches."""
 
-import contextlib
 import itertools
 import os
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from types import ModuleType
 from typing import NamedTuple
 
@@ -17,8 +17,8 @@ from fastvec._support.warmth import wants_kernels
 from fastvec.vectors import plain_search
 from fastvec.vectors.norms import unit
 
-_SCANNED_QUERIES = 3  # With more, a matrix product is quicker than a scan.
-_VALUES_PER_THREAD = 1 << 22  # Scanning so many takes several times as long as starting a thread.
+_SCANNED_QUERIES = 3  # With more queries, a matrix product is quicker than a scan.
+_VALUES_PER_THREAD = 1 << 22  # Scanning this many takes much longer than starting a thread.
 _TILE_SIDE = 1024
 _TILES_FOR_PROGRESS = 200
 
@@ -97,13 +97,13 @@ class _Best:
         self, loops: ModuleType, queries: int, count: int, dtype: np.dtype, barred: Barred | None
     ) -> None:
         self._loops, self._floors = loops, np.empty(queries, dtype)
-        self.scores, self._rows = (
-            np.empty((queries, count), dtype),
-            np.empty((queries, count), np.int64),
-        )
+        self.scores = np.empty((queries, count), dtype)
+        self._rows = np.empty((queries, count), np.int64)
+        # This takes less time than `np.full`.
         self._floors.fill(-np.inf)
         self.scores.fill(-np.inf)
         self._rows.fill(-1)
+        # With all starts at zero, no query bars a row, and the array of rows is never read.
         self._barred = barred or (starts := np.zeros(queries + 1, np.int64), starts)
 
     def offer(
@@ -130,9 +130,8 @@ class _Tiles:
     ) -> None:
         self._loops, self._rows, self._best = loops, rows, best
         self._is_symmetric, self._queries = queries is None, rows if queries is None else queries
-        self._locks = {
-            first: threading.Lock() for first in range(0, len(self._queries), _TILE_SIDE)
-        }
+        firsts = range(0, len(self._queries), _TILE_SIDE)
+        self._locks = {first: threading.Lock() for first in firsts}
         self._is_stopped = False
 
     def search(self, progress: bool) -> None:
@@ -146,14 +145,11 @@ class _Tiles:
             for stripe in range(stripes)
         ]
         tiles = sum(len(task[1]) for task in tasks)
-        with contextlib.ExitStack() as stack:
-            report: Callable[[int], object] = int
-            if progress and tiles >= _TILES_FOR_PROGRESS:
-                report = stack.enter_context(
-                    progress_bar(tiles, "neighbours", "tiles", True)
-                ).update
-            # BLAS's own threads spin while they wait, which on a busy machine costs milliseconds.
-            stack.enter_context(blas_threads(1))
+        is_shown = progress and tiles >= _TILES_FOR_PROGRESS
+        shown = progress_bar(tiles, "neighbours", "tiles", True) if is_shown else nullcontext()
+        # BLAS's own threads spin while they wait, which on a busy machine costs milliseconds.
+        with shown as bar, blas_threads(1):
+            report = (lambda _: None) if bar is None else bar.update
             for_each(lambda task: self._search_stripe(*task, report), tasks, threads)
 
     def _search_stripe(self, first: int, blocks: range, report: Callable[[int], object]) -> None:
@@ -178,7 +174,7 @@ class _Tiles:
 
     def _scaled(self, rows: np.ndarray, units: np.ndarray) -> np.ndarray:
         is_like_rows = rows.dtype == self._rows.dtype and rows.flags.c_contiguous
-        _require_finite((self._loops if is_like_rows else plain_search).scale(rows, units))
+        require_finite((self._loops if is_like_rows else plain_search).scale(rows, units))
         return units
 
 
@@ -199,21 +195,20 @@ def _scan(loops: ModuleType, rows: np.ndarray, directions: np.ndarray) -> np.nda
         )
     directions = np.ascontiguousarray(directions, dtype)
     scores = np.empty((len(directions), count), dtype)
-
     _over_rows(rows, lambda start, stop: loops.scan(rows, directions, scores, start, stop))
     return scores
 
 
 def _over_rows(rows: np.ndarray, step: Callable[[int, int], bool]) -> None:
-    """Call `step` with spans of the rows. It says whether they were finite."""
+    """Call `step(start, stop)` on spans of the rows. It returns whether its rows were finite."""
     if (threads := _threads_for(rows.size)) == 1:
-        return _require_finite(step(0, len(rows)))
+        return require_finite(step(0, len(rows)))
     cuts = [len(rows) * part // (4 * threads) for part in range(4 * threads + 1)]
-    for_each(lambda span: _require_finite(step(*span)), list(itertools.pairwise(cuts)), threads)
+    for_each(lambda span: require_finite(step(*span)), list(itertools.pairwise(cuts)), threads)
 
 
 def _threads_for(values: int) -> int:
-    """For a job that takes as long as a scan of so many values."""
+    """The number of threads for a job that takes as long as a scan of this many values."""
     if (useful := values // _VALUES_PER_THREAD) < 2:
         return 1
     if useful > 256:  # `usable_cores` also heeds a container's quota, but takes longer to find.
@@ -226,6 +221,6 @@ def _score_type(rows: np.ndarray) -> np.dtype:
     return np.promote_types(rows.dtype, np.float32)
 
 
-def _require_finite(is_finite: bool) -> None:
+def require_finite(is_finite: bool) -> None:
     if not is_finite:
         raise ValueError("the vectors hold NaN or infinity, so they have no cosines")

@@ -224,13 +224,11 @@ class FastTextKeyedVectors(KeyedVectors):
         used = ngram_buckets(self.index_to_key, self.min_n, self.max_n, self.bucket)[1]
         new = np.setdiff1d(used, self.used_buckets)
         if len(self.bucket_locks) == len(self.used_buckets) > 1:
-            locks = np.pad(self.bucket_locks, (0, len(new)), constant_values=1)
-            self.bucket_locks = locks
-        self.used_buckets, width = np.concatenate([self.used_buckets, new]), self.vector_size
+            self.bucket_locks = np.pad(self.bucket_locks, (0, len(new)), constant_values=1)
+        self.used_buckets = np.concatenate([self.used_buckets, new])
+        count, width = len(self.used_buckets), self.vector_size
         self.vectors_vocab = resized(self.vectors_vocab, (len(self), width), seed)
-        self.bucket_vectors = resized(
-            self.bucket_vectors, (len(self.used_buckets), width), seed + 1
-        )
+        self.bucket_vectors = resized(self.bucket_vectors, (count, width), seed + 1)
         self.allocate_vecattrs()
         self.adjust_vectors()
 

@@ -16,7 +16,7 @@ from fastvec.text import is_missing
 from fastvec.vectors.keys import as_keys, integers_can_be_rows, key_list, plain_key
 from fastvec.vectors.norms import unit
 
-# What `resolve` gives in place of a row.
+# `resolve` gives these in place of a row: for a vector made from subwords, and for an unknown key.
 COMPOSED = -1
 MISSING = -2
 _INTEGERS = (int, np.integer)
@@ -51,24 +51,13 @@ class Follower(Protocol):
     """Something with rows of its own for each key, such as a model's output vectors."""
 
     def reorder_rows(self, order: np.ndarray) -> None:
-        """Move rows as the keys moved.
-
-        Args:
-            order: New row i was row `order[i]`.
-        """
+        """Move rows as the keys moved: new row i was row `order[i]`."""
 
 
 class VectorTable:
-    """Row i of `vectors`, and of each array in `expandos`, belongs to `index_to_key[i]`.
+    """Row i of `vectors`, and of each array in `expandos`, belongs to `index_to_key[i]`."""
 
-    Args:
-        vector_size: The length of each vector.
-        count: Rows to reserve for keys that are added later.
-        dtype: The type of the vectors' values.
-        mapfile_path: Kept and never used, as in gensim.
-    """
-
-    __slots__ = ("__dict__", "__weakref__", "_derive", "_followers", "_integer_keys", "_spare")
+    __slots__ = ("__dict__", "__weakref__", *_TRANSIENT)
     _derive: Callable[[], np.ndarray] | None
     _followers: list[weakref.ref[Follower]]
 
@@ -109,6 +98,7 @@ class VectorTable:
             The keys with their vectors.
         """
         vectors = np.asanyarray(vectors)
+        # A string is one key for one row, and otherwise has a letter for each row.
         is_alphabet = isinstance(keys, str) and vectors.shape[:1] != (1,)
         keys = list(keys if is_alphabet else key_list(keys))
         vectors = vectors if vectors.dtype.kind == "f" else vectors.astype(np.float32)
@@ -129,6 +119,7 @@ class VectorTable:
                 f"for {len(self)} keys and vector_size={self.vector_size}"
             )
         self.allocate_vecattrs()
+        state = vars(self).copy()  # Another thread may set an attribute meanwhile.
         return Contents(
             keys=list(self.index_to_key[:count]),
             vectors=(vectors if vectors.dtype.kind == "f" else vectors.astype(np.float32))[:count],
@@ -138,9 +129,7 @@ class VectorTable:
             tokenizer=self.tokenizer,
             phrases=self.phrases,
             recipe=self.recipe,
-            own={
-                name: value for name, value in vars(self).copy().items() if name not in STATE_NAMES
-            },
+            own={name: value for name, value in state.items() if name not in STATE_NAMES},
         )
 
     def __len__(self) -> int:

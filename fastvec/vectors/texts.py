@@ -49,9 +49,8 @@ class Splitter(dict[str, Sequence[str]]):
         kept = product(*(range(min(len(marks), _MARKS_IN_KEY) + 1) for marks in (before, after)))
         cuts = [(len(before) - left, right) for left, right in sorted(kept, key=sum, reverse=True)]
         words = ["".join([*before[first:], core, *after[:stop]]) for first, stop in cuts]
-        for word, (first, stop) in zip(
-            [*words, *map(raw_text.folded, words)], cuts * 2, strict=True
-        ):
+        words += [raw_text.folded(word) for word in words]
+        for word, (first, stop) in zip(words, cuts * 2, strict=True):
             if self._is_known(word):
                 return [*before[:first], word, *after[stop:]]
         return [piece] if self._method == "whitespace" else raw_text.tokenize(piece, "words")

@@ -99,6 +99,5 @@ def _set_phrases(phrases: Any, state: State, set_own: SetState) -> None:
     state = dict(state)
     content = state.pop("phrasegrams" if "phrasegrams" in state else "vocab")
     set_own(phrases, state)
-    phrases._restore(
-        dict(content), {name: state[name] for name in _PHRASE_SETTINGS if name in state}
-    )
+    settings = {name: state[name] for name in _PHRASE_SETTINGS if name in state}
+    phrases._restore(dict(content), settings)
