@@ -25,7 +25,7 @@ def key_list(keys: Any) -> list[Key]:
             return [keys]
         if isinstance(keys, np.ndarray):
             keys = keys.tolist()
-        elif hasattr(type(keys), "columns"):  # Its column numbers would pass for row numbers.
+        elif len(getattr(keys, "shape", ())) == 2:  # A frame's column numbers would pass for rows.
             raise TypeError("a whole table is no list of keys: pass one column, or its to_numpy()")
         else:
             keys = list(keys)
