@@ -26,7 +26,7 @@ class Crew:
         self._tasks: SimpleQueue[Task | None] = SimpleQueue()
         self._dismiss = weakref.finalize(self, _dismiss, self._tasks, self._threads)
 
-    def run(self, work: Callable[[int], object], stop: Callable[[], object] = bool) -> None:
+    def run(self, work: Callable[[int], object], stop: Callable[[], object] = lambda: None) -> None:
         """Call `work` with each number below `size`, all at the same time.
 
         The calling thread takes number 0, so it sees Ctrl-C whenever that call is in Python. After

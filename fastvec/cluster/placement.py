@@ -67,12 +67,9 @@ def _is_starting(client: Any) -> bool:
     """Whether workers that were asked for are missing, or else whether one has only just joined."""
     if planned := getattr(client.cluster, "worker_spec", None) and client.cluster.plan:
         return len(client.nthreads()) < len(planned)
-    joins = [at for at, event in client.get_events("all") if _action(event) == "add-worker"]
+    events = [(at, event) for at, event in client.get_events("all") if isinstance(event, dict)]
+    joins = [at for at, event in events if event.get("action") == "add-worker"]
     return client.run_on_scheduler(time.time) - max(joins, default=0) < _SETTLE_SECONDS
-
-
-def _action(event: Any) -> Any:
-    return event.get("action") if isinstance(event, dict) else None
 
 
 def _release_plugin() -> Any:

@@ -43,9 +43,8 @@ def _part(corpus: Corpus, shard: int, shards: int) -> Corpus:
     cuts[-1] = len(corpus)
     offsets = corpus.offsets[cuts[shard] : cuts[shard + 1] + 1]
     ids = spooled(corpus.ids[offsets[0] : offsets[-1]], np.int32)
-    return Corpus(
-        corpus.index_to_key, None, ids, offsets - offsets[0], corpus.tokenizer, corpus.phrases
-    )
+    origin = corpus.tokenizer, corpus.phrases
+    return Corpus(corpus.index_to_key, None, ids, offsets - offsets[0], *origin)
 
 
 def _load_shard(path: str, format: Format, shard: int, shards: int) -> Corpus:

@@ -28,11 +28,13 @@ from fastvec.training.threads import Threads
 Changes = dict[str, tuple[np.ndarray, np.ndarray]]
 """For each table, some row numbers and those rows' changes."""
 
-_ROUNDS_AHEAD = 2
+_ROUNDS_AHEAD = 2  # The client submits so many rounds beyond the one that it waits for.
 
 
 @dataclass(frozen=True)
 class Round:
+    """The part of an epoch from the fraction `start` to `stop`, on so many `shards`."""
+
     run: Run
     start: float
     stop: float
@@ -48,13 +50,19 @@ def _train(
     number: int,
     threads: int,
     measure: bool,
-) -> dict[Any, Any]:
+) -> dict[int | str, Any]:
+    """Train a replica for one round.
+
+    The result has the `Changes` of each share under its number, the "tally", and with `measure` the
+    "curvatures".
+    """
     # Dask's inputs must not change, so the threads train a full copy of the model.
     own = {name: Table(_padded(table.matrix), table.locks) for name, table in replica.items()}
     examples, run = plan.examples(shard, rows), round.run
     back_end = Threads(plan, examples, run, threads)
     tally = back_end.epoch(own, run, lambda _: None, (round.start, round.stop), number)
-    result: dict[Any, Any] = {"tally": tally} | {share: {} for share in range(round.shards)}
+    result: dict[int | str, Any] = {share: {} for share in range(round.shards)}
+    result["tally"] = tally
     if measure:
         exposure = run.exposure(round.start, round.stop) * len(examples)
         found = Curvatures(plan, for_replicas=True).measure(own)
@@ -77,6 +85,7 @@ def _padded(matrix: np.ndarray) -> np.ndarray:
 def _merge(
     plan: Plan, shares: list[Changes], curvatures: dict[str, Curvature], replicas: int
 ) -> Changes:
+    """Add up all replicas' changes to one share of the rows, with damping."""
     merged = {}
     for name, (_, first) in shares[0].items():
         rows, size = np.unique(np.concatenate([share[name][0] for share in shares])), first.shape[1]
@@ -130,21 +139,14 @@ class Cluster:
         self._effective_replicas = round(corpus.total_words / max(corpus.sizes))
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
-        if (
-            not self._plan.settings.deterministic
-            and (wider := self._corpus.spread()) is not self._corpus
-        ):
-            self._deal(wider)  # Workers have joined.
+        wider = self._corpus if self._plan.settings.deterministic else self._corpus.spread()
+        if wider is not self._corpus:  # Workers have joined.
+            self._deal(wider)
         on, tokens, total = self._on, self._corpus.total_words, Tally()
         start = on.send(0, tables)
         replicas = [on.submit(k, _advance, start, []) for k in self._numbers]
-        bounds = round_bounds(
-            run,
-            tokens,
-            len(self._plan.sampling.counts),
-            self._effective_replicas,
-            self._threads(self._largest),
-        )
+        words, threads = len(self._plan.sampling.counts), self._threads(self._largest)
+        bounds = round_bounds(run, tokens, words, self._effective_replicas, threads)
         pending: deque[tuple[list[Any], int]] = deque()
         for begin, end in bounds:
             on.refresh()
@@ -164,26 +166,19 @@ class Cluster:
         return 1 if settings.deterministic else settings.workers or self._on.threads(number)
 
     def _submit_round(self, replicas: list[Any], round: Round) -> tuple[list[Any], list[Any]]:
-        on, plan = self._on, self._sent_plan
+        on, plan, effective = self._on, self._sent_plan, self._effective_replicas
         results = []
         for k, shard in enumerate(self._corpus.shards):
             given = plan, shard, self._rows[k], replicas[k], round, k, self._threads(k)
             results.append(on.submit(k, _train, *given, k == self._largest))
 
-        def part(number: int, name: Any) -> Any:
+        def part(number: int, name: int | str) -> Any:
             return on.submit(number, operator.getitem, results[number], name)
 
         curvatures = part(self._largest, "curvatures")
-        merged = [
-            on.submit(
-                share,
-                _merge,
-                plan,
-                [part(k, share) for k in self._numbers],
-                curvatures,
-                self._effective_replicas,
-            )
-            for share in self._numbers
-        ]
+        merged = []
+        for share in self._numbers:
+            shares = [part(k, share) for k in self._numbers]
+            merged.append(on.submit(share, _merge, plan, shares, curvatures, effective))
         advanced = [on.submit(k, _advance, replicas[k], merged) for k in self._numbers]
         return advanced, [part(k, "tally") for k in self._numbers]

@@ -122,6 +122,7 @@ def as_words(corpus: Corpus) -> Corpus:
         for begin in range(0, corpus.total_words, BATCH_TOKENS):
             batch = corpus.ids[begin : begin + BATCH_TOKENS]
             ending = slice(*corpus.offsets.searchsorted([begin, begin + len(batch)], "right"))
+            # Each sentence that ends in this batch now ends after its last token's pieces.
             offsets[ending] = len(ids) + np.cumsum(sizes[batch])[corpus.offsets[ending] - begin - 1]
             ids.append(members_of(pieces.offsets, pieces.ids, batch))
         origin = "words", (), corpus.blank_lines

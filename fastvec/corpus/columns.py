@@ -14,11 +14,14 @@ _MEASURED_ROWS = 1 << 16
 
 
 class Spelled(NamedTuple):
-    """Tokens that are all strings."""
+    """`size` tokens that are all strings, as one UTF-8 `text` with `TOKEN_END` between them.
 
-    text: bytes  # It is their UTF-8, with `TOKEN_END` between them.
+    `pick` lists the tokens at some positions as Python strings.
+    """
+
+    text: bytes
     size: int
-    pick: Callable[[np.ndarray], list[Any]]  # It lists the tokens at some positions.
+    pick: Callable[[np.ndarray], list[Any]]
 
 
 Batch = tuple[list[Any] | Spelled, np.ndarray]
@@ -61,6 +64,7 @@ def _is_polars(source: object) -> bool:
 
 
 def _as_arrow(source: Any) -> Any:
+    """The Arrow array that holds a column, or None if there is none."""
     if type(source) is list or (arrow := sys.modules.get("pyarrow")) is None:
         return None
     if getattr(getattr(source, "dtype", None), "storage", None) == "pyarrow":
@@ -74,12 +78,14 @@ def _batches(
     lengths: Callable[[Any], np.ndarray],
     batch: Callable[[Any, np.ndarray], Batch],
 ) -> Iterator[Batch]:
+    """Cut a column between rows. `lengths` measures rows, and `batch` reads some with tokens."""
     for start in range(0, len(column), _MEASURED_ROWS):
         rows = column.slice(start, _MEASURED_ROWS)
         ends, first, done = lengths(rows).cumsum(dtype=np.int64), 0, 0
         while first < len(ends):
             stop = min(int(ends.searchsorted(done + size)) + 1, len(ends))
-            yield batch(rows.slice(first, stop - first), ends[first:stop] - done)
+            cuts = ends[first:stop] - done
+            yield batch(rows.slice(first, stop - first), cuts) if cuts[-1] else ([], cuts)
             first, done = stop, int(ends[stop - 1])
 
 
@@ -94,8 +100,6 @@ def _polars_lengths(rows: Any) -> np.ndarray:
 
 
 def _polars_batch(rows: Any, ends: np.ndarray) -> Batch:
-    if not ends[-1]:
-        return [], ends
     polars = sys.modules["polars"]
     # An empty list or a null would explode into a null token.
     tokens = rows.filter(np.diff(ends, prepend=0) > 0).explode()
@@ -118,8 +122,6 @@ def _arrow_batch(rows: Any, ends: np.ndarray) -> Batch:
     import pyarrow
     from pyarrow import compute
 
-    if not ends[-1]:
-        return [], ends
     tokens = compute.list_flatten(rows)
     kind = tokens.type.value_type if pyarrow.types.is_dictionary(tokens.type) else tokens.type
     if kind not in (pyarrow.string(), pyarrow.large_string()):

@@ -229,9 +229,8 @@ class Corpus:
     @cached_property
     def longest_sentence(self) -> int:
         """The most tokens that a sentence has."""
-        parts = (
-            self.offsets[at : at + BATCH_TOKENS + 1] for at in range(0, len(self), BATCH_TOKENS)
-        )
+        starts = range(0, len(self), BATCH_TOKENS)
+        parts = (self.offsets[at : at + BATCH_TOKENS + 1] for at in starts)
         return int(max((np.diff(part).max() for part in parts), default=0))
 
     @property

@@ -90,10 +90,9 @@ def _with_line_feeds(chunks: Iterable[bytes], has_returns: bool) -> Iterator[byt
 def decoded_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
     """Split what `utf8_chunks` gives into lines, with their ends and without byte-order marks."""
     done = 0
+    chunks = filter(None, chunks)  # `line_blocks` takes an empty chunk for the end.
     try:
-        blocks = line_blocks(
-            filter(None, chunks), name, "utf-8", "strict", newline="\n", is_bounded=False
-        )
+        blocks = line_blocks(chunks, name, "utf-8", "strict", newline="\n", is_bounded=False)
         for _, lines in blocks:
             yield from [line.removeprefix("\ufeff") + "\n" for line in lines]
             done += len(lines)

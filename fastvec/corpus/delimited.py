@@ -48,7 +48,10 @@ def may_have_cells(lines: list[str]) -> bool:
 
 
 def _signs_of_cells(lines: list[str], separator: str) -> tuple[int, int, int]:
-    """Count the rows, those with the commonest number of cells above one, and the tight lines."""
+    """Count all rows, and then each of a table's two signs.
+
+    One sign is a row with the commonest number of cells above one. The other is a tight line.
+    """
     widths = Counter(len(cells) for _, cells in _first_rows(lines, separator))
     even = max((count for width, count in widths.items() if width > 1), default=0)
     return widths.total(), even, sum(_is_tight(line, separator) for line in lines)
@@ -89,16 +92,15 @@ def delimited_cells(
             yield line, row[index]
         elif not "".join(row).strip():
             yield line, ""
-        elif len(row) == (width := width or max(len(row), named)) and not any(
-            map(str.strip, row[len(heading) :])
-        ):
-            yield line, row[index]
         else:
-            raise ValueError(
-                f"{name}, line {line}: the row has {len(row)} cells and the heading has {named}, "
-                f"so its column is in doubt. Every row needs the same cells, and a text that holds "
-                f"{separator!r} or a line break must be in double quotes"
-            )
+            width = width or max(len(row), named)
+            if len(row) != width or any(map(str.strip, row[len(heading) :])):
+                raise ValueError(
+                    f"{name}, line {line}: the row has {len(row)} cells and the heading has "
+                    f"{named}, so its column is in doubt. Every row needs the same cells, and a "
+                    f"text that holds {separator!r} or a line break must be in double quotes"
+                )
+            yield line, row[index]
 
 
 class _Heading(NamedTuple):

@@ -22,6 +22,13 @@ _MOST_READERS = 8  # Each thread holds a few blocks, and one thread merges the w
 # Readers start afresh when they hold this many words between them, which bounds their memory.
 _READERS_WORDS = 1 << 21
 
+Report = Callable[[int], object]
+"""Gets the number of tokens in each part that is read."""
+
+
+def _ignore(_: object) -> None:
+    pass
+
 
 @dataclass(frozen=True)
 class Format:
@@ -73,6 +80,7 @@ def _read_parts(
             return tag, local.reader.read(block)
         except UnicodeDecodeError:
             del local.reader
+            # That error's position is among the new words, so the block is decoded for its line.
             try:
                 block.decode()
             except UnicodeDecodeError as error:
@@ -87,13 +95,12 @@ def file_parts(
     format: Format,
     workers: int,
     most_words: int,
-    report: Callable[[int], object] = int,
-    skipped: Callable[[np.ndarray], object] = len,
+    report: Report = _ignore,
+    skipped: Callable[[np.ndarray], object] = _ignore,
 ) -> Iterator[Part]:
     """Read plain text files as parts. A reader starts afresh once it holds over `most_words`.
 
-    `report` gets the number of tokens in each part. Unless the format keeps blank lines, `skipped`
-    gets their numbers among all lines, from 0.
+    Unless the format keeps blank lines, `skipped` gets their numbers among all lines, from 0.
     """
     blocks = (
         (k, block)
@@ -128,7 +135,7 @@ def encode_files(
     format: Format,
     workers: int,
     known: Container[Any] | None = None,
-    report: Callable[[int], object] = int,
+    report: Report = _ignore,
 ) -> Read:
     """Read files as ids. In plain text, words that are not in `known`, if given, share one key."""
     workers, blank = min(workers, _MOST_READERS), [np.zeros(0, np.int64)]
@@ -147,7 +154,7 @@ def encode_files(
 
 
 def encode_texts(
-    texts: Iterable[Any], tokenizer: str, workers: int, report: Callable[[int], object] = int
+    texts: Iterable[Any], tokenizer: str, workers: int, report: Report = _ignore
 ) -> Encoded:
     """Read strings as ids, with one sentence for each string."""
     workers, blocks = min(workers, _MOST_READERS), enumerate(text_blocks(texts))

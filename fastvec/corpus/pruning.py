@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -92,6 +93,7 @@ def _count(
             seen.update(dict(zip(words, np.bincount(ids).tolist(), strict=True)))
         else:
             tokens, begin = list(map(words.__getitem__, ids.tolist())), 0
+            # The part's first sentence began `unended` tokens before the part did.
             bounds = np.concatenate([[-unended], ends, [len(ids)]], dtype=np.int64)
             checks = (cut_sentences(bounds, longest) if longest else bounds)[1:-1]
             for end in checks[checks >= 0].tolist():
@@ -130,7 +132,7 @@ def rereadable(sentences: Any, corpus_file: Sources | None) -> Iterator[tuple[An
 
         if corpus_file is not None:
             files: list[Any] = [
-                source if is_file(source) else _Replay(_copy_stream(source, new_file()))
+                source if is_file(source) else _copy_stream(source, new_file())
                 for source in list_sources(corpus_file)
             ]
             yield None, files
@@ -139,7 +141,7 @@ def rereadable(sentences: Any, corpus_file: Sources | None) -> Iterator[tuple[An
         elif has_to_corpus(sentences):
             yield Corpus.from_sentences(sentences), None
         else:
-            yield _Replay(_copy_sentences(sentences, new_file())), None
+            yield _copy_sentences(sentences, new_file()), None
 
 
 def _is_repeatable(sentences: Any) -> bool:
@@ -161,23 +163,19 @@ class _Replay:
         return self._start()
 
 
-class _NamedStream:
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self.read, self.name = file.read, name
-
-
-def _copy_stream(source: Source, file: IO[bytes]) -> Callable[[], Iterator[Any]]:
+def _copy_stream(source: Source, file: IO[bytes]) -> _Replay:
+    """Copy a stream to `file`. Each pass over the result rewinds it, and yields it as a source."""
     for chunk in read_chunks(source):
         file.write(chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk)
 
     def start() -> Iterator[Any]:
         file.seek(0)
-        yield _NamedStream(file, label(source))
+        yield SimpleNamespace(read=file.read, name=label(source))
 
-    return start
+    return _Replay(start)
 
 
-def _copy_sentences(sentences: Any, file: IO[bytes]) -> Callable[[], Iterator[Any]]:
+def _copy_sentences(sentences: Any, file: IO[bytes]) -> _Replay:
     count = 0
     for _, words, ids, ends in sentence_parts(sentences, 0):
         pickle.dump((words, ids, ends), file)
@@ -190,4 +188,4 @@ def _copy_sentences(sentences: Any, file: IO[bytes]) -> Callable[[], Iterator[An
             tokens = list(map(words.__getitem__, ids.tolist()))
             yield from (tokens[a:b] for a, b in itertools.pairwise([0, *ends.tolist()]))
 
-    return start
+    return _Replay(start)

@@ -101,9 +101,8 @@ class LineSentence:
                 try:
                     *lines, rest = block.decode().split("\n")
                 except UnicodeDecodeError as error:
-                    raise wrong_encoding(
-                        label(source), self.encoding, done + line_of(error)
-                    ) from error
+                    line = done + line_of(error)
+                    raise wrong_encoding(label(source), self.encoding, line) from error
                 done += len(lines)
                 yield from ((line.split(), True) for line in lines)
                 yield rest.split(), False

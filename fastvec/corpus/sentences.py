@@ -51,24 +51,27 @@ def sentence_parts(sentences: Iterable[Any], most_words: int | None) -> Iterator
 
 
 class _TokenReader(Reader):
-    """Numbers strings by their bytes, in a kernel, and by a dictionary after any other token."""
+    """Numbers tokens by their bytes, in a kernel, for as long as it can.
+
+    A small first batch, or a token that the kernel cannot take, hands over to a dictionary.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.index: defaultdict[Hashable, int] = defaultdict()
+        self._index: defaultdict[Hashable, int] = defaultdict()
         self._table: Words | None = None
-        self._strings: list[str] = []  # These are the table's words. `index` is empty meanwhile.
+        self._strings: list[str] = []  # The table's words are here while `_index` is empty.
 
     def __len__(self) -> int:
-        return len(self.index) + len(self._strings)
+        return len(self._index) + len(self._strings)
 
     def read(self, tokens: list[Any] | Spelled, ends: np.ndarray) -> Part:
-        if not self.index and (part := self._read_strings(tokens, ends)):
+        if not self._index and (part := self._read_strings(tokens, ends)):
             return part
         if isinstance(tokens, Spelled):
             tokens = tokens.pick(np.arange(tokens.size, dtype=np.int64))
         if tokens and self._table is not None:
-            self.index.update(zip(self._strings, itertools.count()))
+            self._index.update(zip(self._strings, itertools.count()))
             self._table, self._strings = None, []
         return self._read_objects(tokens, ends)
 
@@ -95,7 +98,7 @@ class _TokenReader(Reader):
         return Part(self, words, ids, ends)
 
     def _read_objects(self, tokens: list[Any], ends: np.ndarray) -> Part:
-        size = len(self.index)
+        size = len(self._index)
         try:
             ids, words = self._number(tokens)
             if set(map(type, words)) <= {str, int}:
@@ -106,8 +109,8 @@ class _TokenReader(Reader):
         except TypeError:
             pass  # NumPy's `masked` has no hash. Any other unhashable token fails again below.
         # Some tokens are padding or need converting, so the batch is numbered again.
-        while len(self.index) > size:
-            self.index.popitem()
+        while len(self._index) > size:
+            self._index.popitem()
         keys = [token if type(token) is str else _plain_key(token) for token in tokens]
         is_kept = np.array([key is not None for key in keys], bool)
         ids, words = self._number([key for key in keys if key is not None])
@@ -115,7 +118,7 @@ class _TokenReader(Reader):
 
     def _number(self, tokens: list[Any]) -> tuple[np.ndarray, list[Any]]:
         """The tokens' ids, and the words that were new."""
-        index, size = self.index, len(self.index)
+        index, size = self._index, len(self._index)
         index.default_factory = itertools.count(size).__next__
         try:
             ids = np.fromiter(map(index.__getitem__, tokens), np.int32, len(tokens))
@@ -143,9 +146,7 @@ def as_tokens(sentence: Any) -> Iterable[Any]:
     if type(sentence) is tuple:
         return sentence
     if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
-        return (
-            sentence[is_present(sentence)].tolist() if _is_padded(sentence) else sentence.tolist()
-        )
+        return (sentence[_is_present(sentence)] if _is_padded(sentence) else sentence).tolist()
     for method in "as_py", "to_pylist", "tolist":
         if hasattr(type(sentence), method):
             sentence = getattr(sentence, method)()
@@ -185,7 +186,7 @@ def _is_padded(array: np.ndarray) -> bool:
     return array.dtype.kind == "f" or hasattr(array, "mask")
 
 
-def is_present(array: np.ndarray) -> np.ndarray:
+def _is_present(array: np.ndarray) -> np.ndarray:
     """A mask of the entries that are neither masked nor NaN."""
     data = np.asarray(array)
     return ~np.ma.getmaskarray(array) & (data == data if data.dtype.kind == "f" else True)
@@ -196,7 +197,7 @@ def flatten_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not _is_padded(array):
         rows = np.arange(len(np.atleast_2d(array)) + 1, dtype=np.int64)
         return np.asarray(array).ravel(), rows * array.shape[-1]
-    present = is_present(array)
+    present = _is_present(array)
     lengths = np.atleast_2d(present).sum(axis=1, dtype=np.int64)
     return np.asarray(array)[present], np.concatenate([[0], lengths.cumsum()], dtype=np.int64)
 

@@ -80,6 +80,7 @@ class Words:
             self._grow(min(tokens.count, _MOST_FIRST_WORDS))
 
     def _grow(self, least: int) -> None:
+        """Move the words to a larger table, with room for at least `least` of them."""
         size, words = len(self), len(self._table.starts) - 1
         text, starts = self.spellings() + PADDING, self._table.starts[: size + 1]
         if len(text) >= 2**31:

@@ -135,9 +135,9 @@ def count_strings(
 ) -> tuple[tuple[int, int, int], bool]:
     """Count each word, and each run of a word, any connector words and the next word.
 
-    `cursor` is a token's position, its sentence, and the node of the run so far. Pauses at the
-    position `stop`, past `most_nodes`, or when a sentence ends with over `most_strings`.
-    Returns the new cursor, and whether it paused for `most_strings`.
+    `cursor` is a token's position, its sentence, and the node of the run so far. The kernel pauses
+    at the position `stop`, past `most_nodes`, or when a sentence ends with over `most_strings`.
+    It returns the new cursor, and whether it paused for `most_strings`.
     """
     at, sentence, run = cursor
     while sentence < len(offsets) - 1:

@@ -9,6 +9,7 @@ from collections.abc import (
     Mapping,
     MutableMapping,
     Sequence,
+    ValuesView,
 )
 from typing import Any
 
@@ -69,8 +70,7 @@ class StringCounts(MutableMapping[str, int]):
 
     def __init__(self, delimiter: str, counts: Mapping[str, int] | None = None) -> None:
         self.delimiter = delimiter
-        # The separator is one character, since a longer one can overlap itself and so cut in two
-        # ways.
+        # Strings are cut at one character, since a longer delimiter can overlap itself.
         self._separator = delimiter[:1]
         self._pieces: dict[str, int] = {}
         self.trie = _empty_trie(1)
@@ -87,6 +87,7 @@ class StringCounts(MutableMapping[str, int]):
         self._mark_changed()
         tokens = self.tokens(corpus.index_to_key, connector_words)
         lengths = tokens.following.starts[1:] - tokens.following.starts[:-1]
+        # One token adds at most so many nodes: its own path, and its part of a run's.
         per_token = 2 * int(lengths[lengths.argmax()]) if len(lengths) else 0
         self._make_room(min(corpus.total_words, most, _STEP_TOKENS - 2))
         cursor, floor = (0, 0, NO_NODE), 1
@@ -183,7 +184,7 @@ class StringCounts(MutableMapping[str, int]):
         """A snapshot of every string with its count."""
         return self._listed().items()
 
-    def values(self) -> Any:
+    def values(self) -> ValuesView[int]:
         """A snapshot of the counts."""
         return self._listed().values()
 
@@ -237,6 +238,7 @@ class StringCounts(MutableMapping[str, int]):
         return self._listing
 
     def _number(self, pieces: list[str]) -> np.ndarray:
+        """Return the pieces' ids, and give new pieces the next ones."""
         known = self._pieces
         return np.array([known.setdefault(piece, len(known)) for piece in pieces], np.int32)
 
@@ -255,7 +257,7 @@ class StringCounts(MutableMapping[str, int]):
             numbers = [known.setdefault(piece, len(known)) for piece in pieces]
         else:
             numbers = [known.get(piece, NO_PIECE) for piece in pieces]
-        numbers.append(0)
+        numbers.append(0)  # The kernel's prefetch may read one piece past the end.
         if separator and len(pieces) == len(strings):
             starts = np.arange(len(numbers), dtype=np.int64)
         else:
@@ -273,6 +275,7 @@ class StringCounts(MutableMapping[str, int]):
         return nodes
 
     def _read(self, nodes: np.ndarray) -> Paths:
+        """List the paths to some nodes. The first pass measures them, and the second fills them."""
         starts = np.zeros(len(nodes) + 1, np.int64)
         read_paths(self.trie.nodes, nodes, Paths(np.empty(0, np.int32), starts))
         read_paths(self.trie.nodes, nodes, paths := Paths(np.empty(starts[-1], np.int32), starts))

@@ -81,7 +81,7 @@ class _Joiner(ABC):
 
     @abstractmethod
     def _matcher(self, tokens: list[str]) -> tuple[Endings, Rater]:
-        """The endings of all phrases in a sentence and maybe of others, and a rater for them."""
+        """Return endings that cover at least this sentence's phrases, and a rater for them."""
 
     @abstractmethod
     def _score(self, phrase: str, first: str, last: str) -> float | None:
@@ -116,7 +116,7 @@ class _Joiner(ABC):
             return joined
         if isinstance(text, LineSentence | PhrasedSentences):
             return PhrasedSentences(self, text)
-        items = iter(_not_text(text))
+        items = iter(text if type(text) is list else cells(_not_text(text)))
         start = list(itertools.islice(items, 1))
         if not start or isinstance(start[0], str):
             return self._join([*start, *items])
@@ -131,7 +131,7 @@ class _Joiner(ABC):
         Returns:
             Each token of the new sentence, with its score if it is a phrase, and else None.
         """
-        joined = self._join(list(_not_text(sentence)), with_scores=True)
+        joined = self._join(_token_list(sentence), with_scores=True)
         return (each if isinstance(each, tuple) else (each, None) for each in joined)
 
     def score_candidate(
@@ -314,7 +314,10 @@ class Phrases(_Joiner):
 
     @property
     def vocab(self) -> StringCounts:
-        """The count of each word and candidate phrase: a mapping that you can edit or replace."""
+        """The count of each word and candidate phrase: a mapping that you can edit or replace.
+
+        Looping over it holds a dictionary of it in memory until the counts change.
+        """
         return self._vocab
 
     @vocab.setter
@@ -387,10 +390,10 @@ class Phrases(_Joiner):
             likely = may_pass(self.scoring, self.threshold, counts, totals)
             return (words > 1) & likely | (words > 2) & with_all_long
 
-        is_bounded = self.scoring is npmi_scorer or (
-            self.scoring is original_scorer and self.threshold >= 0
-        )
-        least = max(1, math.ceil(self.min_count)) if is_bounded else 1
+        # Under our own scorers, a phrase that is rarer than `min_count` cannot pass.
+        is_original = self.scoring is original_scorer and self.threshold >= 0
+        rare_ones_fail = is_original or self.scoring is npmi_scorer
+        least = max(1, math.ceil(self.min_count)) if rare_ones_fail else 1
         return self._counts().at_least(least, keep)
 
     def _counts(self) -> StringCounts:
@@ -433,6 +436,7 @@ class Phrases(_Joiner):
         return rate
 
     def _derived(self) -> _Derived:
+        """Return the cache, which starts afresh if the counts or the settings have changed."""
         settings = self.min_count, self.threshold, self.scoring, self.delimiter
         basis = self._vocab.version, self.corpus_word_count, settings
         if not self._cache or self._cache.basis != basis:
@@ -578,20 +582,19 @@ class PhrasedSentences:
         return self.obj[as_corpus(self.corpus, None, workers)]
 
     def __iter__(self) -> Iterator[list[str]]:
-        lists = (
-            sentence if type(sentence) is list else list(as_tokens(_not_text(sentence)))
-            for sentence in cells(self.corpus)
-        )
+        lists = map(_token_list, cells(self.corpus))
         if isinstance(self.corpus, list | tuple) or is_column(self.corpus):
             return _in_batches(self.obj, lists)
-        return (self.obj._join(tokens) for tokens in lists)
+        return map(self.obj._join, lists)
 
     def __len__(self) -> int:
         return len(self.corpus)
 
     def __getitem__(self, index: int | slice) -> Any:
         found = self.corpus[index]
-        return [] if is_missing(found) else self.obj[found]
+        if isinstance(index, int | np.integer) or is_missing(found):
+            return self.obj._join(_token_list(found))
+        return self.obj[found]
 
 
 def _in_batches(phrases: _Joiner, sentences: Iterator[list[str]]) -> Iterator[list[str]]:
@@ -612,6 +615,11 @@ def _in_batches(phrases: _Joiner, sentences: Iterator[list[str]]) -> Iterator[li
             return
         yield from batch
         size = min(2 * size, _BATCH_SENTENCES)
+
+
+def _token_list(sentence: Any) -> list[str]:
+    """A sentence's tokens as a list, which is empty if the sentence is missing."""
+    return sentence if type(sentence) is list else list(as_tokens(_not_text(sentence)))
 
 
 def _not_text(tokens: Iterable[Any]) -> Iterable[Any]:

@@ -24,7 +24,7 @@ def attribute_names(listed: str) -> frozenset[str]:
 
 
 def plain_attributes(values: Mapping[str, Any], done: str, owner: str) -> dict[str, Any]:
-    """Keep the values that a file can hold, and warn that the `owner`'s others cannot be `done`."""
+    """Keep the values that a file can hold, and warn of the rest. `done` is "saved" or "loaded"."""
     kept, others = {}, []
     for name, value in values.items():
         try:
@@ -97,11 +97,10 @@ def unpack_attributes(arrays: Mapping[str, np.ndarray], prefix: str = "") -> dic
 def set_attributes(owner: object, values: Mapping[str, Any], ours: Collection[str]) -> None:
     """Set attributes from a file, except names in `ours`, methods and fastvec's class constants."""
     for name, value in values.items():
-        inherited = (
-            vars(each)[name]
+        is_reserved = name in ours or any(
+            each.__module__.startswith("fastvec.") or callable(vars(each)[name])
             for each in type(owner).__mro__
             if name in vars(each)
-            and (each.__module__.startswith("fastvec.") or callable(vars(each)[name]))
         )
-        if name not in ours and not list(inherited):
+        if not is_reserved:
             vars(owner)[name] = value

@@ -13,9 +13,10 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.lib.format import read_array_header_1_0, read_array_header_2_0
 
 from fastvec.storage.bounded import CHUNK_BYTES, BoundedReader, UnsupportedFileError, naming_faults
 from fastvec.storage.streams import Source, name_of, plain_file, reading
@@ -31,7 +32,7 @@ class Header(NamedTuple):
 
     dtype: np.dtype
     shape: tuple[int, ...]
-    order: Any
+    order: Literal["C", "F"]
 
 
 def plain_dtype(code: str) -> np.dtype | None:
@@ -48,9 +49,7 @@ def read_header(reader: BoundedReader) -> Header:
     if magic != b"\x93NUMPY" or length > _LONGEST_HEADER:
         raise fault
     header = io.BytesIO(struct.pack(code, length) + reader.take(length))
-    read = (
-        np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    )
+    read = read_array_header_1_0 if major == 1 else read_array_header_2_0
     try:
         with warnings.catch_warnings(action="ignore"):  # NumPy warns about files from Python 2.
             shape, is_fortran, dtype = read(header)
@@ -69,9 +68,8 @@ def read_values(reader: BoundedReader, dtype: np.dtype, count: int) -> list[Any]
     """
     step = max(1, CHUNK_BYTES // dtype.itemsize) * dtype.itemsize
     chunks = reader.chunks(count * dtype.itemsize, step)
-    return [
-        value for chunk in chunks for value in checked_text(np.frombuffer(chunk, dtype)).tolist()
-    ]
+    arrays = (checked_text(np.frombuffer(chunk, dtype)) for chunk in chunks)
+    return [value for array in arrays for value in array.tolist()]
 
 
 def checked_text(array: np.ndarray) -> np.ndarray:

@@ -55,9 +55,8 @@ class Spool:
         if isinstance(self._file, io.BytesIO):
             return np.frombuffer(self._file.getvalue(), self._dtype)  # This makes no copy.
         self._file.flush()
-        return np.frombuffer(
-            _PrivateMap(self._file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype
-        )
+        mapped = _PrivateMap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapped, self._dtype)
 
 
 def spooled(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:

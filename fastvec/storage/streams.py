@@ -136,6 +136,7 @@ def _is_damage(error: Exception) -> bool:
 
 
 def _is_raw(stream: IO[bytes]) -> bool:
+    """Whether a stream gives a file's own bytes, with no codec in between."""
     return isinstance(getattr(stream, "raw", stream), io.FileIO)
 
 

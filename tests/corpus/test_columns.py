@@ -100,3 +100,19 @@ def test_a_column_of_strings_is_texts(column):
     assert_holds(read_any(texts, None, "utf-8", None, 1, False), [[], "ab", [], "bc", "a"])
     with pytest.raises(TypeError, match="each sentence must be a list"):
         Corpus.from_sentences(texts)
+
+
+@pytest.mark.parametrize("column", [list, *COLUMNS])
+def test_phrases_take_a_missing_sentence_for_an_empty_one(column):
+    rows = [None, ["new", "york"], [], ["in", "new", "york"]]
+    phrases = Phrases(column(rows), min_count=1, threshold=0.1)
+    assert list(phrases.find_phrases(column(rows))) == ["new_york"]
+    assert list(phrases[column(rows)]) == [[], ["new_york"], [], ["in", "new_york"]]
+
+
+@pytest.mark.parametrize("column", [list, polars.Series, pyarrow.array, pandas.Series])
+def test_phrases_join_one_sentence_of_a_column(column):
+    rows = [["new", "york"], None, ["in", "new", "york"]]
+    phrases = Phrases(rows, min_count=1, threshold=0.1)
+    assert [phrases[column(rows)][at] for at in range(3)] == list(phrases[rows])
+    assert phrases[column(rows[2])] == ["in", "new_york"]
