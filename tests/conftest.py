@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -57,6 +58,19 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def link():
+    """Make a symbolic link, or skip. Windows needs a privilege, and Wine only pretends."""
+
+    def make(path, target):
+        with contextlib.suppress(OSError):
+            path.symlink_to(target)
+        if not path.is_symlink():
+            pytest.skip("needs symbolic links")
+
+    return make
 
 
 @pytest.fixture

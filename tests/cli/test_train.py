@@ -227,12 +227,12 @@ def test_a_checkpoint_under_the_home_folder_is_found(train, tmp_path, monkeypatc
     assert (tmp_path / "notes").read_text() == "mine"
 
 
-def test_no_output_joins_or_replaces_an_input(topics_file, tmp_path, monkeypatch, capsys):
+def test_no_output_joins_or_replaces_an_input(topics_file, tmp_path, monkeypatch, capsys, link):
     monkeypatch.chdir(tmp_path)
     text = topics_file.read_bytes()
     (tmp_path / "parts").mkdir()
     (tmp_path / "in.txt").write_bytes(text)
-    (tmp_path / "parts" / "link").symlink_to(tmp_path / "in.txt")
+    link(tmp_path / "parts" / "link", tmp_path / "in.txt")
     for command, cause in (
         ("train parts -o v --checkpoint parts/run", "would join the folder"),
         ("train parts -o in.txt", "input too"),
