@@ -59,13 +59,11 @@ def draw_chart(results: Sequence[Result], path: PathName) -> None:
         axes = figure.add_subplot(rows, columns, k + 1)
         for result, marker in zip(results, "os^vD<>PX", strict=False):
             score = result.scores[k].score
-            axes.plot(
-                result.seconds, np.nan if score is None else score, marker, label=result.method
-            )
+            height = np.nan if score is None else score
+            axes.plot(result.seconds, height, marker, label=result.method)
         axes.set_title(first.name, parse_math=False)
-        axes.set(
-            xlabel="seconds", ylabel="accuracy" if first.kind == "analogy" else "Spearman's rho"
-        )
+        axes.set_xlabel("seconds")
+        axes.set_ylabel("accuracy" if first.kind == "analogy" else "Spearman's rho")
         axes.set_xlim(left=0)
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)

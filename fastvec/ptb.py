@@ -56,6 +56,7 @@ def load_corpus(split: str = "train", folder: Folder = None) -> Corpus:
 
 
 def _stream(split: str, folder: Folder) -> Corpus:
+    """Read a split as one sentence, with `<eos>` at each line's end."""
     lines = load_corpus(split, folder)
     keys = list(lines.index_to_key)
     if "<eos>" in keys:

@@ -78,7 +78,7 @@ def train(
         model.start_from(_svd_rows(model, counted))
     model.train(corpus)
 
-    vectors = model.wv.vectors
+    vectors = model.wv.vectors  # The sum is made in place, to save memory.
     model.syn1neg *= _OUTPUT_WEIGHT
     vectors += model.syn1neg
     if len(vectors) > 1:

@@ -72,18 +72,7 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         one_of("weighting", self.weighting, WEIGHTINGS)
         given = self.vectors
         if given is None:
-            from fastvec.recipes import train
-
-            seed = self.random_state
-            if not isinstance(seed, Integral):
-                seed = check_random_state(seed).randint(2**31 - 1)
-            sizes: dict[str, Any] = {"vector_size": self.vector_size, "min_count": self.min_count}
-            # These are threads of this process, so joblib's back end has no say in their number.
-            workers = self.n_jobs
-            if workers is not None and workers < 0:
-                workers = max(1, usable_cores() + 1 + workers)
-            corpus = read_items(_checked(X), self.tokenize, workers)
-            given = train(corpus, phrases=self.phrases, seed=seed, workers=workers, **sizes)
+            given = self._train(X)
         elif isinstance(given, str | os.PathLike):
             given = KeyedVectors.load(given)
         if not isinstance(wv := getattr(given, "wv", None), KeyedVectors):
@@ -93,6 +82,20 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             wv.tokenizer = one_of("tokenize", self.tokenize, TOKENIZERS)
         self.vectors_, self._n_features_out = wv, wv.vector_size
         return self
+
+    def _train(self, texts: Iterable[Any]) -> KeyedVectors:
+        from fastvec.recipes import train
+
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        # These are threads of this process, so joblib's back end has no say in their number.
+        workers = self.n_jobs
+        if workers is not None and workers < 0:
+            workers = max(1, usable_cores() + 1 + workers)
+        corpus = read_items(_checked(texts), self.tokenize, workers)
+        sizes: dict[str, Any] = {"vector_size": self.vector_size, "min_count": self.min_count}
+        return train(corpus, phrases=self.phrases, seed=seed, workers=workers, **sizes)
 
     def transform(self, X: Iterable[Any]) -> np.ndarray:
         """Embed texts.

@@ -68,7 +68,7 @@ def tokenize(
         The tokens, one by one.
     """
     decoded = to_unicode(text, encoding, errors)
-    cased = decoded.lower() if any([lowercase, to_lower, lower]) else decoded
+    cased = decoded.lower() if lowercase or to_lower or lower else decoded
     return simple_tokenize(deaccent(cased) if deacc else cased)
 
 

@@ -1,7 +1,9 @@
 """`fastvec compare`: train every method on one corpus, and print the results side by side."""
 
+import json
 import warnings
 from argparse import Namespace
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from fastvec.cli import Commands
@@ -28,7 +30,8 @@ VARIANTS: dict[str, tuple[Method, dict[str, str]]] = {
     },
     "skipgram-subwords": (WITH_SUBWORDS["skipgram"], {}),
 }
-QUICK = [name for name in VARIANTS if not name.endswith("softmax")]
+SLOW = [name for name in VARIANTS if name.endswith("softmax")]
+QUICK = [name for name in VARIANTS if name not in SLOW]
 
 
 def add_commands(commands: Commands) -> None:
@@ -45,11 +48,7 @@ def add_commands(commands: Commands) -> None:
         metavar="METHOD",
         help=f"default: {' '.join(QUICK)}",
     )
-    add(
-        "--softmax",
-        action="store_true",
-        help="add skipgram-softmax and cbow-softmax, which are slow",
-    )
+    add("--softmax", action="store_true", help=f"add {' and '.join(SLOW)}, which are slow")
     add("--json", action="store_true", help="print JSON in place of the tables")
     add("-o", "--output", metavar="FILE", help="also write that JSON to a file")
     add("--chart", metavar="FILE", help="draw each set's scores against time")
@@ -59,23 +58,18 @@ def add_commands(commands: Commands) -> None:
 def run(arguments: Namespace) -> None:
     check_outputs([arguments.output, arguments.chart], arguments.corpus + arguments.sets)
 
-    import json
-    from dataclasses import asdict
-
     from fastvec import comparison
     from fastvec.storage.streams import writing
 
     _check_inputs(arguments)
-    names = [
-        *arguments.methods,
-        *(name for name in VARIANTS if arguments.softmax and name not in QUICK),
-    ]
+    names = arguments.methods + (SLOW if arguments.softmax else [])
+    shared = given_settings(arguments)
     results = []
     with announcing_compilation():
         corpus = read_corpus(arguments)
         for name in dict.fromkeys(names):
             method, settings = VARIANTS[name]
-            declared, shared = method.settings.declarations(), given_settings(arguments)
+            declared = method.settings.declarations()
             given = settings | {key: value for key, value in shared.items() if key in declared}
             try:
                 results.append(
@@ -94,9 +88,8 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         print_json(report)
     else:
-        _print_tables(
-            results, {word: found[: comparison.NEIGHBOURS] for word, found in synonyms.items()}
-        )
+        _print_scores(results)
+        _print_neighbours(results, synonyms)
     if arguments.output:
         with writing(arguments.output) as stream:
             stream.write(json.dumps(report, indent=1).encode() + b"\n")
@@ -108,8 +101,10 @@ def _synonyms(words: list[str]) -> dict[str, list[str]]:
     """Look up each word's synonyms in WordNet, if that is installed."""
     from fastvec import wordnet
 
+    if not (words and wordnet.available()):
+        return {}
     synonyms = {}
-    for word in words if words and wordnet.available() else ():
+    for word in words:
         found = dict.fromkeys(other for sense in wordnet.synonyms(word) for other in sense.words)
         synonyms[word] = [other for other in found if other.lower() != word.lower()]
     return synonyms
@@ -130,25 +125,26 @@ def _check_inputs(arguments: Namespace) -> None:
         picture_format(new_figure(), arguments.chart)
 
 
-def _print_tables(results: list["Result"], synonyms: dict[str, list[str]]) -> None:
+def _print_scores(results: list["Result"]) -> None:
     sets = results[0].scores
-    rows: list[tuple[object, ...]] = [
-        ("method", "seconds", "words/s", *(each.name for each in sets))
-    ]
+    rows: list[list[object]] = [["method", "seconds", "words/s", *(each.name for each in sets)]]
     for result in results:
         speed = f"{result.seconds:.2f}", f"{result.words_per_second:,.0f}"
-        rows.append((result.method, *speed, *(each.score for each in result.scores)))
+        rows.append([result.method, *speed, *(each.score for each in result.scores)])
     if sets:
-        rows.append(("coverage", "", "", *(f"{each.coverage:.1%}" for each in sets)))
+        rows.append(["coverage", "", "", *(f"{each.coverage:.1%}" for each in sets)])
     print_table(rows)
+
+
+def _print_neighbours(results: list["Result"], synonyms: dict[str, list[str]]) -> None:
+    from fastvec.comparison import NEIGHBOURS
+
     width = max(len("WordNet"), *(len(result.method) for result in results))
     for word in results[0].neighbours:
         print(f"\n{printable(word)}")
         lines = {result.method: result.neighbours[word] for result in results}
-        for name, found in (lines | ({"WordNet": synonyms[word]} if synonyms else {})).items():
-            text = (
-                "(not in the vocabulary)"
-                if found is None
-                else ", ".join(map(str, found)) or "(none)"
-            )
-            print(f"  {name:{width}}  {printable(text)}")
+        if synonyms:
+            lines["WordNet"] = synonyms[word][:NEIGHBOURS]
+        for name, found in lines.items():
+            text = "(not in the vocabulary)" if found is None else ", ".join(map(str, found))
+            print(f"  {name:{width}}  {printable(text or '(none)')}")

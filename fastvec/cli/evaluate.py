@@ -1,6 +1,7 @@
 """`fastvec evaluate`."""
 
 from argparse import Namespace
+from dataclasses import asdict
 
 from fastvec.cli import Commands
 from fastvec.cli.output import print_json, print_table
@@ -33,8 +34,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dataclasses import asdict
-
     from fastvec.vectors.evaluation import evaluate
 
     wv = load_vectors(arguments)

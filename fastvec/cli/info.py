@@ -1,5 +1,6 @@
 """`fastvec info`."""
 
+import json
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -18,8 +19,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    import json
-
     from fastvec.formats.files import describe_file
 
     facts = describe_file(arguments.file, arguments.encoding)

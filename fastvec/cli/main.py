@@ -36,7 +36,7 @@ def build_parser() -> Parser:
 
 
 def complain(message: object, *_: object, **__: object) -> None:
-    """Print an error or a warning, `message`, on one line."""
+    """Print an error or a warning on one line. It also serves as `warnings.showwarning`."""
     print(f"fastvec: {printable(message)}", file=sys.stderr)
 
 

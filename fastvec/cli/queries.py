@@ -3,13 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
+from fastvec.cli import Commands
 from fastvec.cli.output import print_json, print_table, printable
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.vector_files import add_vectors_argument, key_for, load_vectors, positive_integer
 
 
-def add_commands(commands: Any) -> None:
-    """Add `similar`, `analogy` and `shift` to the subparsers `commands`."""
+def add_commands(commands: Commands) -> None:
     similar = commands.add_parser("similar", help="list the nearest neighbours of words")
     add_vectors_argument(similar)
     # With nargs="*", argparse would take no words that come after an option.
@@ -43,18 +43,12 @@ def add_commands(commands: Any) -> None:
     shift.set_defaults(run=run_shift)
 
     for parser, topn in (similar, 10), (analogy, 10), (shift, 20):
-        parser.add_argument(
-            "-n",
-            "--topn",
-            type=positive_integer,
-            default=topn,
-            help="answers (default: %(default)s)",
-        )
+        about = f"answers (default: {topn})"
+        parser.add_argument("-n", "--topn", type=positive_integer, default=topn, help=about)
         parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run_similar(arguments: Namespace) -> None:
-    """Print the nearest neighbours of each word in `arguments`."""
     if arguments.all == bool(arguments.words):
         raise ValueError("similar needs either some words or --all")
     if arguments.output or arguments.all:
@@ -87,7 +81,6 @@ def _save_neighbours(arguments: Namespace) -> None:
 
 
 def run_analogy(arguments: Namespace) -> None:
-    """Print the words nearest to B - A + C, as given in `arguments`."""
     wv = load_vectors(arguments)
     a, b, c = (key_for(wv, word) for word in (arguments.a, arguments.b, arguments.c))
     neighbours = wv.most_similar([b, c], [a], topn=arguments.topn)
@@ -98,7 +91,6 @@ def run_analogy(arguments: Namespace) -> None:
 
 
 def run_shift(arguments: Namespace) -> None:
-    """Print the words that moved most between the two files in `arguments`."""
     from fastvec.vectors.alignment import shift
 
     first = load_vectors(arguments)
@@ -110,12 +102,12 @@ def run_shift(arguments: Namespace) -> None:
         for wv in (first, second)
     )
     rows = [(*each, a, b) for each, a, b in zip(moved, before, after, strict=True)]
+    names = "word", "score", "distance", "before", "after"
     if arguments.json:
-        names = "word", "score", "distance", "before", "after"
         print_json([dict(zip(names, row, strict=True)) for row in rows])
         return
     shown = [(*row[:3], *(", ".join(map(str, keys)) for keys in row[3:])) for row in rows]
-    print_table([("word", "score", "distance", "before", "after"), *shown])
+    print_table([names, *shown])
 
 
 def _records(neighbours: list[tuple[Any, float]]) -> list[dict[str, Any]]:

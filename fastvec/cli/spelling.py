@@ -1,4 +1,4 @@
-"""Suggestions for a word that was typed amiss."""
+"""Suggestions for a word that was misspelled."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,7 +13,7 @@ def with_suggestions(error: KeyError) -> str:
     return f"{error.args[0]}; did you mean {near}?" if near else str(error.args[0])
 
 
-def _near_spellings(key: Any, known: Iterable[Any], count: int = 3) -> list[Any]:
+def _near_spellings(key: Any, known: Iterable[Any]) -> list[Any]:
     from difflib import get_close_matches
 
     wanted = str(key).casefold()
@@ -25,4 +25,4 @@ def _near_spellings(key: Any, known: Iterable[Any], count: int = 3) -> list[Any]
         text = str(other).casefold()
         if abs(len(text) - len(wanted)) <= 2 and (text[:1] == wanted[0] or text[-1:] == wanted[-1]):
             candidates.setdefault(text, other)
-    return [candidates[text] for text in get_close_matches(wanted, candidates, count, 0.65)]
+    return [candidates[text] for text in get_close_matches(wanted, candidates, cutoff=0.65)]

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from fastvec.corpus.corpus import Corpus, RemoteCorpus
 
 # These options are not a model's settings. Each is listed with the methods that accept it.
-_OTHERS = {
+_ACCEPTED_BY = {
     "subwords": tuple(WITH_SUBWORDS),
     "scheduler": tuple(WITH_SUBWORDS),
     "vectors": (*WITH_SUBWORDS, "glove"),
@@ -70,10 +70,11 @@ def run(arguments: Namespace) -> None:
         format = "fasttext"  # word2vec's .bin would drop the n-grams.
     files.check_savable(output, format)
     check_outputs([*files.output_files(output, format), arguments.checkpoint], arguments.corpus)
-    model: Any = method and _saved_model(arguments, method, given)
+    model: Any = _saved_model(arguments, method, given) if method else None
     began = time.perf_counter()
     with announcing_compilation(), _client(arguments.scheduler) as client:
-        corpus = read_corpus(arguments, client, model and (model.wv.tokenizer or "whitespace"))
+        tokenizer = None if model is None else model.wv.tokenizer or "whitespace"
+        corpus = read_corpus(arguments, client, tokenizer)
         if not is_documents:
             _check_keys(output, format, corpus, given.get("min_count", Settings.min_count))
         if method is None:
@@ -100,7 +101,7 @@ def run(arguments: Namespace) -> None:
 
 def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
     """Check the options, and return the chosen method, or None for `fastvec.train`'s recipe."""
-    others = [name for name in _OTHERS if getattr(arguments, name)]
+    others = [name for name in _ACCEPTED_BY if getattr(arguments, name)]
     if arguments.resume and not arguments.checkpoint:
         raise ValueError("--resume needs --checkpoint, the file to go on from")
     if arguments.phrases and arguments.scheduler:
@@ -110,12 +111,15 @@ def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
         return None
     name = arguments.method or "skipgram"
     method = (WITH_SUBWORDS if arguments.subwords else METHODS).get(name, METHODS[name])
-    if "deterministic" not in method.settings.declarations() and given.get("deterministic"):
+    declared = method.settings.declarations()
+    if "deterministic" not in declared and given.get("deterministic"):
         del given["deterministic"]  # The counting methods are always deterministic.
-    foreign = [each for each in given if each not in method.settings.declarations()]
-    for option in foreign + [each for each in others if name not in _OTHERS[each]]:
-        cause = "needs --subwords" if list(OPTIONS.get(option, ())) == ["subwords"] else None
-        raise ValueError(f"{flag(option)} {cause or f'does not apply to --method {name}'}")
+    refused = [each for each in given if each not in declared]
+    refused += [each for each in others if name not in _ACCEPTED_BY[each]]
+    if refused and list(OPTIONS.get(refused[0], ())) == ["subwords"]:
+        raise ValueError(f"{flag(refused[0])} needs --subwords")
+    if refused:
+        raise ValueError(f"{flag(refused[0])} does not apply to --method {name}")
     method.checked(given)
     if given.get("loss") == "hierarchical" and arguments.vectors not in (None, "input"):
         raise ValueError("hierarchical softmax has no output vector per word: use --vectors input")
@@ -125,7 +129,7 @@ def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
 def _check_keys(
     output: str, format: str | None, corpus: "Corpus | RemoteCorpus", min_count: float
 ) -> None:
-    """Find a word that the output cannot hold now, and not after training."""
+    """Fail before training if the output's format cannot hold one of the words."""
     from fastvec.corpus.vocabulary import retained
     from fastvec.formats.files import check_savable
 

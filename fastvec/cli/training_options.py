@@ -11,7 +11,7 @@ from fastvec.models.methods import METHODS, WITH_SUBWORDS
 from fastvec.settings import Declaration
 
 _LABELLED = {"subwords": WITH_SUBWORDS["skipgram"]} | METHODS
-_CHOICES = {
+_TOKENIZER_NOTICES = {
     "words": "tokenized as words, in lower case and without punctuation on them; "
     "to keep tokens as they are, pass --tokenize whitespace",
     "whitespace": "split at white space, since the text seems tokenized; "
@@ -56,13 +56,16 @@ def add_training_arguments(parser: ArgumentParser, settings: Iterable[str]) -> N
     for name in settings:
         kind = next(iter(OPTIONS[name].values())).option
         how: dict[str, Any] = {"type": kind, "metavar": "X" if kind is float else "N"}
-        if kind is bool or isinstance(kind, tuple):
-            how = {"action": BooleanOptionalAction} if kind is bool else {"choices": kind}
+        if kind is bool:
+            how = {"action": BooleanOptionalAction}
+        elif isinstance(kind, tuple):
+            how = {"choices": kind}
         # An option that is not given is left out, so that the model's default holds.
         add(flag(name), default=SUPPRESS, help=_help(OPTIONS[name]), **how)
 
 
 def _help(declared: dict[str, Declaration]) -> str:
+    """Describe an option: its method if only one has it, and each default that differs."""
     (label, first), *others = declared.items()
     shown = {None: "", True: "yes", False: "no"} if first.option is bool else {None: ""}
     defaults = [shown.get(first.default, str(first.default))]
@@ -97,7 +100,7 @@ def read_corpus(arguments: Namespace, client: Any = None, tokenizer: str | None 
         read = partial(ShardedCorpus.from_file, arguments.corpus, client, **options)
     corpus = read_detecting_prose(read, arguments.tokenize, tokenizer)
     if not arguments.tokenize and corpus.tokenizer:
-        print(f"fastvec: {_CHOICES[corpus.tokenizer]}", file=sys.stderr)
+        print(f"fastvec: {_TOKENIZER_NOTICES[corpus.tokenizer]}", file=sys.stderr)
     if not arguments.phrases:
         return corpus
     from fastvec.recipes import with_phrases
@@ -115,12 +118,12 @@ def announcing_compilation() -> Iterator[None]:
     class Announcer(event.Listener):
         is_due = sys.stderr.isatty()
 
-        def on_start(self, _: Any) -> None:
+        def on_start(self, _: object) -> None:
             if self.is_due:
                 self.is_due = False
                 tqdm.write("Compiling for this CPU. Later runs start at once.", sys.stderr)
 
-        def on_end(self, _: Any) -> None:
+        def on_end(self, _: object) -> None:
             """Numba requires this method."""
 
     with event.install_listener("numba:compile", Announcer()):

@@ -27,11 +27,8 @@ def add_vectors_argument(parser: ArgumentParser) -> None:
 
 def add_format_argument(parser: ArgumentParser) -> None:
     suffixes = ", ".join(each.suffixes[0] for each in FORMATS.values() if each.suffixes)
-    parser.add_argument(
-        "--format",
-        choices=WRITABLE,
-        help=f"default: by OUT's suffix ({suffixes}), otherwise text",
-    )
+    about = f"default: by OUT's suffix ({suffixes}), otherwise text"
+    parser.add_argument("--format", choices=WRITABLE, help=about)
 
 
 def read_options(arguments: Namespace) -> "ReadOptions":

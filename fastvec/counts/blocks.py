@@ -17,9 +17,8 @@ BYTES_PER_CELL = 12
 def spans(ends: np.ndarray, step: float) -> list[slice]:
     """Cut rows into runs that cost about `step` each. `ends` is their cumulative cost, from 0."""
     cuts = np.searchsorted(ends, np.arange(step, ends[-1], step).astype(ends.dtype))
-    return list(
-        itertools.starmap(slice, itertools.pairwise(sorted({0, *cuts.tolist(), len(ends) - 1})))
-    )
+    bounds = sorted({0, *cuts.tolist(), len(ends) - 1})
+    return [slice(start, stop) for start, stop in itertools.pairwise(bounds)]
 
 
 def trimmed(

@@ -71,6 +71,7 @@ def count_pairs(
         return sparse.csr_array((size, size), dtype=np.int64)
 
     step = max(1, min(_SEGMENT_TOKENS, _SEGMENT_PAIRS // reach, corpus.total_words))
+    # This estimates the pairs that one segment has in the rows up to each one.
     load = np.r_[0, np.cumsum(occurrences)] * (neighbours * step / corpus.total_words)
     counter = _Counter(spans(load, _BLOCK_PAIRS), size, left, right, workers)
     with progress_bar(corpus.total_words, "counting", "words", progress) as bar:

@@ -23,10 +23,10 @@ def leading_vectors(
     space before it converges.
     """
     krylov = _Krylov(forward, backward, width, seed, 6 * k)
-    goal = max(3.5 * k, 8 * width)
+    next_check = max(3.5 * k, 8 * width)  # Convergence is checked once the basis is this large.
     while krylov.used + width <= forward.shape[1]:
         coupling = krylov.step()
-        if (used := krylov.used) < goal:
+        if (used := krylov.used) < next_check:
             continue
         values, vectors = linalg.eigh(krylov.projected[:used, :used], lower=True, driver="evd")
         values, vectors = values[::-1][:k].clip(0), vectors[:, ::-1][:, :k]
@@ -36,7 +36,7 @@ def leading_vectors(
         if (residuals <= allowed).all():
             return np.sqrt(values), krylov.combine(vectors)
         # A check costs several steps, so the next one waits longer if the residuals are large.
-        goal = used * min(1.5, 1 + 0.35 * np.log((residuals / allowed).max()))
+        next_check = used * min(1.5, 1 + 0.35 * np.log((residuals / allowed).max()))
     return None
 
 

@@ -102,16 +102,16 @@ def _scores(
     runs = spans(counts.indptr, _BLOCK_CELLS)
     row_sums, rarities = _margins(counts, runs, smoothing)
 
-    settings = rarities, eps, shift, 1.0 if clip else -1.0
-    scores = _score_cells(counts, runs, row_sums, settings, workers, verbose)
+    floor = 1.0 if clip else -1.0  # A ratio above 1 has a positive logarithm.
+    scores = _score_cells(counts, runs, row_sums, (rarities, eps, shift, floor), workers, verbose)
     if sparse.issparse(given):
         return sparse.csr_matrix(scores) if sparse.isspmatrix(given) else scores
     if clip:
         return scores.toarray()
     with np.errstate(divide="ignore"):
-        unmet = np.where(rarities > 0, np.log2(eps / shift), 0)
+        never_together = np.where(rarities > 0, np.log2(eps / shift), 0)
     dense = np.zeros((size, size), np.float32)
-    dense[row_sums > 0] = unmet
+    dense[row_sums > 0] = never_together
     cells = scores.tocoo()
     dense[cells.row, cells.col] = cells.data
     return dense
@@ -121,7 +121,7 @@ def _score_cells(
     counts: sparse.csr_array,
     runs: list[slice],
     row_sums: np.ndarray,
-    settings: tuple[Any, ...],
+    settings: tuple[np.ndarray, float, float, float],
     workers: int,
     verbose: bool,
 ) -> sparse.csr_array:
@@ -131,9 +131,8 @@ def _score_cells(
 
     def score(run: slice) -> np.ndarray:
         ends, first = np.empty(run.stop - run.start, np.int64), counts.indptr[run.start]
-        score_rows(
-            *_block(counts, run), row_sums[run], *settings, ends, columns[first:], scores[first:]
-        )
+        out = ends, columns[first:], scores[first:]
+        score_rows(*_block(counts, run), row_sums[run], *settings, *out)
         return ends
 
     with progress_bar(len(row_sums), "weighting", "rows", verbose) as bar:

@@ -28,7 +28,8 @@ class Operator:
         rows = np.arange(matrix.shape[0] + 1, dtype=np.int64)
         is_sparse = sparse.issparse(matrix)
         cost = _CELLS_PER_ROW * rows + (matrix.indptr if is_sparse else rows * matrix.shape[1])
-        self._runs = spans(cost, cost[-1] / (2 * -(-cost[-1] // (2 * _PIECE_CELLS))))
+        pieces = 2 * -(-cost[-1] // (2 * _PIECE_CELLS))  # Two threads share an even number evenly.
+        self._runs = spans(cost, cost[-1] / pieces)
         self._has_kernel = is_sparse and matrix.dtype == np.float32
         if self._has_kernel:
             self._indptr = matrix.indptr.astype(np.int64)

@@ -26,9 +26,7 @@ register_model(_AddressType)(models.OpaqueModel)
 
 @type_callable(operator.add)
 def _type_sum(_: Any) -> Any:
-    return lambda at, offset: (
-        ADDRESS if at == ADDRESS and isinstance(offset, types.Integer) else None
-    )
+    return lambda at, by: ADDRESS if at == ADDRESS and isinstance(by, types.Integer) else None
 
 
 @lower_builtin(operator.add, _AddressType, types.Integer)
@@ -47,9 +45,9 @@ def _distance(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 class Span(types.Type):
-    """An array in a `Struct`: a vector of `item`, or without one a matrix of float32.
+    """An array in a `Struct`: a vector of `item`, or a matrix of float32 if `item` is None.
 
-    An index is never negative, and so costs less than one of Numba's own arrays.
+    It takes no negative index, so indexing costs less than in Numba's own arrays.
     """
 
     def __init__(self, item: Any) -> None:
@@ -90,9 +88,11 @@ def address(_: Any, array: Any, index: Any) -> Any:
 
     This is where `NUMBA_BOUNDSCHECK=1` checks the index.
     """
-    return ADDRESS(array, types.intp), lambda context, builder, _, args: _emit_address(
-        context, builder, array, *args
-    )
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _emit_address(context, builder, array, *args)
+
+    return ADDRESS(array, types.intp), emit
 
 
 def _item_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -141,9 +141,8 @@ def load_bytes(_: Any, text: Any, begin: Any, end: Any) -> Any:
         _emit_address(context, builder, text, span, builder.add(first, word(7)))
         at = builder.bitcast(_emit_address(context, builder, text, span, first), word.as_pointer())
         size = builder.select(builder.icmp_signed("<", size, word(0)), word(0), size)
-        some = builder.not_(
-            builder.shl(word(-1), builder.and_(builder.mul(size, word(8)), word(63)))
-        )
+        bits = builder.and_(builder.mul(size, word(8)), word(63))
+        some = builder.not_(builder.shl(word(-1), bits))
         mask = builder.select(builder.icmp_signed("<", size, word(8)), some, word(-1))
         return builder.and_(builder.load(at, align=1), mask)
 
@@ -169,7 +168,7 @@ def _tuple_loader(result: Any) -> Any:
 
 
 ROWS_AT_ONCE = 6
-"""One vector is scored against so many rows at once. That is half of a usual path in the tree."""
+"""One vector is scored against this many rows at once. That is half of a usual path in the tree."""
 
 load_addresses = _tuple_loader(types.UniTuple(ADDRESS, ROWS_AT_ONCE))
 """The `ROWS_AT_ONCE` addresses that are stored from an address on."""

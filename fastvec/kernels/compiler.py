@@ -21,7 +21,7 @@ _SKIPPED = (
 class LeanCompiler(CompilerBase):
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
         """With the flag `forceinline`, the code is only linked into its callers."""
-        super().__init__(_remembering(typing), target, library, *others)
+        super().__init__(_cached_typing(typing), target, library, *others)
         kind = _InlinedLibrary if self.state.flags.forceinline else _Library
         self.state.library = kind(target.codegen(), "fastvec")
         self.state.library.enable_object_caching()
@@ -33,7 +33,7 @@ class LeanCompiler(CompilerBase):
         return [passes]
 
 
-class _Remembering:
+class _CachedTyping:
     """A typing context that works out each call's type once.
 
     Numba tries dozens of overloads for every operator in every round of inference.
@@ -52,7 +52,7 @@ class _Remembering:
         return self._found[key]
 
 
-_remembering = cache(_Remembering)
+_cached_typing = cache(_CachedTyping)
 
 
 class _Library(JITCodeLibrary):

@@ -1,6 +1,6 @@
 """Counting neighbours a matrix row at a time, from an index of where each word occurs."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -13,7 +13,7 @@ from fastvec.kernels.simd import prefetch, zeros
 BREAK = -1
 """This marker stands between the sentences of a stream, and at both of its ends."""
 
-_AHEAD = 12
+_AHEAD = 12  # The stream is prefetched this many occurrences ahead.
 
 
 class Segment(NamedTuple):
@@ -76,9 +76,18 @@ def index_stream(stream: np.ndarray, places: np.ndarray, starts: np.ndarray) -> 
 
 @inline
 def _add_side(
-    stream: Any, place: int, step: int, nearest: int, weights: Any, tally: Any, found: int
+    stream: np.ndarray,
+    place: int,
+    step: int,
+    nearest: int,
+    weights: np.ndarray,
+    tally: Tally,
+    found: int,
 ) -> int:
-    """`found` counts the columns in `tally.touched`, or is -1 where that list is not kept."""
+    """Add the neighbours on one side of `place` to the tally, and return the new `found`.
+
+    `found` counts the columns in `tally.touched`, or is -1 where that list is not kept.
+    """
     sums, touched = tally.sums, tally.touched
     for distance in range(nearest, len(weights) + 1):
         neighbour = stream[np.uint64(place + step * distance)]
@@ -94,7 +103,7 @@ def _add_side(
 
 
 @inline
-def _sweep(sums: Any, columns: Any, values: Any, cells: int) -> int:
+def _sweep(sums: np.ndarray, columns: np.ndarray, values: np.ndarray, cells: int) -> int:
     """Do what `_drain` does, by scanning every column. It may write one cell past the row's end."""
     for column in range(len(sums)):
         total, sums[column] = sums[column], 0
@@ -104,7 +113,7 @@ def _sweep(sums: Any, columns: Any, values: Any, cells: int) -> int:
 
 
 @inline
-def _drain(tally: Any, found: int, columns: Any, values: Any, cells: int) -> int:
+def _drain(tally: Tally, found: int, columns: np.ndarray, values: np.ndarray, cells: int) -> int:
     """Write the row out in column order, and leave the tally empty."""
     sums, touched, low, middle, high = tally
     for k in range(found):

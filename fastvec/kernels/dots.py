@@ -22,9 +22,8 @@ def dot_all(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
 
     `rows_of` is their `Layout`.
     """
-    return _dots(
-        xs, ys, rows_of, [(x, len(xs) + y) for y in range(len(ys)) for x in range(len(xs))]
-    )
+    pairs = [(x, len(xs) + y) for y in range(len(ys)) for x in range(len(xs))]
+    return _dots(xs, ys, rows_of, pairs)
 
 
 @intrinsic
@@ -34,6 +33,7 @@ def dot_own(_: Any, xs: Any, ys: Any, rows_of: Any) -> Any:
 
 
 def _dots(xs: Any, ys: Any, rows_of: Any, pairs: list[tuple[int, int]]) -> Any:
+    """Each pair names the two rows of one dot product, by their indices in `xs + ys`."""
     size, lanes, _ = rows_of.layout
     strip = Floats(lanes, lanes * _UNROLLED_REGISTERS)
     strips, rest = divmod(size, strip.size)

@@ -16,7 +16,7 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio. Its multiples, modulo 2**64, spread as evenly as any can."""
 
 _MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_AHEAD = 48
+_AHEAD = 48  # The table of choices is prefetched this many tokens ahead.
 _LOW = np.uint64(0xFFFFFFFF)
 
 
@@ -28,7 +28,7 @@ class Text(Struct):
     offsets: Int64s
     choices: UInt32s  # For each corpus word: its row, and its chance in 2**31 to survive.
     target_of: Int32s  # Each input word's target. It is empty if the words are the targets.
-    margin: int  # Up to so many words beyond each end of the chunk serve as contexts.
+    margin: int  # Up to this many words beyond each end of the chunk serve as contexts.
     is_set: bool  # A set is not cut: it belongs to the chunk in which it starts.
     shuffle: Callable[[], None]  # This routine puts each set in a random order.
 

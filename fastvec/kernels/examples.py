@@ -35,8 +35,7 @@ class Inputs(Struct):
 
     window: int
 
-    # A tile of skip-gram reaches so many places to its left and right together.
-    both_reaches: int
+    both_reaches: int  # The sum of a skip-gram tile's reaches to the left and to the right.
     weights: Float32s  # It has four weights for each place, from `text.margin` before the tile.
     dense_reach: int  # Beyond this distance, a tile takes only every other place.
 
@@ -56,8 +55,8 @@ def _add_input(tile: Tile, rows: Rows, row: int, is_cold: bool) -> None:
 
 
 @inline
-def _add_nothing(tile: Tile, spare: Address) -> None:
-    tile.inputs[tile.input_count], tile.locks[tile.input_count] = spare, 0
+def _add_padding(tile: Tile, zero: Address) -> None:
+    tile.inputs[tile.input_count], tile.locks[tile.input_count] = zero, 0
     tile.input_count += 1
 
 
@@ -85,10 +84,10 @@ def list_skipgram(inputs: Inputs, tile: Tile) -> None:
     for place in range(begin, end):
         weights = load(address(inputs.weights, QUAD * (place - first + text.margin)), lanes)
         in_sentence = matches(address(text.sentences, first), text.sentences[place], lanes)
-        store(
-            address(tile.target_weights, QUAD * count), weights * minimum(in_sentence, is_example)
-        )
+        at = address(tile.target_weights, QUAD * count)
+        store(at, weights * minimum(in_sentence, is_example))
         tile.targets[count] = text.targets[place]
+        # Beyond the dense reach, every other place is overwritten by the next. This has no branch.
         count += 1 - (((place < sparse_before) | (place >= sparse_from)) & (place + coin))
     tile.target_count = count
 
@@ -177,7 +176,7 @@ def list_tags(inputs: Inputs, tile: Tile) -> None:
         if has_tag:
             _add_input(tile, inputs.tags, inputs.tag_ids[begin + tile.piece], is_start)
         else:
-            _add_nothing(tile, zero_row(inputs.work))
+            _add_padding(tile, zero_row(inputs.work))
         tile.targets[i], tile.target_weights[i] = text.targets[tile.first + i], has_tag
         tile.pieces = maximum(tile.pieces, end - begin)
     tile.target_count = tile.count

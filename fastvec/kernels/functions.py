@@ -1,12 +1,18 @@
 """Elementary functions that run in vector lanes. All but one take `Floats`."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from fastvec.kernels.jit import inline
-from fastvec.kernels.simd import exponent, fma, mantissa, rough_inverse_root, shift_into_exponent
+from fastvec.kernels.simd import (
+    Vector,
+    exponent,
+    fma,
+    mantissa,
+    rough_inverse_root,
+    shift_into_exponent,
+)
 
 _ROOT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
 _TWO_OVER_LN2 = 2 / math.log(2)
@@ -16,7 +22,7 @@ _ROUNDER = 1.5 * 2**23 + 127
 
 
 @inline
-def exp(x: Any) -> Any:
+def exp(x: Vector) -> Vector:
     """e**x as a power of two times a short series, to 4 parts in a million, for |x| < 87."""
     rounded = fma(x, _LOG2_E, _ROUNDER)
     rest = fma(rounded - _ROUNDER, -1 / _LOG2_E, x)
@@ -26,7 +32,7 @@ def exp(x: Any) -> Any:
 
 
 @inline
-def log(x: Any) -> Any:
+def log(x: Vector) -> Vector:
     """The natural logarithm, from the exponent and a series, to 1 part in 100,000."""
     ratio = (mantissa(x) - 1) / (mantissa(x) + 1)
     square = ratio * ratio
@@ -35,7 +41,7 @@ def log(x: Any) -> Any:
 
 
 @inline
-def inverse_root(x: Any) -> Any:
+def inverse_root(x: Vector) -> Vector:
     """1 / sqrt(x) by one step of Newton's method, to 1 part in 1,000, with no division."""
     guess = rough_inverse_root(x)
     # Newton's constants 1.5 and 0.5 always give too little. These centre the error on zero.

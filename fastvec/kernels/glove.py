@@ -12,6 +12,7 @@ from fastvec.kernels.jit import inline, kernel
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.phases import DIVERGED_SCORE
 from fastvec.kernels.simd import (
+    Vector,
     fma,
     folded,
     load,
@@ -25,8 +26,11 @@ from fastvec.kernels.simd import (
 from fastvec.kernels.strips import by_strips
 from fastvec.kernels.structs import Float32s, Float64, Float64s, Int32s, Int64s, Matrix, Struct
 
-_AHEAD = 3
+_AHEAD = 3  # Rows are prefetched this many cells ahead.
 _LN_2 = math.log(2)
+
+_CellRows = tuple[Address, Address, Address, Address]
+"""A word's row and its sums of squares, and then the same for a context."""
 
 
 class Cells(Struct):
@@ -90,26 +94,26 @@ class Blocks(Struct):
 
 
 @inline
-def _rows_of(blocks: Blocks, cell: int) -> tuple[Address, Address, Address, Address]:
+def _rows_of(blocks: Blocks, cell: int) -> _CellRows:
     word, context = blocks.cells.places[2 * cell], blocks.cells.places[2 * cell + 1]
     first = address(blocks.words, word), address(blocks.word_squares, word)
     return (*first, address(blocks.contexts, context), address(blocks.context_squares, context))
 
 
 @inline
-def _dot(rows: Any, offset: int, strip: Any) -> Any:
+def _dot(rows: _CellRows, offset: int, strip: Vector) -> Vector:
     return folded(load(rows[0] + offset, strip) * load(rows[2] + offset, strip))
 
 
 @inline
-def _descend(at: Address, squares_at: Address, values: Any, gradient: Any) -> None:
+def _descend(at: Address, squares_at: Address, values: Vector, gradient: Vector) -> None:
     squares = load(squares_at, gradient)
     store(at, fma(gradient, inverse_root(squares), values))
     store(squares_at, fma(gradient, gradient, squares))
 
 
 @inline
-def _descend_both(rows: Any, step: float, offset: int, strip: Any) -> None:
+def _descend_both(rows: _CellRows, step: float, offset: int, strip: Vector) -> None:
     x, y = load(rows[0] + offset, strip), load(rows[2] + offset, strip)
     _descend(rows[0] + offset, rows[1] + offset, x, step * y)
     _descend(rows[2] + offset, rows[3] + offset, y, step * x)

@@ -46,7 +46,7 @@ class Strips(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Rows of `size` floats, on a CPU with so many `registers` of so many `lanes`.
+    """Rows of `size` floats, on a CPU that has `registers` vector registers of `lanes` floats.
 
     In a kernel it is a constant, which tells the functions that take it how to compile.
     """

@@ -16,10 +16,10 @@ NEGLIGIBLE = 0.05
 """A row is not damped if all its copies together remove less than this share of its error."""
 
 ROWS_TOGETHER = 64
-"""So many neighbouring rows belong to one part, so two threads seldom write to one cache line."""
+"""A part takes this many neighbouring rows, so two threads seldom write to one cache line."""
 
 _LANES = native_registers()[0]
-_AHEAD, _FETCHED = 4, 128  # Rows are fetched so far ahead, and so many floats of each.
+_AHEAD, _FETCHED = 4, 128  # The first 128 floats of a row are prefetched, 4 rows ahead.
 
 
 class Damping(Struct):

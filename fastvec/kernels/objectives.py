@@ -5,8 +5,6 @@ neighbours have the same targets. Otherwise each example has one target, and eit
 shares its noise words, or every output meets only one example.
 """
 
-from typing import Any
-
 import numpy as np
 
 from fastvec.kernels.addresses import address, unlikely
@@ -16,6 +14,7 @@ from fastvec.kernels.layout import LINE_FLOATS
 from fastvec.kernels.rows import Rows, row_address
 from fastvec.kernels.simd import (
     OCTET,
+    Vector,
     fma,
     is_even,
     load,
@@ -39,7 +38,7 @@ DRAWN_AHEAD = 24
 """Noise words are drawn in batches, whose look-ups in the alias table then overlap."""
 
 LINK_BLOCK = 24
-"""Paths are copied so many links at a time, which nearly always is all of one."""
+"""Paths are copied this many links at a time, which nearly always is all of one."""
 
 _PATHS_AHEAD = 16
 
@@ -112,7 +111,7 @@ def _take_noise(noise: Noise, first: int, count: int, is_spread: bool) -> int:
 
 
 @inline
-def _fill(pairs: Float32s, first: int, count: int, quad: Any) -> None:
+def _fill(pairs: Float32s, first: int, count: int, quad: Vector) -> None:
     """Write `count` equal quads from quad `first` on. To save branches, up to 15 more follow."""
     for k in range(first, first + count, LINE_FLOATS):
         for line in range(0, LINE_FLOATS, QUAD):

@@ -1,7 +1,5 @@
 """Products with panels: tall float32 matrices whose rows are one cache line each."""
 
-from typing import Any
-
 import numpy as np
 
 from fastvec.kernels.addresses import address
@@ -53,7 +51,15 @@ def scatter_rows(
 
 
 @inline
-def _add_four(out: Any, row: int, factors: Any, at: int, across: int, down: int, rows: Any) -> None:
+def _add_four(
+    out: np.ndarray,
+    row: int,
+    factors: np.ndarray,
+    at: int,
+    across: int,
+    down: int,
+    rows: np.ndarray,
+) -> None:
     """`out[row + i] += factors[at + i * across + j * down] * rows[j]`, for i below 4 and all j."""
     like = zeros(_LANES, PANEL)
     a, b = load(address(out, row), like), load(address(out, row + 1), like)

@@ -29,6 +29,7 @@ from fastvec.kernels.functions import exp, log
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.simd import (
+    Vector,
     absolute,
     add_to_doubles,
     exchange,
@@ -65,12 +66,12 @@ def _fetch(work: Work, coming: Tile, count: int, layout: Layout) -> None:
 
 
 @inline
-def _copy_row(source: Address, target: Address, offset: int, strip: Any) -> None:
+def _copy_row(source: Address, target: Address, offset: int, strip: Vector) -> None:
     store(target + offset, load(source + offset, strip))
 
 
 @inline
-def _add_row(source: Address, weight: float, target: Address, offset: int, strip: Any) -> None:
+def _add_row(source: Address, weight: float, target: Address, offset: int, strip: Vector) -> None:
     store(target + offset, fma(weight, load(source + offset, strip), load(target + offset, strip)))
 
 
@@ -100,7 +101,7 @@ def single_rows(layout: Layout) -> tuple[Any, Any]:
 
 @inline
 def _sum_windows(
-    work: Work, tile: Tile, coming: Tile, layout: Layout, has_tags: bool, offset: int, strip: Any
+    work: Work, tile: Tile, coming: Tile, layout: Layout, has_tags: bool, offset: int, strip: Vector
 ) -> None:
     """A range's sum is the difference of two running sums, so its length costs nothing."""
     sums, inputs, sizes, total = work.sums, tile.inputs, tile.sizes, strip
@@ -123,7 +124,7 @@ def _sum_windows(
 
 @inline
 def _move_windows(
-    work: Work, tile: Tile, coming: Tile, layout: Layout, scale: float, offset: int, strip: Any
+    work: Work, tile: Tile, coming: Tile, layout: Layout, scale: float, offset: int, strip: Vector
 ) -> None:
     """An input's step is that of a range of examples, so running sums give it too."""
     sums, count, centre, total = work.sums, tile.count, tile.centre, strip
@@ -163,11 +164,11 @@ def summed_windows(layout: Layout, has_tags: bool) -> tuple[Any, Any]:
 
 @inline
 def _find_steps(
-    work: Work, tile: Tile, first: int, stop: int, is_padded: bool, register: Any
+    work: Work, tile: Tile, first: int, stop: int, is_padded: bool, register: Vector
 ) -> Any:
     """Turn some pairs' scores into steps. Returns the sum of their sizes, or NaN at divergence.
 
-    If the pairs are `is_padded`, those that fill the last register have no weight.
+    `is_padded` says that pairs of no weight fill the last register. Otherwise its rest is masked.
     """
     sizes = squares = register
     rate, with_loss = work.rate, work.with_loss
@@ -187,11 +188,8 @@ def _find_steps(
         sizes = sizes + absolute(steps)
         if with_loss:
             add_to_doubles(address(work.loss, 0), fma(total, log(odds + 1), negative * scores))
-    return (
-        sum_lanes(sizes)
-        if sum_lanes(squares) < DIVERGED_SCORE * DIVERGED_SCORE
-        else np.float32(np.nan)
-    )
+    is_sound = sum_lanes(squares) < DIVERGED_SCORE * DIVERGED_SCORE
+    return sum_lanes(sizes) if is_sound else np.float32(np.nan)
 
 
 @inline
@@ -215,7 +213,7 @@ def _quad_of(work: Work, quad: int, quads: int) -> tuple[Address, Address, Addre
 
 
 @inline
-def _move_pair(at: Address, step: float, h: Any, g: Any, learns: bool) -> Any:
+def _move_pair(at: Address, step: float, h: Vector, g: Vector, learns: bool) -> Vector:
     """Returns g + step * y, for the output y at `at`. If that `learns`, then y += step * h."""
     return exchange(at, step, h, g) if learns else fma(step, load(at, g), g)
 
@@ -230,8 +228,8 @@ def _move_quad(
     has_own: bool,
     learns: bool,
     offset: int,
-    strip: Any,
-) -> Any:
+    strip: Vector,
+) -> Vector:
     """One load and one store of a row serve eight multiply-adds. Returns Σ|g|², lane by lane.
 
     A later example meets the row as the earlier ones have moved it, as in word2vec's own loop.
@@ -309,7 +307,7 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
 
 
 @inline
-def _move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: Any) -> Any:
+def _move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: Vector) -> Vector:
     """Returns |g|²."""
     h, g = load(address(work.hidden, i) + offset, strip), strip
     outputs, steps = tile.outputs, work.steps

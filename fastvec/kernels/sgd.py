@@ -57,7 +57,7 @@ def train_text(method: Method, rate: float) -> bool:
         stop = minimum(first + group, text.stop) if group else text.stop
         if group:
             method.compose(first, stop)
-        is_waiting = False
+        is_waiting = False  # Whether a tile has been listed, and has yet to train.
         while first < stop or is_waiting:
             is_due, is_waiting = is_waiting, first < stop
             coming.input_count = coming.cold_count = 0

@@ -8,7 +8,7 @@ leaves the spare lanes zero and `store` skips them, so rows in memory need no pa
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -16,6 +16,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from fastvec.kernels.addresses import ADDRESS
+
+Vector: TypeAlias = Any
+"""In a kernel's annotations, this stands for a value of the Numba type `Floats`."""
 
 OCTET = 8
 """Dot products are finished this many at a time."""
@@ -30,14 +33,13 @@ class Floats(types.Type):
 
     @property
     def register(self) -> Any:
-        return ir.VectorType(ir.FloatType(), self.lanes)
+        return ir.VectorType(F32, self.lanes)
 
 
 @register_model(Floats)
 class _FloatsModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Floats) -> None:
-        # It is not one long vector, which LLVM splits into scalars unless its length is a power of
-        # 2.
+        # LLVM would split one long vector into scalars, unless its length were a power of 2.
         super().__init__(manager, kind, ir.ArrayType(kind.register, kind.registers))
 
 
@@ -66,7 +68,7 @@ def emit_registers(context: Any, builder: Any, value: Any, given: Any, kind: Flo
 
 def _pointer(builder: Any, at: Any, kind: Floats, k: int) -> Any:
     """A pointer to the floats of register `k`, and to none beyond them."""
-    part = ir.VectorType(ir.FloatType(), min(kind.lanes, kind.size - k * kind.lanes))
+    part = ir.VectorType(F32, min(kind.lanes, kind.size - k * kind.lanes))
     return builder.bitcast(builder.gep(at, [I32(4 * kind.lanes * k)]), part.as_pointer())
 
 
@@ -138,8 +140,7 @@ def _extreme(comparison: str) -> Any:
 
 
 minimum, maximum = _extreme("<"), _extreme(">")
-"""A NaN in the first operand stays NaN. They take two integers too, and are then quicker to
-compile than `min` and `max`."""
+"""A NaN in the first operand stays. On two integers, they compile quicker than `min` and `max`."""
 
 
 @intrinsic
@@ -228,11 +229,10 @@ is_even = _on_bits(
 mantissa = _on_bits(lambda b, bits, each: b.or_(b.and_(bits, each(2**23 - 1)), each(127 << 23)))
 exponent = _on_bits(
     lambda b, bits, each: b.sitofp(
-        b.sub(b.lshr(bits, each(23)), each(127)), ir.VectorType(ir.FloatType(), bits.type.count)
+        b.sub(b.lshr(bits, each(23)), each(127)), ir.VectorType(F32, bits.type.count)
     )
 )
 """A positive x is `mantissa(x) * 2 ** exponent(x)`, with the mantissa from 1 to 2."""
-
 
 rough_inverse_root = _on_bits(lambda b, bits, each: b.sub(each(0x5F3759DF), b.lshr(bits, each(1))))
 """1 / sqrt(x) within 4%: a float's bits are close to its logarithm."""

@@ -12,7 +12,6 @@ from functools import cache, partial
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
@@ -102,10 +101,10 @@ class Struct:
             field.packing.pack_into(memory, field.offset, start + offset, length, step)
         for name, value in values.items():
             if type(value) is not Room:
-                self.__setattr__(name, value)
+                setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """The struct keeps what it points to alive."""
+        """Write a field to the struct's memory, and keep alive whatever it points to."""
         kind, family, offset, packing = self._fields[name]
         words: tuple[Any, ...]
         if family is _StructType:
@@ -113,9 +112,8 @@ class Struct:
         elif family is Span:
             array = value
             if type(value) is list:
-                array = vars(self)[f"_{name}"] = np.array(
-                    [each._address for each in value], np.intp
-                )
+                addresses = [each._address for each in value]
+                array = vars(self)[f"_{name}"] = np.array(addresses, np.intp)
             if array.dtype != kind.numpy_type or (kind.item and not array.flags.c_contiguous):
                 raise TypeError(f"{name} cannot be {array.dtype} with the strides {array.strides}")
             length, step = (array.size, 0) if kind.item else (len(array), array.strides[0])
@@ -124,7 +122,7 @@ class Struct:
             (state,) = value.args
             if state is not self:  # A cycle would keep a model's arrays until the next collection.
                 vars(self)[name] = value
-            words = _code(value.func, self._fields[name].kind, state._numba_type_), state._address
+            words = _code(value.func, kind, state._numba_type_), state._address
         else:
             words = (value,)
         packing.pack_into(self._memory, offset, *words)
@@ -245,13 +243,10 @@ def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str)
 def _call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     code, state = cgutils.unpack_tuple(builder, args[0], 2)
     result, given = signature.return_type, (ADDRESS, *signature.args[1:])
-    function = builder.bitcast(
-        code, ir.PointerType(context.call_conv.get_function_type(result, given))
-    )
-    status, value = context.call_conv.call_function(
-        builder, function, result, given, [state, *args[1:]]
-    )
+    convention = context.call_conv
+    function = builder.bitcast(code, convention.get_function_type(result, given).as_pointer())
+    status, value = convention.call_function(builder, function, result, given, [state, *args[1:]])
     if context.enable_boundscheck:  # Nothing else raises in a kernel.
         with cgutils.if_unlikely(builder, status.is_error):
-            context.call_conv.return_status_propagate(builder, status)
+            convention.return_status_propagate(builder, status)
     return value

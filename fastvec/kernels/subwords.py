@@ -16,7 +16,7 @@ from fastvec.kernels.examples import window_span
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import LINE_FLOATS, Layout
 from fastvec.kernels.rows import Rows, row_address, row_lock
-from fastvec.kernels.simd import fma, load, minimum, prefetch, store, zeros
+from fastvec.kernels.simd import Vector, fma, load, minimum, prefetch, store, zeros
 from fastvec.kernels.strips import by_strips
 from fastvec.kernels.structs import Addresses, Float32s, Int32s, Int64s, Matrix, Struct
 
@@ -64,9 +64,8 @@ def compose(subwords: Subwords, first: int, stop: int) -> None:
         far = text.words[minimum(place + 2 * _WORDS_AHEAD, last)]
         prefetch(address(starts, far), zeros(1, 1), False)
         if len(ids):
-            prefetch(
-                address(ids, minimum(starts[near], len(ids) - 1)), zeros(LINE_FLOATS, 48), False
-            )
+            near_ids = address(ids, minimum(starts[near], len(ids) - 1))
+            prefetch(near_ids, zeros(LINE_FLOATS, 48), False)
         # The table does not probe, so now and then a word gets two means.
         key = word & len(subwords.mean_of) - 1
         mean = subwords.mean_of[key]
@@ -86,7 +85,7 @@ def compose(subwords: Subwords, first: int, stop: int) -> None:
 
 
 @inline
-def _add_up(subwords: Subwords, mean: int, offset: int, strip: Any) -> None:
+def _add_up(subwords: Subwords, mean: int, offset: int, strip: Vector) -> None:
     total, last = strip, subwords.ends[subwords.count] - 1
     for k in range(subwords.ends[mean], subwords.ends[mean + 1]):
         prefetch(subwords.parts[minimum(k + _ROWS_AHEAD, last)] + offset, strip, True)
@@ -97,7 +96,7 @@ def _add_up(subwords: Subwords, mean: int, offset: int, strip: Any) -> None:
 
 
 @inline
-def _distribute(subwords: Subwords, mean: int, offset: int, strip: Any) -> None:
+def _distribute(subwords: Subwords, mean: int, offset: int, strip: Vector) -> None:
     """Add a mean's whole step to each of its rows, as fastText does, up to `WHOLE_STEP_ROWS`."""
     now = load(address(subwords.means, mean) + offset, strip)
     steps = minimum(subwords.ends[mean + 1] - subwords.ends[mean], WHOLE_STEP_ROWS)

@@ -21,13 +21,13 @@ from fastvec.kernels.structs import (
 )
 
 QUAD = 4
-"""So many examples can share an output row. Their weights fill a register of four lanes."""
+"""The number of examples that can share an output row. Their weights fill one register."""
 
 MOST_EXAMPLES = 32
 """The most examples in a tile. A skip-gram tile that shares its targets has only `QUAD`."""
 
 OUTPUTS_AHEAD = 48
-"""Where outputs are not shared, moving one prefetches the output that is so many places later."""
+"""Where outputs are not shared, moving one prefetches the output that is this many places later."""
 
 _SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
 _WIDEST_STRIP = 32 * 16  # The floats in all registers of the widest CPU.
@@ -84,7 +84,7 @@ class Pace(Struct):
     most_targets: int  # The most targets in one piece of a skip-gram tile.
     group: int  # The number of centres whose subword means are composed together.
     noise: int  # The number of noise words that an example meets.
-    slide: int  # In skip-gram, so many of them are new to the next tile.
+    slide: int  # In skip-gram, this many of them are new to the next tile.
     largest_change: float  # The most that the inputs' step may move a score, on average.
 
 
@@ -97,10 +97,10 @@ class Work(Struct):
     noise: int
     slide: int
     largest_change: float
-    fetches: int  # So many of the coming tile's cold rows are prefetched at a time.
+    fetches: int  # This many of the coming tile's cold rows are prefetched at a time.
     learns: bool  # Whether the outputs move. Otherwise nearly all rows are only read.
     with_loss: bool
-    parts: int  # A hidden vector is so many input rows side by side.
+    parts: int  # A hidden vector is this many input rows side by side.
     hidden: Matrix  # Each example's hidden vector, then its gradient. The last row stays zero.
     sums: Matrix  # Running sums, of one strip at a time.
     steps: Float32s  # For each pair: its score, and then its step.
@@ -109,7 +109,7 @@ class Work(Struct):
 
 
 def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
-    """A tile with room for so many rows and pairs, plus the registers written past their ends."""
+    """A tile with room for these numbers of rows and pairs, and for writes past their ends."""
     inputs, outputs = inputs + OCTET, outputs + OUTPUTS_AHEAD + OCTET
     each_example = Room(MOST_EXAMPLES + 1)
     return Tile(
@@ -124,7 +124,7 @@ def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
 
 
 def new_work(size: int, parts: int, inputs: int, pairs: int, learns: bool, with_loss: bool) -> Work:
-    """Buffers for input rows of `size` floats, and tiles of up to so many inputs and pairs."""
+    """Buffers for input rows of `size` floats, and for tiles of up to `inputs` and `pairs`."""
     hidden = whole_lines(size * parts)
     return Work(
         learns=learns,
@@ -151,7 +151,7 @@ def add_cold(tile: Tile, row: Address, is_cold: bool) -> None:
 
 @inline
 def add_all_cold(tile: Tile, rows: Address, count: int) -> None:
-    """List so many addresses that are stored from `rows` on. They are copied eight at a time."""
+    """List the `count` addresses that are stored from `rows` on, copying eight at a time."""
     eight, first = zeros(OCTET, LINE_FLOATS), tile.cold_count
     for k in range(0, count, 8):
         store(address(tile.cold, first + k), load(rows + 8 * k, eight))

@@ -71,8 +71,8 @@ class Worker(Struct):
     schedule: MergeSchedule
     hot: list[HotCopies]
     taken: int  # The epoch's token at which the copies were taken.
-    interval: int  # They are merged after so many of this worker's tokens.
-    patience: int  # They are also merged after so many tokens of all workers together.
+    interval: int  # They are merged after this many of this worker's tokens.
+    patience: int  # They are also merged after this many tokens of all workers together.
     tokens: int  # The number of tokens that they have trained on.
     exposure: float  # The sum of the rate over those tokens.
 
@@ -162,7 +162,7 @@ class Documents(Struct):
 
 @kernel
 def infer_documents(worker: Worker, documents: Documents, tokens: int) -> bool:
-    """Train each document alone, and pause after about so many tokens. False means divergence."""
+    """Train each document alone, and pause after about `tokens` tokens. False means divergence."""
     offsets, chunk = worker.text.offsets, worker.queue.chunk
     while tokens > 0 and documents.document < len(documents.keys):
         document, epoch = documents.document, documents.epoch

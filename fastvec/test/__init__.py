@@ -1,1 +1,1 @@
-"""The part of `gensim.test` that programs use, which is no test."""
+"""The helpers of `gensim.test` that programs use. fastvec's own tests are not here."""

@@ -28,7 +28,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def least_rounds(copies: int) -> float:
-    """The number of merges in a run that so many copies need to learn as well as one would."""
+    """The number of merges in a run that `copies` copies need to learn as well as one would."""
     return 24 * copies**0.55
 
 
@@ -93,14 +93,12 @@ class Curvatures:
     def measure(self, tables: Mapping[str, Readable]) -> dict[str, Curvature]:
         """Each table's curvature at a learning rate of 1, from the rows as they are now."""
         plan, input = self._plan, self._input
-        rows, roots = self._samples[self._input.sampled_table]
-        inputs = _bounded(self._input.typical_vectors(tables, rows)) * roots
-        outputs = [
-            _bounded(tables[name].read(self._samples[name][0]))
-            * self._samples[name][1]
-            * weight**0.5
-            for name, weight in self._weights.items()
-        ]
+        rows, roots = self._samples[input.sampled_table]
+        inputs = _bounded(input.typical_vectors(tables, rows)) * roots
+        outputs = []
+        for name, weight in self._weights.items():
+            output_rows, output_roots = self._samples[name]
+            outputs.append(_bounded(tables[name].read(output_rows)) * output_roots * weight**0.5)
         hidden = inputs
         if input.is_skipgram:
             # In skip-gram, input rows also pull each other along their own strong directions. The

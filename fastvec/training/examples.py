@@ -87,11 +87,11 @@ class Examples:
         return len(self._corpus["ids"])
 
     def most_places(self, chunk: int) -> int:
-        """The most words that a chunk of so many tokens yields, with the contexts around it."""
+        """The most words that a chunk of `chunk` tokens yields, with the contexts around it."""
         return min(chunk + self._overhang, len(self))
 
     def new_text(self, chunk: int) -> Text:
-        """A buffer for the subsampled words of any chunk of so many tokens."""
+        """A buffer for the subsampled words of any chunk of `chunk` tokens."""
         rooms = dict.fromkeys(
             ["words", "sentences", "bounds", "documents"], Room(self.most_places(chunk) + QUAD)
         )

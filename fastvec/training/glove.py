@@ -1,9 +1,9 @@
 """GloVe's epochs: threads take blocks of the matrix that share no row or column."""
 
 import math
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fastvec._support.threads import Crew
 from fastvec.kernels.glove import Blocks, Cells, cut_band, glove_kernel
@@ -27,7 +27,13 @@ class Grid:
     """
 
     def __init__(
-        self, counts: Any, unit: float, x_max: float, exponent: float, seed: int, threads: int
+        self,
+        counts: sparse.csr_array,
+        unit: float,
+        x_max: float,
+        exponent: float,
+        seed: int,
+        threads: int,
     ) -> None:
         """`counts` is a CSR matrix of positive multiples of `unit`."""
         self.cells = counts.nnz
@@ -37,9 +43,8 @@ class Grid:
         hands = np.tile(np.arange(size, dtype=np.uint8), (-(-count // size), 1))
         self.bands = random.permuted(hands, axis=1).ravel()[:count]
         words, self._crew = random.permutation(count), Crew(min(threads, size))
-        self.places, self.targets = (
-            np.empty((self.cells, 2), each) for each in (np.int32, np.float32)
-        )
+        self.places = np.empty((self.cells, 2), np.int32)
+        self.targets = np.empty((self.cells, 2), np.float32)
         self._cells = Cells(
             places=self.places,
             targets=self.targets,
@@ -48,6 +53,7 @@ class Grid:
             exponent=exponent,
         )
         ends, band_of_word = np.zeros((size, size + 2), np.int64), self.bands[words]
+        # `cut_band` takes the first cell of a band in the first two entries of its row.
         ends[1:, :2] = np.bincount(self.bands, np.diff(counts.indptr), size).cumsum()[:-1, None]
         self.ends = ends[:, :-1]
         """Block (p, q) has the cells `ends[p, q] : ends[p, q + 1]`."""
@@ -64,7 +70,7 @@ class Grid:
             band[:] = rows[band]
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
-        """Each row of the tables ends in a bias."""
+        """Train the blocks one diagonal at a time. The last float of a table's row is its bias."""
         blocks = Blocks(
             cells=self._cells,
             words=tables["inputs"].matrix,

@@ -6,11 +6,12 @@ copies of the hot rows, and merges them every few thousand tokens.
 
 from collections.abc import Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fastvec.kernels.layout import whole_lines
-from fastvec.kernels.merge import Copies
+from fastvec.kernels.merge import Copies, Damping
 from fastvec.kernels.rows import Rows
 from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import RAMP, HotCopies, MergeSchedule, Worker, renew_hot_rows
@@ -23,9 +24,18 @@ _MOST_BYTES = 1 << 20  # This limits one thread's copies of one table.
 # Only these rows can be hot, since each takes 8 bytes in every thread. Frequent words come early
 # even in an unsorted vocabulary.
 _FIRST_ROWS = 1 << 17
-_MOST_INTERVAL = 1 << 16  # One thread trains at most so many tokens between two merges.
-_MOST_TOKENS = 1 << 20  # All threads together train at most so many.
+_MOST_INTERVAL = 1 << 16  # One thread trains at most this many tokens between two merges.
+_MOST_TOKENS = 1 << 20  # All threads together train at most this many.
 _MEASURE_AFTER = 1.7  # The curvature is measured again once the run has grown by this factor.
+
+
+class _HotTable(NamedTuple):
+    """What all threads' copies of one table have in common."""
+
+    size: int
+    rows: np.ndarray  # The hot rows, hottest first.
+    least_intervals: np.ndarray  # As in `HotCopies`.
+    damping: Damping
 
 
 class HotRows:
@@ -36,29 +46,32 @@ class HotRows:
         self.schedule = MergeSchedule(threads=threads, least_interval=chunk, most_interval=interval)
         self._next_measure = first_use(threads, chunk)
         self._curvatures = Curvatures(plan, for_replicas=False)
-        self._least_intervals, self._common = {}, {}
+        self._tables: dict[str, _HotTable] = {}
         least_visits = _USES_PER_MERGE * plan.predictions
         for name, visits in plan.visits.items():
             size = tables[name].size
             rows = np.flatnonzero(visits[:_FIRST_ROWS] * interval >= least_visits)
             rows = rows[np.argsort(-visits[rows], kind="stable")[: _MOST_BYTES // (4 * size)]]
             if len(rows):
-                self._least_intervals[name] = np.float32(least_visits) / visits[rows]
-                self._common[name] = {
-                    "size": size,
-                    "held": rows.astype(np.int32),
-                    "detours": Room(int(rows.max()) + 2),
-                    "counts": Room(1),
-                    "damping": new_damping(visits, size),
-                }
+                intervals = np.float32(least_visits) / visits[rows]
+                damping = new_damping(visits, size)
+                self._tables[name] = _HotTable(size, rows.astype(np.int32), intervals, damping)
 
     def equip(self, worker: Worker, rows: Mapping[str, Rows]) -> None:
         """Give a worker its own copies of the hot ones among `rows`."""
         hot = []
-        for name, common in self._common.items():
-            own, room = rows[name], Room(len(common["held"]), whole_lines(common["size"]))
-            copies = Copies(**common, shared=own.shared, private=room)
-            own.detours, intervals = copies.detours, self._least_intervals[name]
+        for name, (size, held, intervals, damping) in self._tables.items():
+            room = Room(len(held), whole_lines(size))
+            copies = Copies(
+                size=size,
+                shared=rows[name].shared,
+                private=room,
+                held=held,
+                detours=Room(int(held.max()) + 2),  # All later rows share the last entry, a zero.
+                counts=Room(1),
+                damping=damping,
+            )
+            rows[name].detours = copies.detours
             hot.append(HotCopies(copies=copies, before=room, least_intervals=intervals))
         worker.has_hot_rows, worker.schedule, worker.hot = True, self.schedule, hot
         worker.renew = partial(renew_hot_rows, worker)
@@ -71,8 +84,8 @@ class HotRows:
         """
         if (clock := self.schedule.earlier + token) >= self._next_measure:
             found = self._curvatures.measure(tables)
-            for name, common in self._common.items():
-                found[name].write_to(common["damping"])
+            for name, table in self._tables.items():
+                found[name].write_to(table.damping)
             self._next_measure = int(clock * _MEASURE_AFTER)
             self.schedule.measured_until = int(clock * _MEASURE_AFTER**2)
         return self._next_measure - self.schedule.earlier

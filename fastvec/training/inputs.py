@@ -17,7 +17,7 @@ from fastvec.kernels.subwords import WHOLE_STEP_ROWS, Subwords
 from fastvec.kernels.tile import MOST_EXAMPLES, QUAD
 from fastvec.training.tables import UNLOCKED, Table
 
-HASHED_WORDS = 4096
+HASHED_WORDS = 4096  # The length of `Subwords.mean_of`.
 
 
 class Readable(Protocol):
@@ -46,7 +46,9 @@ def skipgram_weights(least: int, most: int, margin: int, dense_reach: int) -> np
 class WordInput:
     """Word2vec: one word's row in skip-gram, and the mean of its contexts' rows in CBOW."""
 
-    has_tags = has_groups = False
+    has_tags = False
+    has_groups = False
+    """Whether words are composed from their subwords, for a group of centres at a time."""
     parts = 0
     """The number of rows that are concatenated into a hidden vector, or 0 if rows are summed."""
     sampled_table = "vectors"
@@ -57,11 +59,12 @@ class WordInput:
     """The factor on the number of noise rows in a skip-gram tile."""
 
     def __init__(self, skipgram: bool, overlap: float) -> None:
-        self.is_skipgram, self.has_contexts, self.overlap = skipgram, not skipgram, overlap
+        self.is_skipgram, self.has_contexts = skipgram, not skipgram
+        self.overlap = overlap
         """How far one word's vector moves, on average, when another's takes a step of 1."""
 
     def steps_at_once(self, examples: int, contexts: float) -> float:
-        """How many examples' steps add up in one hidden vector, in a tile of so many examples."""
+        """How many examples' steps add up in one hidden vector, in a tile of size `examples`."""
         if not self.has_contexts:
             return 1 + (examples - 1) * self.overlap
         in_window = min(examples, contexts)
@@ -112,9 +115,8 @@ class SubwordInput(WordInput):
         self.starts, self.ids, sizes = starts, ids, np.diff(starts) + 1
         self._in_means = sum_by_member(starts, ids, kept / sizes, ngrams)
         in_words = sum_by_member(starts, ids, kept * np.minimum(1, WHOLE_STEP_ROWS / sizes), ngrams)
-        super().__init__(
-            skipgram, float((kept * kept / sizes).sum() + (self._in_means * in_words).sum())
-        )
+        overlap = (kept * kept / sizes).sum() + (self._in_means * in_words).sum()
+        super().__init__(skipgram, float(overlap))
         self._most_parts = int(sizes.max())
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
@@ -156,9 +158,8 @@ class SubwordInput(WordInput):
         )
         super().connect(method, inputs, {"vectors": Table(means).rows()}, layout)
         inputs.ids, inputs.sizes = state.mean_at, state.sizes
-        state.add_up, method.distribute = (
-            partial(each, state) for each in subwords.mean_routines(layout)
-        )
+        add_up, distribute = subwords.mean_routines(layout)
+        state.add_up, method.distribute = partial(add_up, state), partial(distribute, state)
         method.compose = partial(subwords.compose, state)
 
 
@@ -191,8 +192,9 @@ class DocumentInput(WordInput):
         return (super().steps_at_once(examples, contexts) * contexts + examples) / (contexts + 1)
 
     def most_rows(self, reach: int) -> int:
-        summed = super().most_rows(reach) + MOST_EXAMPLES * self._most_tags
-        return MOST_EXAMPLES * self.parts or summed
+        if self.parts:
+            return MOST_EXAMPLES * self.parts
+        return super().most_rows(reach) + MOST_EXAMPLES * self._most_tags
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
         words = kept * self.has_contexts

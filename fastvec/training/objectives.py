@@ -37,8 +37,7 @@ _HASHED_TARGETS = 1024
 class Form(enum.Enum):
     """Which of a tile's examples an output row meets."""
 
-    # A row meets all four. This suits skip-gram, whose neighbours share targets.
-    SHARED = enum.auto()
+    SHARED = enum.auto()  # A row meets all four, since neighbours in skip-gram share targets.
     QUADS = enum.auto()  # A target meets its own example, and a noise word four that lie apart.
     OWN = enum.auto()  # A row meets one example.
 
@@ -66,7 +65,7 @@ class Objective:
         return Form.SHARED if input.is_skipgram else Form.OWN
 
     def set_noise(self, pace: Pace, form: Form, input: WordInput, contexts: float) -> None:
-        """Fill in the pace's `noise` and `slide`, if a word has so many contexts on average."""
+        """Fill in the pace's `noise` and `slide`, if a word has `contexts` contexts on average."""
 
     def most_rows(self, pace: Pace, form: Form) -> int:
         """The most output rows of a tile."""

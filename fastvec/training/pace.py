@@ -10,12 +10,12 @@ from fastvec.training.objectives import WIDE_CONTEXTS, Form, Objective
 
 USUAL_RATE = 0.025
 GROUP_CENTRES = 64
-"""Subwords are composed for at most so many centres, whose rows still fit a core's cache."""
+"""Subwords are composed for at most this many centres, whose rows still fit a core's cache."""
 
 # At the usual rate, the steps of at most 8 examples may add up in one hidden vector. Together they
 # may move a score by at most 4.
 _MOST_STEPS, _TOTAL_CHANGE = 8.0, 4.0
-# A skip-gram tile takes up to so many targets. A wider window has many targets of full weight, so
+# A skip-gram tile takes up to this many targets. A wider window has many targets of full weight, so
 # it is cut into pieces of half as many.
 _MOST_TARGETS = 16
 _RATE_FACTORS = 1, 1.5, 2, 3, 4, 8, 16

@@ -26,10 +26,10 @@ from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import Run, Tally
 
 LONGEST_CHUNK = 2048
-# The calling thread returns to Python after about so many multiplications. That takes some
+# The calling thread returns to Python after about this many multiplications. That takes some
 # hundredths of a second, so Ctrl-C is answered quickly.
 _PAUSE_WORK = 1 << 29
-_LEAST_REGIONS = 61  # An epoch reads the corpus at about so many places at once.
+_LEAST_REGIONS = 61  # An epoch reads the corpus at about this many places at once.
 
 
 class Plan:
@@ -182,7 +182,7 @@ def _stride(chunks: int) -> int:
 
 
 def assign(queue: ChunkQueue, run: Run, tokens: int, begin: int, end: int, stream: int = 0) -> None:
-    """Point a queue at the tokens `begin:end` of the run's current epoch, which has so many."""
+    """Point a queue at the tokens `begin:end` of the run's current epoch, which has `tokens`."""
     queue.cursor[0], queue.begin, queue.end = begin - begin % queue.chunk, begin, end
     queue.key = np.uint64(run.key(stream))
     queue.rate, queue.fall, queue.floor = run.rate, run.fall / max(tokens, 1), run.end_alpha

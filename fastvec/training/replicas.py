@@ -122,15 +122,15 @@ class Replicas:
         self._dampings = {
             name: new_damping(plan.visits[name], table.size) for name, table in tables.items()
         }
-        self._replicas = [
-            _Replica(plan, self._examples, run, self._private(tables)) for _ in range(self._count)
-        ]
+        self._replicas: list[_Replica] = []
+        for _ in range(self._count):
+            views = {
+                name: PrivateTable(table, self._dampings[name], self._crew.size)
+                for name, table in tables.items()
+            }
+            self._replicas.append(_Replica(plan, self._examples, run, views))
         private = [table for replica in self._replicas for table in replica.tables.values()]
         self._all = CopyList(copies=[table.copies for table in private])
-
-    def _private(self, tables: Tables) -> dict[str, PrivateTable]:
-        parts = self._crew.size
-        return {name: PrivateTable(tables[name], self._dampings[name], parts) for name in tables}
 
     def _train_round(self, run: Run, begin: int, end: int, report: Report) -> None:
         replicas, threads = self._replicas, self._crew.size
@@ -148,7 +148,7 @@ class Replicas:
                         raise DivergenceError
                     before, done = done, min(int(replica.queue.cursor[0]), replica.queue.end)
                     report(done - before)
-                if number == 0:
+                if number == 0:  # The curvature is that of the first replica, after its round.
                     for name, curvature in self._curvatures.measure(replica.tables).items():
                         curvature.write_to(self._dampings[name])
                 copies_to_changes(replica.copies)

@@ -1,15 +1,15 @@
 """Where a run stands, and what follows from that: the learning rate and the draws."""
 
 import math
+import operator
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 _SAMPLED_TOKENS = 1 << 18
-
 
 Report = Callable[[int], object]
 """A callback for progress, which takes the number of tokens done since its last call."""
@@ -26,12 +26,8 @@ class Tally(NamedTuple):
     predictions: float = 0
     loss: float = 0.0
 
-    @classmethod
-    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
-        return cls(*map(sum, zip(*tallies, strict=True)))
-
     def plus(self, other: "Tally") -> "Tally":
-        return self.total((self, other))
+        return Tally(*map(operator.add, self, other))
 
 
 def fingerprint(*arrays: np.ndarray) -> str:
@@ -62,7 +58,7 @@ class Run:
     end_alpha: float
     seed: int
     data: str  # This is a fingerprint of what the run trains on.
-    # One pass over the data brings this share of an epoch's fall in the rate.
+    # In one pass over the data, the rate falls by this share of its fall for an epoch.
     coverage: float = 1.0
     earlier_epochs: int = 0
     done: int = 0

@@ -13,7 +13,7 @@ from fastvec.training.plan import Plan
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables
 
-# A chunk's scores take so many multiplications, or some hundredths of a second.
+# A chunk's scores take this many multiplications, which last some hundredths of a second.
 _CHUNK_WORK = 1 << 31
 _LONGEST_CHUNK = 10_000
 _LARGEST_BATCH = 256

@@ -12,7 +12,7 @@ from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables, same_arrays
 
 _SHORTEST_CHUNK = 512
-_CHUNKS_PER_THREAD = 64  # An epoch has so many chunks a thread, so that all finish together.
+_CHUNKS_PER_THREAD = 64  # An epoch has this many chunks a thread, so that all finish together.
 
 
 class Threads:
