@@ -7,7 +7,7 @@ file that lacks a setting, and the command's options all follow from these decla
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, Self
 
 from fastvec._support.checks import one_of, real_number, whole_number
@@ -88,7 +88,22 @@ class Settings:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Take the settings from a mapping, and ignore its other items."""
-        return cls(**{name: values[name] for name in cls.declarations() if name in values})
+        chosen = [*map(values.get, *cls._names_and_defaults())]
+        try:
+            return cls._remembered(*chosen)
+        except TypeError:  # A value has no hash.
+            return cls(*chosen)
+
+    @classmethod
+    @cache
+    def _names_and_defaults(cls) -> tuple[list[str], list[Any]]:
+        return [*cls.declarations()], [each.default for each in cls.declarations().values()]
+
+    @classmethod
+    @lru_cache(64, typed=True)
+    def _remembered(cls, *values: Any) -> Self:
+        """Checking all values takes longer than a short query, so equal values share one result."""
+        return cls(*values)
 
     @classmethod
     def with_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 MOST_WORKERS = 1024
+_SURE_BYTES = 16 << 20  # Any process that runs NumPy has so much, and finding the limit is slow.
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _blas_lock, _blas_requests, _blas_restorer = threading.Lock(), list[int](), contextlib.ExitStack()
 
@@ -60,7 +61,7 @@ def _memory_limits() -> Iterator[Path]:
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse a job that needs `size` bytes at once, before the system kills it halfway."""
-    if size > (limit := usable_memory()):
+    if size > _SURE_BYTES and size > (limit := usable_memory()):
         raise MemoryError(
             f"{what} needs {size / 1e9:,.1f} GB, "
             f"and this machine has {limit / 1e9:,.1f} GB: {remedy}"

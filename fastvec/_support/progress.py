@@ -1,14 +1,24 @@
 """Progress bars, shown on a terminal only."""
 
 import sys
+from contextlib import AbstractContextManager
 from typing import Any
 
 
+class HiddenBar(AbstractContextManager["HiddenBar"]):
+    """Stands in for tqdm's bar, which is slow to make even when it is disabled."""
+
+    def update(self, done: int) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+
 def progress_bar(total: int | None, label: str, unit: str, wanted: bool) -> Any:
-    """A tqdm bar, which stays hidden unless it is `wanted` and standard error is a terminal."""
+    """A bar, which stays hidden unless it is `wanted` and standard error is a terminal."""
+    if not (wanted and sys.stderr is not None and sys.stderr.isatty()):
+        return HiddenBar()
     from tqdm import tqdm
 
-    shown = wanted and sys.stderr is not None and sys.stderr.isatty()
-    return tqdm(
-        total=total, desc=label, unit=f" {unit}", unit_scale=True, leave=False, disable=not shown
-    )
+    return tqdm(total=total, desc=label, unit=f" {unit}", unit_scale=True, leave=False)

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastvec._support.machine import worker_count
 from fastvec.corpus import Corpus, as_corpus
 from fastvec.corpus.corpus import read_files
 from fastvec.corpus.encoding import Format
@@ -16,6 +15,7 @@ from fastvec.gensim_compat.saved_files import GensimFile
 from fastvec.models import matrices
 from fastvec.models.arguments import takes_settings
 from fastvec.models.base import between_runs
+from fastvec.models.blocks import known_blocks
 from fastvec.models.documents import TaggedCorpus, add_tags, has_known_word, split_documents
 from fastvec.models.documents import TaggedDocument as TaggedDocument
 from fastvec.models.documents import TaggedLineDocument as TaggedLineDocument
@@ -31,7 +31,7 @@ from fastvec.training.inference import Inference
 from fastvec.training.inputs import DocumentInput, WordInput
 from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import DivergenceError, fingerprint
-from fastvec.training.tables import FROZEN, Table, Tables, can_train_in_place, same_arrays
+from fastvec.training.tables import FROZEN, Table, Tables, same_arrays
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.keys import key_list
 from fastvec.vectors.norms import unit
@@ -159,15 +159,20 @@ class Doc2Vec(Word2Vec):
             A row for each document, equal to what `infer_vector` gives it.
         """
         require_vocabulary(self.wv)
-        given = {"alpha": alpha or None, "min_alpha": min_alpha or None, "epochs": epochs or None}
-        settings = self._settings_with(**given, share_negatives=True, compute_loss=False)
+        settings = self._settings_with(
+            alpha=alpha or None,
+            min_alpha=min_alpha or None,
+            epochs=epochs or None,
+            share_negatives=True,
+            compute_loss=False,
+            comment="",  # A user's comment could be slow to compare.
+        )
         if not isinstance(documents, Corpus | str):
             documents = (getattr(document, "words", document) for document in documents)
-        corpus = as_corpus(documents, None, settings.workers)
         inference = self._inference_for(settings)
-        workers = worker_count(settings.workers) if len(corpus) > 1 else 1
+        blocks = known_blocks(documents, self.wv, inference.block_size, settings.workers)
         try:
-            return inference.vectors(corpus, rows_in(self.wv, corpus.index_to_key), workers)
+            return inference.vectors(blocks)
         except DivergenceError:
             raise DivergenceError(
                 f"inference diverged: use an alpha below {settings.alpha:g}"
@@ -254,14 +259,12 @@ class Doc2Vec(Word2Vec):
         """Reuse the last call's `Inference`, unless anything that it was made from has changed."""
         self._fit_outputs(settings)
         sampling, null_word = self._sampling_for(settings, 0), self._null_row(settings)
-        tables = {
-            "vectors": _frozen("vectors", self.wv.vectors, (len(self.wv), settings.vector_size))
-        }
-        shape = len(self.wv), settings.hidden_size
-        for name in settings.outputs:
-            tables[name] = _frozen(name, getattr(self, name, None), shape)
-        made_from = vars(settings) | {"comment": None}, sampling, self.tree, null_word
-        kept = self._inference
+        words, tables = len(sampling.counts), {}
+        for name in "vectors", *settings.outputs:
+            owner = self.wv if name == "vectors" else self
+            shape = words, settings.vector_size if name == "vectors" else settings.hidden_size
+            tables[name] = Table(matrices.readable(name, getattr(owner, name, None), shape), FROZEN)
+        made_from, kept = (settings, sampling, self.tree, null_word), self._inference
         if kept is None or kept[0] != made_from or not same_arrays(kept[1].tables, tables):
             objectives = self._objectives(settings, sampling)
             kept = made_from, Inference(settings, tables, sampling, objectives, null_word)
@@ -380,11 +383,3 @@ class Doc2Vec(Word2Vec):
         )
         has_skipgram = settings.dbow_words and not settings.dm
         return [WordInput(True, sampling.overlap), documents] if has_skipgram else [documents]
-
-
-def _frozen(name: str, matrix: object, shape: tuple[int, int]) -> Table:
-    """A table that is only read, so it may be a read-only memory map."""
-    matrix = matrices.checked_matrix(name, matrix, shape)
-    return Table(
-        matrix if can_train_in_place(matrix) else np.array(matrix, np.float32, order="C"), FROZEN
-    )

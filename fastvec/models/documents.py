@@ -78,9 +78,8 @@ class TagLists:
                     f"each document needs words and tags, as TaggedDocument(words, [tag]) has, "
                     f"and is not {document!r:.40}"
                 ) from None
-            self._ids += map(
-                self._index.__getitem__, tags if type(tags) is list else key_list(tags)
-            )
+            tags = tags if type(tags) is list else key_list(tags)
+            self._ids += map(self._index.__getitem__, tags)
             self._starts.append(len(self._ids))
             yield words
 
@@ -88,9 +87,8 @@ class TagLists:
         keys = [key.item() if isinstance(key, np.generic) else key for key in self._index]
         # A data frame turns a column of integers into floats if a value is missing.
         keys = [int(key) if type(key) is float and key.is_integer() else key for key in keys]
-        return TaggedCorpus(
-            corpus, keys, np.array(self._starts, np.int64), np.array(self._ids, np.int32)
-        )
+        starts, ids = np.array(self._starts, np.int64), np.array(self._ids, np.int32)
+        return TaggedCorpus(corpus, keys, starts, ids)
 
 
 class TaggedCorpus(Corpus):

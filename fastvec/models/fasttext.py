@@ -152,10 +152,8 @@ class FastText(Word2Vec):
         self, settings: SgdSettings, corpus: AnyCorpus, sampling: Sampling
     ) -> list[WordInput]:
         assert isinstance(settings, FastTextSettings)
-        starts, rows = self._ngram_rows()
-        return [
-            SubwordInput(settings.sg, starts, rows, len(self.wv.used_buckets), sampling.centres)
-        ]
+        (starts, rows), ngrams = self._ngram_rows(), len(self.wv.used_buckets)
+        return [SubwordInput(settings.sg, starts, rows, ngrams, sampling.centres)]
 
     def _while_training(self) -> AbstractContextManager[None]:
         wv, workers = self.wv, worker_count(self.settings.workers)
@@ -172,10 +170,8 @@ class FastText(Word2Vec):
         return self._cached_ngram_rows(self.wv) or self._hash_ngrams(None, 1)
 
     def _cached_ngram_rows(self, wv: FastTextKeyedVectors) -> NgramRows | None:
-        hashed = self._hashed
-        return (
-            hashed[1] if hashed and hashed[0].matches([wv.index_to_key, wv.used_buckets]) else None
-        )
+        order, rows = self._hashed or (None, None)
+        return rows if order and order.matches([wv.index_to_key, wv.used_buckets]) else None
 
     def _hash_ngrams(self, seed: int | None, workers: int) -> NgramRows:
         """Find the words' n-gram rows. A new bucket gets a random row, or with no seed zeros."""

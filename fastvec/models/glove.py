@@ -173,11 +173,8 @@ class GloVe(Model):
             self._add_words(chosen, corpus.counts[words], seed)
             self.wv.tokenizer, self.wv.phrases = corpus.tokenizer, list(corpus.phrases)
             self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
-        return (
-            counts,
-            1 / DISTANCE_UNIT,
-            _fingerprint(counts) + corpus_fingerprint(corpus, rows, False),
-        )
+        data = _fingerprint(counts) + corpus_fingerprint(corpus, rows, False)
+        return counts, 1 / DISTANCE_UNIT, data
 
     def _take_matrix(self, matrix: Any, keys: Sequence[Any] | None, seed: int) -> sparse.csr_array:
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:

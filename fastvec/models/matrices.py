@@ -23,6 +23,12 @@ def checked_matrix(name: str, matrix: object, shape: tuple[int, ...]) -> np.ndar
     return matrix
 
 
+def readable(name: str, matrix: object, shape: tuple[int, int]) -> np.ndarray:
+    """The matrix as a kernel can read it, which is a copy only if it must be."""
+    matrix = checked_matrix(name, matrix, shape)
+    return matrix if can_train_in_place(matrix) else np.array(matrix, np.float32, order="C")
+
+
 def table_of(owner: object, name: str, shape: tuple[int, int], locks: str | None = None) -> Table:
     """A table that trains the owner's attribute `name` in place, scaled by its attribute `locks`.
 

@@ -286,10 +286,8 @@ class SgdModel(Model):
             How many words and tokens are kept, dropped and thinned out.
         """
         raw = self.raw_vocab or {}
-        counts = vocabulary.counts_of(raw)
-        report, _ = self._choose_words(
-            list(raw), counts, update, trim_rule, min_count, sample, dry_run
-        )
+        keys, counts = list(raw), vocabulary.counts_of(raw)
+        report, _ = self._choose_words(keys, counts, update, trim_rule, min_count, sample, dry_run)
         if not (dry_run or keep_raw_vocab):
             self.raw_vocab = {}
         return report
@@ -421,16 +419,14 @@ class SgdModel(Model):
         words = retained(keys, counts, least, rule or self._trim_rule)
         if update:
             require_vocabulary(wv)
-            matrices.checked_matrix(
-                "wv.vectors", wv.vectors, (len(wv.vectors), settings.vector_size)
-            )
+            shape = len(wv.vectors), settings.vector_size
+            matrices.checked_matrix("wv.vectors", wv.vectors, shape)
         elif not dry_run:
             require_words(words, counts, least)
         if not dry_run:
             size = self.estimate_memory(len(words) + len(wv) * update)["total"]
-            require_memory(
-                size, "the model", "lower vector_size or max_final_vocab, or raise min_count"
-            )
+            remedy = "lower vector_size or max_final_vocab, or raise min_count"
+            require_memory(size, "the model", remedy)
             self.effective_min_count = least
             if update:
                 vocabulary.add_words(wv, keys, counts, words)
@@ -535,9 +531,8 @@ class SgdModel(Model):
         self.client = self.client if client is None else client
         with self._exclusively():
             known_only = bool(self._run and self._run.known_only)
-            corpus = self._read(
-                sentences, corpus_file, self.wv.key_to_index if known_only else None
-            )
+            known = self.wv.key_to_index if known_only else None
+            corpus = self._read(sentences, corpus_file, known)
             rows = self._rows_of(corpus)
             run = self._unfinished_run(self._fingerprint(corpus, rows, known_only))
             return self._train(corpus, rows, run, settings, observers) if run else (0, 0)
@@ -610,8 +605,6 @@ class SgdModel(Model):
         plan = Plan(settings, sampling, inputs, objectives, tokens / len(corpus), highest_rate)
         if isinstance(corpus, Corpus):
             return backends.choose(plan, corpus, rows, run, model_bytes)
-        if settings.softmax:
-            raise ValueError("a cluster trains with the negative or the hierarchical loss")
         return Cluster(plan, corpus, rows)
 
     def _tables(self, settings: SgdSettings) -> Tables:

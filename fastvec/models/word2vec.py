@@ -10,19 +10,17 @@ from fastvec._support.checks import whole_number
 from fastvec.corpus import LineSentence as LineSentence
 from fastvec.corpus import PathLineSentences as PathLineSentences
 from fastvec.corpus import Text8Corpus as Text8Corpus
-from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
 from fastvec.models import predictions
 from fastvec.models.arguments import takes_settings
 from fastvec.models.fast_version import FAST_VERSION as FAST_VERSION
 from fastvec.models.sgd_model import AnyCorpus, SgdModel, UnsupportedLossError
-from fastvec.models.vocabulary import require_vocabulary, rows_in
+from fastvec.models.vocabulary import require_vocabulary
 from fastvec.settings import SgdSettings, Word2VecSettings
 from fastvec.training.inputs import WordInput
 from fastvec.training.sampling import Sampling
 from fastvec.vectors import KeyedVectors as KeyedVectors
 from fastvec.vectors.keys import key_list
-from fastvec.vectors.search import top
 
 MAX_WORDS_IN_BATCH = Word2VecSettings.batch_words
 
@@ -89,12 +87,12 @@ class Word2Vec(SgdModel):
             return []
         self._fit_outputs(settings)
         hidden = self.wv[words].sum(axis=0) / (len(words) if settings.cbow_mean else 1)
+        keys, count = self.wv.index_to_key, topn or len(self.wv)
         if self.tree and name == "syn1":
-            probabilities = predictions.leaf_probabilities(hidden, self.syn1, self.tree)
+            rows, chances = predictions.likeliest_leaves(hidden, self.syn1, self.tree, count)
         else:
-            probabilities = predictions.softmax_probabilities(hidden, self.syn1neg)
-        best = top(probabilities, topn or len(probabilities))
-        return [(self.wv.index_to_key[row], float(probabilities[row])) for row in best]
+            rows, chances = predictions.likeliest_outputs(hidden, self.syn1neg, count)
+        return [(keys[row], p) for row, p in zip(rows.tolist(), chances.tolist(), strict=True)]
 
     def score(
         self,
@@ -124,11 +122,7 @@ class Word2Vec(SgdModel):
         if total_sentences is not None:
             most = whole_number("total_sentences", total_sentences, 0)
             sentences = itertools.islice(sentences, most)
-        corpus = as_corpus(sentences, None, settings.workers)
-        rows = rows_in(self.wv, corpus.index_to_key)
-        return predictions.sentence_scores(
-            corpus, rows, self.wv.vectors, self.syn1, self.tree, settings
-        )
+        return predictions.sentence_scores(sentences, self.wv, self.syn1, self.tree, settings)
 
     def init_sims(self, replace: bool = False) -> None:
         """As `wv.init_sims`.

@@ -47,3 +47,24 @@ def cbow(
     for word in contexts:
         inputs[word] -= rate * (gradient if average else gradient / count)
     return loss
+
+
+def log_likelihood(
+    inputs: np.ndarray,
+    sentence: Sequence[int],
+    window: int,
+    objective: Objective,
+    is_skipgram: bool,
+    average: bool = True,
+) -> float:
+    """The score of a sentence (Taddy, 2015): minus its loss over whole windows, with no step.
+
+    As in gensim, a context predicts its centre, and CBOW predicts a lone word from zeros.
+    """
+    loss = 0.0
+    for place, centre in enumerate(sentence):
+        rows = inputs[contexts(sentence, place, window)]
+        if not is_skipgram:
+            rows = rows.sum(axis=0, keepdims=True) / (max(len(rows), 1) if average else 1)
+        loss += sum(objective(hidden, centre, 0)[0] for hidden in rows)
+    return -loss

@@ -4,12 +4,14 @@ import hashlib
 import itertools
 import math
 import threading
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fastvec._support.machine import worker_count
 from fastvec._support.threads import thread_map
-from fastvec.corpus import Corpus
 from fastvec.kernels.draws import GOLDEN
+from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import ChunkQueue, Documents, infer_documents
 from fastvec.settings import Doc2VecSettings
 from fastvec.training.examples import Examples
@@ -21,6 +23,23 @@ from fastvec.training.schedule import DivergenceError
 from fastvec.training.tables import Table, Tables
 
 _BLOCK_WORDS = 1 << 16  # A thread takes about so many tokens at a time, summed over all epochs.
+
+Block = tuple[np.ndarray, np.ndarray]
+"""In `(words, offsets)`, sentence s has the model's rows `words[offsets[s] : offsets[s + 1]]`."""
+
+
+def map_blocks(
+    function: Callable[[Block], np.ndarray],
+    blocks: Iterator[Block],
+    workers: int | None,
+    stopped: threading.Event | None = None,
+) -> np.ndarray:
+    """Join the function's results for all blocks. Threads start only if there are several."""
+    first, second = next(blocks), next(blocks, None)
+    if second is None:
+        return function(first)
+    blocks = itertools.chain([first, second], blocks)
+    return np.concatenate([*thread_map(function, blocks, worker_count(workers), stopped)])
 
 
 class Inference:
@@ -40,32 +59,24 @@ class Inference:
         self.settings, self.tables, self.sampling = settings, tables, sampling
         self.objectives, self.null_word = objectives, null_word
         self.rates = np.linspace(settings.alpha, settings.min_alpha, settings.epochs, dtype="f4")
+        self.block_size = _BLOCK_WORDS // settings.epochs
         self._idle: list[_Inferrer] = []
 
-    def vectors(self, corpus: Corpus, rows: np.ndarray, workers: int) -> np.ndarray:
-        """`rows` gives each of the corpus's words its row in the model, or -1."""
-        step = max(1, _BLOCK_WORDS // len(self.rates))
-        costs = corpus.offsets + np.arange(len(corpus) + 1)  # An empty document takes room too.
-        cuts = sorted({*costs.searchsorted(np.arange(0, costs[-1], step)).tolist(), len(corpus)})
-        vectors = np.zeros((len(corpus), self.settings.vector_size), np.float32)
+    def vectors(self, blocks: Iterator[Block]) -> np.ndarray:
+        """A row for each document of the blocks."""
         stopped = threading.Event()
 
-        def infer(block: tuple[int, int]) -> None:
-            offsets = corpus.offsets[block[0] : block[1] + 1]
-            words = rows[corpus.ids[offsets[0] : offsets[-1]]]
-            known = np.flatnonzero(words >= 0)
-            words, offsets = words[known], known.searchsorted(offsets - offsets[0])
+        def infer(block: Block) -> np.ndarray:
+            words, offsets = block
             if self.settings.window is None:
                 words = words[_fixed_order(words, offsets)]
             inferrer = self._take(len(words), len(offsets) - 1)
-            vectors[block[0] : block[1]] = inferrer.infer(words, offsets, self.rates, stopped)
-            if inferrer.tokens <= _BLOCK_WORDS:
+            vectors = inferrer.infer(words, offsets, stopped)
+            if inferrer.tokens <= _BLOCK_WORDS and not stopped.is_set():
                 self._idle.append(inferrer)
+            return vectors
 
-        workers = min(workers, max(1, len(cuts) - 1))
-        for _ in thread_map(infer, itertools.pairwise(cuts), workers, stopped):
-            pass
-        return vectors
+        return map_blocks(infer, blocks, self.settings.workers, stopped)
 
     def _take(self, tokens: int, documents: int) -> "_Inferrer":
         """Reuse an idle inferrer if it is large enough. `pop` is atomic, so no lock is needed."""
@@ -84,6 +95,7 @@ class _Inferrer:
     def __init__(self, inference: Inference, tokens: int, documents: int) -> None:
         settings, sampling = inference.settings, inference.sampling
         self.tokens, self.documents, self._seed = tokens, documents, (settings.seed or 0) % 2**64
+        self._queue = Documents(keys=Room(documents), rates=inference.rates)
         self._words, self._offsets = np.zeros(tokens, np.int32), np.zeros(documents + 1, np.int64)
         self._vectors = np.zeros((documents, settings.vector_size), np.float32)
         tags = settings.dm_tag_count if settings.parts else 1
@@ -108,23 +120,20 @@ class _Inferrer:
         )
         self._pause = plan.quick_tokens(examples.reach)
 
-    def infer(
-        self, words: np.ndarray, offsets: np.ndarray, rates: np.ndarray, stopped: threading.Event
-    ) -> np.ndarray:
-        """Document d has the rows `words[offsets[d] : offsets[d + 1]]`. The result is a view."""
-        count, stored = len(offsets) - 1, words.astype("<u4")
-        self._words[: len(words)], self._vectors[:count] = words, 0
-        self._offsets[:count], self._offsets[count:] = offsets[:-1], offsets[-1]
-        digests = (
-            hashlib.blake2b(stored[begin:end].data, digest_size=8).digest()
-            for begin, end in itertools.pairwise(offsets.tolist())
-        )
-        keys = np.frombuffer(b"".join(digests), "<u8") ^ np.uint64(self._seed)
-        documents = Documents(keys=keys, rates=rates)
-        while documents.document < count and not stopped.is_set():
-            if not infer_documents(self._worker, documents, self._pause):
+    def infer(self, words: np.ndarray, offsets: np.ndarray, stopped: threading.Event) -> np.ndarray:
+        """Document d has the rows `words[offsets[d] : offsets[d + 1]]`."""
+        # The kernel always runs to the end of its buffers, so the documents are put at that end.
+        first, queue, stored = self.documents + 1 - len(offsets), self._queue, words.astype("<u4")
+        self._words[: len(words)], self._vectors[first:] = words, 0
+        self._offsets[:first], self._offsets[first:] = 0, offsets
+        for place, (begin, end) in enumerate(itertools.pairwise(offsets.tolist()), first):
+            digest = hashlib.blake2b(stored[begin:end].data, digest_size=8).digest()
+            queue.keys[place] = int.from_bytes(digest, "little") ^ self._seed
+        queue.document = first
+        while not stopped.is_set() and queue.document < self.documents:
+            if not infer_documents(self._worker, queue, self._pause):
                 raise DivergenceError
-        return self._vectors[:count]
+        return self._vectors[first:].copy()
 
 
 def _fixed_order(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ from fastvec.training.tables import Tables, same_arrays
 
 _SHORTEST_CHUNK = 512
 _CHUNKS_PER_THREAD = 64  # An epoch has so many chunks a thread, so that all finish together.
+# A core trains `Plan.quick_tokens` in the time that it takes to set up about so many threads.
+_STARTS_PER_PAUSE = 256
 
 
 class Threads:
@@ -24,7 +26,9 @@ class Threads:
             longest = min(longest, max(_SHORTEST_CHUNK, tokens // (threads * _CHUNKS_PER_THREAD)))
         self._plan, self._examples = plan, examples
         self._queue = plan.new_queue(examples, run, longest)
-        threads = max(1, min(threads, -(-tokens // self._queue.chunk)))
+        quick = plan.quick_tokens(examples.reach)
+        worthwhile = 1 + tokens * run.epochs * _STARTS_PER_PAUSE // quick
+        threads = max(1, min(threads, worthwhile, -(-tokens // self._queue.chunk)))
         self._crew, self._workers = Crew(threads), list[Worker]()
         self._tables: Tables | None = None
         self._hot: HotRows | None = None
@@ -35,7 +39,7 @@ class Threads:
             and tokens > len(plan.sampling.counts)
         )
         cores = min(threads, usable_cores()) if threads > 1 else 1
-        self._pause = min(plan.quick_tokens(examples.reach) * cores, tokens // 2)
+        self._pause = min(quick * cores, tokens // 2)
 
     def epoch(
         self,

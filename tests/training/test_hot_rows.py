@@ -108,7 +108,7 @@ def test_at_a_low_rate_every_change_reaches_the_table_once(treebank, stops_early
 
         calls = []
         monkeypatch.setattr(hot_rows, "_USES_PER_MERGE", uses)
-        monkeypatch.setattr("tqdm.tqdm.update", report)
+        monkeypatch.setattr("fastvec._support.progress.HiddenBar.update", report)
         monkeypatch.setattr(threads.Crew, "run", lambda _, work, stop: work(0))
         model = Word2Vec(vector_size=12, hs=1, negative=0, workers=2, alpha=1e-7, min_alpha=1e-7)
         model.build_vocab(treebank)
