@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fastvec import KeyedVectors
 from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import ChunkQueue
+from fastvec.models.blocks import known_blocks
 from fastvec.training import inference
 from fastvec.training.tables import FROZEN, Table
 from tests.problems import (
@@ -17,7 +19,6 @@ from tests.problems import (
     TRAINING,
     Problem,
     by_textbook,
-    corpus_of,
     mean_steps,
     train_chunk,
 )
@@ -100,7 +101,8 @@ def infer(problem, documents, rates, sample):
         table.matrix.flags.writeable = False
     settings = replace(plan.settings, alpha=rates[0], min_alpha=rates[-1], epochs=len(rates))
     engine = inference.Inference(settings, tables, plan.sampling, plan.objectives, 0)
-    vectors = engine.vectors(corpus_of(documents, problem.words), np.arange(problem.words), 1)
+    wv = KeyedVectors.from_arrays(range(problem.words), np.zeros((problem.words, 1)))
+    vectors = engine.vectors(known_blocks(documents, wv, engine.block_size, 1))
     for found, start in zip(rows_of(tables), (problem.inputs, problem.outputs), strict=True):
         np.testing.assert_array_equal(found, start)
     return vectors
