@@ -3,6 +3,8 @@ BIN = .venv/bin
 # For `make bench`: a corpus in place of PTB, and sets to score its vectors on.
 CORPUS ?=
 SETS ?=
+# For `make bench`: the folder of Stanford's built GloVe programs, to time beside ours.
+GLOVE ?=
 # For `make test-floors` and `make test-arm`: test files in place of all.
 TESTS ?=
 
@@ -37,7 +39,7 @@ UNTUNED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
 bench: .venv/dev.stamp
 	$(UNTUNED) $(BIN)/pytest -q benchmarks --benchmark-columns=median,iqr --benchmark-json=.venv/kernels.json
-	$(UNTUNED) $(BIN)/python -m benchmarks.report $(CORPUS) --kernels .venv/kernels.json $(if $(SETS),--sets $(SETS))
+	$(UNTUNED) $(BIN)/python -m benchmarks.report $(CORPUS) --kernels .venv/kernels.json $(if $(GLOVE),--glove $(GLOVE)) $(if $(SETS),--sets $(SETS))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

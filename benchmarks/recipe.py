@@ -9,7 +9,7 @@ import fastvec
 from benchmarks.shared import Setup
 from benchmarks.timing import THREADS, Table, take_turns
 from benchmarks.word2vec import gensim_from_file, gensim_from_lists
-from fastvec.vectors.plot import new_figure, save_figure
+from fastvec.vectors.figures import Picture
 
 RECIPE = "fastvec.train"
 
@@ -35,7 +35,7 @@ def measure(setup: Setup, epochs: tuple[int, ...] = (5, 20)) -> Table:
 
 
 def draw(table: Table, corpus: str, path: Path) -> None:
-    figure = new_figure()
+    figure = Picture()
     figure.set(size_inches=(9, 3.8), layout_engine="constrained")
     styles = {RECIPE: "*C1", "fastvec skip-gram": "o-C0", "gensim skip-gram": "s-C7"}
     for k, axes in enumerate(figure.subplots(1, 2)):
@@ -54,4 +54,4 @@ def draw(table: Table, corpus: str, path: Path) -> None:
         axes.margins(0.22, 0.2)
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    save_figure(figure, path)
+    figure.save(path)

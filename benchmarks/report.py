@@ -95,6 +95,7 @@ def main() -> None:
         "--kernels", metavar="JSON", help="pytest-benchmark's results, to publish too"
     )
     parser.add_argument("--documents", help="JSON lines with text, topic, and split: train or test")
+    parser.add_argument("--glove", metavar="FOLDER", help="of Stanford's built GloVe programs")
     arguments = parser.parse_args()
     if arguments.kernels:
         publish("kernels", kernel_table(arguments.kernels))
@@ -107,7 +108,7 @@ def main() -> None:
         else:
             plain.write_bytes(ptb.text())
         rounds = arguments.rounds or (1 if arguments.corpus else 3)
-        setup = Setup(str(plain), arguments.sets, rounds, arguments.documents)
+        setup = Setup(str(plain), arguments.sets, rounds, arguments.documents, arguments.glove)
         for job in arguments.jobs:
             table = JOBS[job](setup)
             publish(job if job == "documents" else f"{job} on {name}", table)

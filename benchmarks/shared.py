@@ -27,6 +27,7 @@ class Setup:
     sets: list[str]
     rounds: int
     documents: str | None = None
+    glove: str | None = None
 
     def train(self, **settings: Any) -> Word2Vec:
         """From the file to vectors."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +11,7 @@ import numpy as np
 from fastvec.phrases.table import PhraseTable
 from fastvec.storage.attributes import attribute_names
 from fastvec.subwords.table import NgramTable
+from fastvec.text import Tokenizer
 
 Key = Any
 """A string or an integer. gensim also allows any other value that can be hashed."""
@@ -42,7 +44,7 @@ class Contents:
     index: dict[Key, int] = field(default_factory=dict)
     locks: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
     subwords: Subwords | None = None
-    tokenizer: str | None = None
+    tokenizer: Tokenizer | None = None
     phrases: Sequence[PhraseTable] = ()
     recipe: dict[str, Any] | None = None
     own: dict[str, Any] = field(default_factory=dict)  # A program's own attributes.
@@ -83,6 +85,10 @@ class Contents:
             twice = next(key for row, key in enumerate(self.keys) if self.index[key] != row)
             raise ValueError(f"the key {twice!r} is given more than once")
         return self
+
+    def copy(self) -> Self:
+        """A deep copy, which shares only the tokenizer, since a function may not allow copying."""
+        return deepcopy(self, {id(self.tokenizer): self.tokenizer})
 
     def first(self, limit: int | None) -> Self:
         """Only so many keys from the top, or all for None."""

@@ -9,16 +9,19 @@ from fastvec._support.machine import usable_memory
 from fastvec.corpus import Corpus
 from fastvec.corpus.any_source import read_any
 from fastvec.corpus.vocabulary import EmptyVocabularyError
+from fastvec.models.fasttext import FastText
 from fastvec.models.ppmi_svd import NoAssociationError, PpmiSvd
 from fastvec.models.word2vec import Word2Vec
 from fastvec.phrases.model import Phrases
-from fastvec.settings import Settings
+from fastvec.settings import Settings, Word2VecSettings
+from fastvec.text import Tokenizer
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.table import copy_origin
 
 _MOST_COUNTED = 20_000_000  # Beyond this many tokens, more counting gains less than training does.
 # At worst a token adds ten cells to the counts, their PPMI and its transpose.
 _BYTES_PER_TOKEN = 320
+_MEMORY_IF_DETERMINISTIC = 8 << 30  # The result must not depend on the machine's own memory.
 _BLOCK_TOKENS = 10_000
 _START_LENGTH = 2.0  # A vector that skip-gram has trained is about this long.
 _OUTPUT_WEIGHT = 0.5
@@ -30,12 +33,18 @@ def train(
     vector_size: int = Settings.vector_size,
     min_count: float = Settings.min_count,
     column: str | None = None,
-    tokenize: str | None = None,
+    tokenize: Tokenizer | None = None,
     phrases: bool = False,
     encoding: str = "utf-8",
     seed: int | None = Settings.seed,
     workers: int | None = None,
     progress: bool = False,
+    subwords: bool = False,
+    deterministic: bool = False,
+    window: int | None = None,
+    epochs: int | None = None,
+    sample: float | None = None,
+    negative: int | None = None,
 ) -> KeyedVectors:
     """Train word vectors, with settings that follow from the corpus's size and the memory.
 
@@ -49,50 +58,80 @@ def train(
         vector_size: Dimensions.
         min_count: Rarer words are dropped.
         column: The texts' column in a data frame, or in CSV, TSV, JSON lines or Parquet.
-        tokenize: "words" or "whitespace", as for `fastvec.tokenize`. The default is "words", except
-            for a text file that is tokenized already: one whose words have no punctuation on them.
+        tokenize: A method or a function, as for `fastvec.tokenize`. The default is "icu" for text
+            without spaces, "whitespace" for a file that is tokenized already, and else "words".
         phrases: Join frequent pairs, such as new_york.
         encoding: Of files.
-        seed: Of all random draws. The same bytes also need `workers=1`.
+        seed: Of all random draws. The same bytes also need `deterministic` or `workers=1`.
         workers: Threads; by default every usable core.
-        progress: Show bars on a terminal.
+        progress: Show bars on a terminal or in a notebook.
+        subwords: Train `FastText`, whose vectors have subwords and take no output vectors.
+        deterministic: Give the same bytes on any number of cores.
+        window: In place of the recipe's choice.
+        epochs: The same.
+        sample: The same.
+        negative: The same.
 
     Returns:
         The words and their vectors, the most frequent first. `recipe` holds what was chosen.
     """
-    given = {"vector_size": vector_size, "min_count": min_count, "seed": seed, "workers": workers}
-    checked = Settings.of(given)
+    given: dict[str, Any] = {"vector_size": vector_size, "min_count": min_count, "seed": seed}
+    overrides = {"window": window, "epochs": epochs, "sample": sample, "negative": negative}
+    overrides = {name: value for name, value in overrides.items() if value is not None}
+    given |= {"workers": workers, "deterministic": deterministic}
+    checked = Word2VecSettings.of(Word2VecSettings.with_defaults(given | overrides))
     corpus = read_any(source, column, encoding, tokenize, workers, progress)
     if phrases:
         corpus = with_phrases(corpus)
-    chosen = skipgram_settings(corpus.total_words)
-    model = Word2Vec(sg=1, progress=progress, **given, **chosen)
+    chosen = skipgram_settings(corpus.total_words) | {n: getattr(checked, n) for n in overrides}
+    model = (FastText if subwords else Word2Vec)(sg=1, progress=progress, **given, **chosen)
     model.build_vocab(corpus)
-    if corpus.tokenizer == "words" and not any(map(_is_word, model.wv.index_to_key)):
+    if corpus.tokenizer in ("words", "icu") and not any(map(_is_word, model.wv.index_to_key)):
         raise EmptyVocabularyError(
             f"only punctuation occurs min_count={checked.min_count:g} times: lower it, or if the "
-            "language has no spaces, split the text into words first"
+            'language has no spaces, pass tokenize="icu"'
         )
-    counted = even_sample(corpus, counted_tokens(usable_memory()))
+    memory = _MEMORY_IF_DETERMINISTIC if deterministic else usable_memory()
+    counted = even_sample(corpus, counted_tokens(memory))
     with contextlib.suppress(NoAssociationError):  # Skip-gram then starts from random vectors.
         model.start_from(_svd_rows(model, counted))
     model.train(corpus)
 
-    vectors = model.wv.vectors  # The sum is made in place, to save memory.
-    model.syn1neg *= _OUTPUT_WEIGHT
-    vectors += model.syn1neg
-    if len(vectors) > 1:
-        vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-    wv = KeyedVectors.from_arrays(model.wv.index_to_key, vectors, model.wv.expandos["count"])
-    copy_origin(model.wv, wv)
+    wv = _with_centred_subwords(model) if isinstance(model, FastText) else _with_outputs(model)
+    recorded = "vector_size", "min_count", "seed", "negative", "deterministic"
     wv.recipe = {
         "method": "skipgram, started from PPMI and SVD",
         "counted_tokens": counted.total_words,
-        **{name: getattr(checked, name) for name in ("vector_size", "min_count", "seed")},
+        **{name: getattr(checked, name) for name in recorded},
         **chosen,
-        "vectors": f"input + {_OUTPUT_WEIGHT} * output, centred",
+        "subwords": bool(subwords),
+        "vectors": "input, centred" if subwords else f"input + {_OUTPUT_WEIGHT} * output, centred",
     }
     return wv
+
+
+def _with_outputs(model: Word2Vec) -> KeyedVectors:
+    vectors = model.wv.vectors  # The sum is made in place, to save memory.
+    model.syn1neg *= _OUTPUT_WEIGHT
+    vectors += model.syn1neg
+    vectors -= _centre(vectors)
+    wv = KeyedVectors.from_arrays(model.wv.index_to_key, vectors, model.wv.expandos["count"])
+    copy_origin(model.wv, wv)
+    return wv
+
+
+def _with_centred_subwords(model: FastText) -> KeyedVectors:
+    """A word is a mean of rows, so moving every row moves seen and unseen words alike."""
+    wv, centre = model.wv, _centre(model.wv.vectors)
+    wv.vectors_vocab -= centre
+    wv.bucket_vectors -= centre
+    wv.adjust_vectors()
+    return wv
+
+
+def _centre(vectors: np.ndarray) -> np.ndarray:
+    """The mean, or zeros for a single word, which would otherwise lose its vector."""
+    return vectors.mean(axis=0, dtype=np.float64).astype(np.float32) * (len(vectors) > 1)
 
 
 def with_phrases(corpus: Corpus) -> Corpus:

@@ -13,7 +13,7 @@ from fastvec._support.extras import needing_extra
 from fastvec._support.machine import usable_cores
 from fastvec.corpus.any_source import read_items
 from fastvec.settings import Settings
-from fastvec.text import TOKENIZERS, is_table, one_column
+from fastvec.text import Tokenizer, checked_tokenizer, is_table, one_column
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.texts import WEIGHTINGS
 
@@ -32,8 +32,8 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         weighting: As for `KeyedVectors.embed`.
         vector_size: Dimensions.
         min_count: Rarer words are dropped.
-        tokenize: "words" or "whitespace", for strings. The default is "words", or the
-            tokenizer of `vectors`.
+        tokenize: For strings: a method or a function, as for `fastvec.tokenize`. The default is
+            the tokenizer of `vectors`, or else "words", or "icu" for text without spaces.
         phrases: Join frequent pairs, such as new_york.
         random_state: A seed, a `RandomState`, or None for NumPy's global one.
         n_jobs: Threads; by default every usable core. The same bytes need `n_jobs=1`.
@@ -49,7 +49,7 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         weighting: str = "mean",
         vector_size: int = Settings.vector_size,
         min_count: float = Settings.min_count,
-        tokenize: str | None = None,
+        tokenize: Tokenizer | None = None,
         phrases: bool = False,
         random_state: Any = 1,
         n_jobs: int | None = None,
@@ -77,9 +77,9 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             given = KeyedVectors.load(given)
         if not isinstance(wv := getattr(given, "wv", None), KeyedVectors):
             raise TypeError(f"vectors must be KeyedVectors or a path, not {type(given).__name__}")
-        if self.tokenize not in (None, wv.tokenizer):
+        if self.tokenize is not None and self.tokenize != wv.tokenizer:
             wv = copy.copy(wv)
-            wv.tokenizer = one_of("tokenize", self.tokenize, TOKENIZERS)
+            wv.tokenizer = checked_tokenizer(self.tokenize)
         self.vectors_, self._n_features_out = wv, wv.vector_size
         return self
 

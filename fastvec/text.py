@@ -2,36 +2,80 @@
 
 import sys
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
 
 from fastvec._support.checks import one_of
+from fastvec.unspaced import separate_unspaced
 
-TOKENIZERS = "whitespace", "words"
+TOKENIZERS = "whitespace", "words", "icu"
+
+Tokenizer = str | Callable[[str], Iterable[str]]
+"""One of `TOKENIZERS`, or a user's function from a text to its tokens."""
+
+# A file cannot hold a function, so it has this prefix and the function's name.
+_FUNCTION = "the function "
 
 
-def tokenize(text: str | None, method: str = "words") -> list[str]:
+def tokenize(text: str | None, method: Tokenizer = "words") -> list[str]:
     """Split a text into the tokens that a `Corpus` would hold for it.
 
     Args:
         text: The text. A missing value (None, NaN, pandas' NA, an Arrow null) has no tokens.
         method: "words" lower-cases, composes accents (NFC), and makes each punctuation mark and
-            symbol a token, except inside `don't` and `3.50`. "whitespace" is `str.split`.
+            symbol a token, except inside `don't` and `3.50`. "icu" also finds the words of Chinese,
+            Japanese, Thai, Khmer, Lao and Burmese, and needs the `[icu]` extra. "whitespace" is
+            `str.split`. Of the tokens that a function returns, blank ones are dropped.
 
     Returns:
         The tokens, in order.
     """
-    is_prose = one_of("tokenize", method, TOKENIZERS) == "words"
-    return (separate_words(as_text(text)) if is_prose else as_text(text)).split()
+    method, text = checked_tokenizer(method), as_text(text)
+    if isinstance(method, str):
+        return (text if method == "whitespace" else separate_words(text, method)).split()
+    found = method(text) if text else ()
+    if isinstance(found, str) or not isinstance(found, Iterable):
+        raise TypeError(f"tokenize must return a list of strings, not {found!r:.40}")
+    tokens = list(found)
+    try:
+        return list(filter(str.strip, tokens))
+    except TypeError:
+        raise TypeError(f"tokenize must return a list of strings, not {tokens!r:.60}") from None
 
 
-def separate_words(text: str) -> str:
-    """Lower-case the text, and put spaces around punctuation and symbols in any script.
+def checked_tokenizer(tokenizer: Tokenizer) -> Tokenizer:
+    """Raise unless this can split a text."""
+    if callable(tokenizer):
+        return tokenizer
+    if is_lost_function(tokenizer):
+        raise ValueError(
+            f"the text was split by {tokenizer}, which a file cannot hold: "
+            "set `wv.tokenizer` to it again, or pass lists of tokens"
+        )
+    return one_of("tokenize", tokenizer, TOKENIZERS)
+
+
+def tokenizer_name(tokenizer: Tokenizer | None) -> str | None:
+    """What a file holds for a tokenizer."""
+    if not callable(tokenizer):
+        return tokenizer
+    named = tokenizer if hasattr(tokenizer, "__qualname__") else type(tokenizer)
+    return f"{_FUNCTION}{named.__module__ or 'builtins'}.{named.__qualname__}"
+
+
+def is_lost_function(tokenizer: object) -> bool:
+    """Whether this is only the name of a function, as a file gives it back."""
+    return isinstance(tokenizer, str) and tokenizer.startswith(_FUNCTION)
+
+
+def separate_words(text: str, method: str) -> str:
+    """Lower-case the text, and put spaces around its tokens, for "words" or "icu".
 
     No rule looks across white space, so the parts of a text give the same tokens as the whole.
     """
-    return " ".join(_punctuation().split(folded(text)))
+    spaced = " ".join(_punctuation().split(folded(text)))
+    return separate_unspaced(spaced) if method == "icu" else spaced
 
 
 def folded(text: str) -> str:

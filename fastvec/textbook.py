@@ -107,6 +107,7 @@ def analogy(
     id_to_word: Mapping[int, str],
     word_matrix: Any,
     top: int = 5,
+    answer: str | None = None,
 ) -> None:
     """Print the best words for "a is to b as c is to ?".
 
@@ -120,15 +121,18 @@ def analogy(
         id_to_word: Each row's word.
         word_matrix: The vectors, dense or sparse.
         top: How many words to print.
+        answer: The expected word, whose score is printed first.
     """
     top = whole_number("top", top, 0)
-    if _all_known([a, b, c], word_to_id):
+    if _all_known([a, b, c] if answer is None else [a, b, c, answer], word_to_id):
         matrix = _word_matrix(word_matrix, id_to_word)
         given = [word_to_id[word] for word in (a, b, c)]
         first, second, third = _floats(matrix[given])
         target = second - first + third
         scores = _scores(matrix, target / (np.linalg.norm(target) or 1), as_cosines=False)
         print(f"[analogy]{a}:{b} = {c}:?")
+        if answer is not None:
+            print(f"==>{answer}:{scores[word_to_id[answer]]}")
         _print_best(scores, given, id_to_word, top)
 
 

@@ -99,7 +99,9 @@ def test_tokenized_text_keeps_its_tokens(tmp_path):
 @pytest.mark.parametrize("line", ["அவன் வந்தான், அவன், வந்தான்", "यह घर है। घर, है", "یہ گھر، گھر ہے"])
 def test_raw_prose_is_known_in_any_script(line):
     assert any_source.is_raw(corpus := Corpus.from_texts([line], tokenize="whitespace"))
-    assert list(any_source.as_words(corpus)) == [fastvec.tokenize(line)] != [line.split()]
+    assert (
+        list(any_source.retokenized(corpus, "words")) == [fastvec.tokenize(line)] != [line.split()]
+    )
 
 
 @given(st.lists(st.text("aB ,'’1.é", max_size=12), max_size=8))
@@ -107,7 +109,7 @@ def test_splitting_the_words_again_is_tokenizing_the_text(texts):
     texts = [*texts, "a a, " * 30]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(any_source, "BATCH_TOKENS", 3)
-        corpus = any_source.as_words(Corpus.from_texts(texts, tokenize="whitespace"))
+        corpus = any_source.retokenized(Corpus.from_texts(texts, tokenize="whitespace"), "words")
     assert list(corpus) == [fastvec.tokenize(text) for text in texts]
 
 
@@ -136,7 +138,7 @@ def test_the_recipe_and_the_phrases_are_saved(tmp_path):
         (["mistyped.py", __file__], {}, "pathlib.Path"),
         ({__file__}, {}, "pathlib.Path"),
         ("a long text " * 99, {}, "texts in a list"),
-        ([f"第{n}句没有空格，很长{n}。" for n in range(9)], {}, "no spaces"),
+        ([f"第{n}句没有空格，很长{n}。" for n in range(9)], {"tokenize": "words"}, "no spaces"),
         ({"body": PROSE}, {}, r"\['body'\]"),
         (PROSE, {"column": "body"}, "needs a table"),
         ([["a", "b"]], {"tokenize": "words"}, "tokens already"),
@@ -163,3 +165,31 @@ def test_a_fault_is_named(source, options, cause):
 )
 def test_raw_prose_has_more_marks_on_words_than_alone(text, is_raw):
     assert any_source.is_raw(Corpus.from_texts([text], tokenize="whitespace")) == is_raw
+
+
+def test_subwords_are_centred_with_their_words(topics, purity, tmp_path):
+    texts = [[f"{word}" for word in sentence] for sentence in topics.tolist()]
+    wv = fastvec.train(texts, vector_size=12, subwords=True)
+    assert purity(wv) > 0.9 and wv.recipe["subwords"] and wv["9999"].any()
+    np.testing.assert_allclose(wv.vectors.mean(axis=0), 0, atol=1e-5)
+    wv.save(tmp_path / "v")
+    assert (KeyedVectors.load(tmp_path / "v")["9999"] == wv["9999"]).all()
+
+
+def test_a_deterministic_recipe_depends_on_neither_cores_nor_memory(topics, monkeypatch):
+    first = fastvec.train(topics, vector_size=12, deterministic=True)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 5)
+    monkeypatch.setattr("fastvec.recipes.usable_memory", lambda: 1)
+    second = fastvec.train(topics, vector_size=12, deterministic=True)
+    assert first.vectors.tobytes() == second.vectors.tobytes() and first.recipe["deterministic"]
+
+
+@pytest.mark.parametrize("given", [{"window": 2}, {"epochs": 1}, {"sample": 0}, {"negative": 2}])
+def test_a_given_setting_overrides_the_recipe(topics, given):
+    usual, changed = (
+        fastvec.train(topics[:900], vector_size=12, workers=1, **g) for g in ({}, given)
+    )
+    assert changed.recipe == usual.recipe | given != usual.recipe
+    assert (changed.vectors != usual.vectors).any()
+    with pytest.raises(ValueError, match=next(iter(given))):
+        fastvec.train("no file is read", **dict.fromkeys(given, -1))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import fastvec
 from fastvec import (
     analogy,
     convert_one_hot,
@@ -136,3 +137,19 @@ def test_the_example_runs(capsys):
     output = capsys.readouterr().out
     assert "0.7071067758832467" in output
     assert "nissan: " in output.partition("[query]toyota")[2]
+
+
+def test_analogy_prints_the_answers_score_first(capsys):
+    word_to_id = {"a": 0, "b": 1, "c": 2, "d": 3}
+    matrix = np.array([[1.0, 0], [1, 0], [0, 2], [0, 0.5]])
+    fastvec.analogy("a", "b", "c", word_to_id, dict(enumerate(word_to_id)), matrix, answer="d")
+    assert capsys.readouterr().out.splitlines()[1:] == ["==>d:0.5", "d: 0.5"]
+
+
+def test_word2vec_takes_the_array_of_ids():
+    corpus, word_to_id, _ = fastvec.preprocess("You say goodbye and I say hello.")
+    settings = {"vector_size": 12, "window": 1, "min_count": 1, "sample": 0}
+    model, listed = (fastvec.Word2Vec(each, **settings) for each in (corpus, [corpus.tolist()]))
+    assert (model.wv[corpus] == listed.wv[corpus]).all() and len(model.wv) == len(word_to_id)
+    with pytest.raises(TypeError, match="from_ids"):
+        fastvec.Word2Vec(corpus.tolist(), **settings)

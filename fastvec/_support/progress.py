@@ -1,4 +1,4 @@
-"""Progress bars, shown on a terminal only."""
+"""Progress bars, shown on a terminal or in a notebook."""
 
 import sys
 from contextlib import AbstractContextManager
@@ -16,9 +16,10 @@ class HiddenBar(AbstractContextManager["HiddenBar"]):
 
 
 def progress_bar(total: int | None, label: str, unit: str, wanted: bool) -> Any:
-    """A bar, which stays hidden unless it is `wanted` and standard error is a terminal."""
-    if not (wanted and sys.stderr is not None and sys.stderr.isatty()):
+    """A bar, which stays hidden unless it is `wanted` and standard error is watched."""
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
+    if not (wanted and sys.stderr is not None and (is_notebook or sys.stderr.isatty())):
         return HiddenBar()
     from tqdm import tqdm
 
-    return tqdm(total=total, desc=label, unit=f" {unit}", unit_scale=True, leave=False)
+    return tqdm(total=total, desc=label, unit=f" {unit}", unit_scale=True, leave=is_notebook)

@@ -4,7 +4,8 @@ import json
 import warnings
 from argparse import Namespace
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from fastvec.cli import Commands
 from fastvec.cli.output import print_json, print_table, printable
@@ -15,10 +16,14 @@ from fastvec.cli.training_options import (
     given_settings,
     read_corpus,
 )
+from fastvec.cli.vector_files import positive_integer
 from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
+from fastvec.settings import Settings
 
 if TYPE_CHECKING:
-    from fastvec.comparison import Result
+    from fastvec.comparison import Result, Score
+    from fastvec.corpus import Corpus
+    from fastvec.vectors import KeyedVectors
 
 SHARED_OPTIONS = "vector_size", "window", "min_count", "epochs", "alpha", "seed", "workers"
 VARIANTS: dict[str, tuple[Method, dict[str, str]]] = {
@@ -31,7 +36,7 @@ VARIANTS: dict[str, tuple[Method, dict[str, str]]] = {
     "skipgram-subwords": (WITH_SUBWORDS["skipgram"], {}),
 }
 SLOW = [name for name in VARIANTS if name.endswith("softmax")]
-QUICK = [name for name in VARIANTS if name not in SLOW]
+QUICK = ["recipe", *(name for name in VARIANTS if name not in SLOW)]
 
 
 def add_commands(commands: Commands) -> None:
@@ -43,12 +48,19 @@ def add_commands(commands: Commands) -> None:
     add(
         "--methods",
         nargs="+",
-        choices=VARIANTS,
+        choices=QUICK + SLOW,
         default=QUICK,
         metavar="METHOD",
         help=f"default: {' '.join(QUICK)}",
     )
     add("--softmax", action="store_true", help=f"add {' and '.join(SLOW)}, which are slow")
+    add(
+        "--seeds",
+        type=positive_integer,
+        default=1,
+        metavar="N",
+        help="train N times, from --seed up",
+    )
     add("--json", action="store_true", help="print JSON in place of the tables")
     add("-o", "--output", metavar="FILE", help="also write that JSON to a file")
     add("--chart", metavar="FILE", help="draw each set's scores against time")
@@ -59,21 +71,21 @@ def run(arguments: Namespace) -> None:
     check_outputs([arguments.output, arguments.chart], arguments.corpus + arguments.sets)
 
     from fastvec import comparison
+    from fastvec._support.machine import usable_cores
     from fastvec.storage.streams import writing
 
     _check_inputs(arguments)
     names = arguments.methods + (SLOW if arguments.softmax else [])
     shared = given_settings(arguments)
-    results = []
+    first_seed = shared.get("seed", Settings.seed) or 0
+    seeds, results = list(range(first_seed, first_seed + arguments.seeds)), []
     with announcing_compilation():
         corpus = read_corpus(arguments)
         for name in dict.fromkeys(names):
-            method, settings = VARIANTS[name]
-            declared = method.settings.declarations()
-            given = settings | {key: value for key, value in shared.items() if key in declared}
+            inputs = corpus, arguments.words, arguments.sets
             try:
                 results.append(
-                    comparison.measure(name, method, given, corpus, arguments.words, arguments.sets)
+                    comparison.measure(name, partial(_train, name), shared, seeds, *inputs)
                 )
             except ValueError as error:  # One method's failure does not cost the others' results.
                 warnings.warn(f"{name} is left out: {error}", stacklevel=1)
@@ -82,6 +94,20 @@ def run(arguments: Namespace) -> None:
     synonyms = _synonyms(arguments.words)
     report = {
         "words": corpus.total_words,
+        "corpus": {
+            "files": arguments.corpus,
+            "column": arguments.column,
+            "encoding": arguments.encoding,
+            "tokenizer": corpus.tokenizer,
+            "phrases": arguments.phrases,
+            "tokens": corpus.total_words,
+            "sentences": len(corpus),
+            "distinct_words": len(corpus.index_to_key),
+        },
+        "sets": arguments.sets,
+        "seeds": seeds,
+        "versions": comparison.versions(),
+        "cores": usable_cores(),
         "methods": list(map(asdict, results)),
         "wordnet": synonyms,
     }
@@ -95,6 +121,21 @@ def run(arguments: Namespace) -> None:
             stream.write(json.dumps(report, indent=1).encode() + b"\n")
     if arguments.chart:
         comparison.draw_chart(results, arguments.chart)
+
+
+def _train(
+    name: str, corpus: "Corpus", shared: dict[str, Any]
+) -> tuple["KeyedVectors", dict[str, Any]]:
+    """A `Trainer`. Each method takes those of the shared settings that it has."""
+    if name == "recipe":
+        from fastvec.recipes import train
+
+        wv = train(corpus, progress=True, **{n: shared[n] for n in shared if n != "alpha"})
+        return wv, {**(wv.recipe or {}), "workers": shared.get("workers")}
+    method, fixed = VARIANTS[name]
+    declared = method.settings.declarations()
+    given = fixed | {n: shared[n] for n in shared if n in declared}
+    return method.train(corpus, given).wv, asdict(method.checked(given))
 
 
 def _synonyms(words: list[str]) -> dict[str, list[str]]:
@@ -114,7 +155,6 @@ def _check_inputs(arguments: Namespace) -> None:
     """Find a faulty setting or set, or a chart that cannot be drawn, before any training."""
     from fastvec.vectors import KeyedVectors
     from fastvec.vectors.evaluation import evaluate
-    from fastvec.vectors.plot import new_figure, picture_format
 
     METHODS["cbow"].checked(given_settings(arguments))
     for path in arguments.sets:
@@ -122,7 +162,9 @@ def _check_inputs(arguments: Namespace) -> None:
     if arguments.chart:
         if not arguments.sets:
             raise ValueError("--chart needs --sets, to have scores to draw")
-        picture_format(new_figure(), arguments.chart)
+        from fastvec.vectors.figures import Picture
+
+        Picture().format_of(arguments.chart)
 
 
 def _print_scores(results: list["Result"]) -> None:
@@ -130,10 +172,15 @@ def _print_scores(results: list["Result"]) -> None:
     rows: list[list[object]] = [["method", "seconds", "words/s", *(each.name for each in sets)]]
     for result in results:
         speed = f"{result.seconds:.2f}", f"{result.words_per_second:,.0f}"
-        rows.append([result.method, *speed, *(each.score for each in result.scores)])
+        rows.append([result.method, *speed, *map(_shown, result.scores)])
     if sets:
         rows.append(["coverage", "", "", *(f"{each.coverage:.1%}" for each in sets)])
+        rows.append(["items", "", "", *(f"{each.covered:,}" for each in sets)])
     print_table(rows)
+
+
+def _shown(each: "Score") -> object:
+    return each.score if each.spread is None else f"{each.score:.4f} ± {each.spread:.4f}"
 
 
 def _print_neighbours(results: list["Result"], synonyms: dict[str, list[str]]) -> None:

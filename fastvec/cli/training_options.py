@@ -9,10 +9,13 @@ from typing import Any
 
 from fastvec.models.methods import METHODS, WITH_SUBWORDS
 from fastvec.settings import Declaration
+from fastvec.text import TOKENIZERS
 
 _LABELLED = {"subwords": WITH_SUBWORDS["skipgram"]} | METHODS
 _TOKENIZER_NOTICES = {
     "words": "tokenized as words, in lower case and without punctuation on them; "
+    "to keep tokens as they are, pass --tokenize whitespace",
+    "icu": "tokenized by ICU's dictionaries, since the text has no spaces between its words; "
     "to keep tokens as they are, pass --tokenize whitespace",
     "whitespace": "split at white space, since the text seems tokenized; "
     "for raw prose, pass --tokenize words",
@@ -48,9 +51,9 @@ def add_training_arguments(parser: ArgumentParser, settings: Iterable[str]) -> N
     add("--column", metavar="NAME", help="the texts in a CSV, TSV, JSON lines or Parquet file")
     add(
         "--tokenize",
-        choices=("whitespace", "words"),
-        help="words lower-cases and splits off punctuation, for raw prose "
-        "(default: words for a column or raw prose, and otherwise whitespace)",
+        choices=TOKENIZERS,
+        help="words lower-cases and splits off punctuation, for raw prose; icu also splits text "
+        "without spaces, such as Chinese (default: whichever suits the text)",
     )
     add("--phrases", action="store_true", help="join frequent pairs, such as new_york")
     for name in settings:
@@ -99,7 +102,11 @@ def read_corpus(arguments: Namespace, client: Any = None, tokenizer: str | None 
     else:
         read = partial(ShardedCorpus.from_file, arguments.corpus, client, **options)
     corpus = read_detecting_prose(read, arguments.tokenize, tokenizer)
-    if not arguments.tokenize and corpus.tokenizer:
+    if (
+        not arguments.tokenize
+        and isinstance(corpus.tokenizer, str)
+        and corpus.tokenizer in TOKENIZERS
+    ):
         print(f"fastvec: {_TOKENIZER_NOTICES[corpus.tokenizer]}", file=sys.stderr)
     if not arguments.phrases:
         return corpus

@@ -16,6 +16,7 @@ from fastvec.corpus.encoding import Format, encode_files
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sources import Sources, no_words
 from fastvec.storage.spool import spooled
+from fastvec.text import Tokenizer
 
 _SAMPLED_TOKENS = 1 << 16
 
@@ -179,7 +180,7 @@ class ShardedCorpus(RemoteCorpus):
         *,
         column: str | None = None,
         encoding: str = "utf-8",
-        tokenize: str | None = None,
+        tokenize: Tokenizer | None = None,
         keep_blank: bool = False,
     ) -> "ShardedCorpus":
         """Have the workers read files that all of them can see.
@@ -189,7 +190,7 @@ class ShardedCorpus(RemoteCorpus):
             client: A `distributed.Client`.
             column: The column of texts in CSV, TSV, JSON lines or Parquet.
             encoding: The text's encoding.
-            tokenize: "words" or "whitespace". The default is "words" only with a `column`.
+            tokenize: As for `Corpus.from_file`.
             keep_blank: Whether a blank line is an empty sentence, or is skipped.
 
         Returns:

@@ -18,7 +18,8 @@ from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sources import is_open_file
 from fastvec.corpus.tables import as_list, is_list
 from fastvec.storage.spool import Spool
-from fastvec.text import column_names, is_missing, is_table, one_column
+from fastvec.text import Tokenizer, column_names, is_missing, is_table, one_column
+from fastvec.unspaced import is_unspaced
 
 # In raw prose about a tenth of the tokens are a word with a mark such as a comma after it.
 _CLOSING = r"\p{P}*?[\p{Terminal_Punctuation}…]\p{P}*+"
@@ -26,13 +27,14 @@ _MARKED_WORD = regex.compile(rf"\p{{P}}*+(?:[\p{{L}}\p{{M}}]|['’-](?=\p{{L}}))
 _LONE_MARK = regex.compile(r"[\p{Terminal_Punctuation}…]+")
 _RAW_SHARE = 0.02
 _MOST_SPACES_IN_PATH = 20
+_SAMPLED_TOKENS, _SAMPLED_LETTERS = 4096, 2000
 
 
 def read_any(
     source: Any,
     column: str | None,
     encoding: str,
-    tokenize: str | None,
+    tokenize: Tokenizer | None,
     workers: int | None,
     progress: bool,
 ) -> Corpus:
@@ -70,32 +72,43 @@ def read_any(
     return read_items(source, tokenize, workers)
 
 
-def read_items(items: Any, tokenize: str | None, workers: int | None) -> Corpus:
+def read_items(items: Any, tokenize: Tokenizer | None, workers: int | None) -> Corpus:
     """Read texts or lists of tokens, as the first item tells. No string is taken for a path."""
     first, items = _peek(items)
     if isinstance(first, str) and is_list(first) and tokenize is None:
         items = map(as_list, items)  # A data frame that was read from a CSV has lists as strings.
     elif isinstance(first, str):
-        return Corpus.from_texts(items, tokenize=tokenize or "words", workers=workers)
+        corpus = Corpus.from_texts(items, tokenize=tokenize or "words", workers=workers)
+        return retokenized(corpus, "icu") if not tokenize and _lacks_spaces(corpus) else corpus
     if tokenize is not None and first is not None:
         raise ValueError("tokenize is for files and texts: this source is tokens already")
     return items if isinstance(items, Corpus) else Corpus.from_sentences(items, workers=workers)
 
 
 def read_detecting_prose(
-    read: Callable[..., Corpus | RemoteCorpus], tokenize: str | None, expected: str | None = None
+    read: Callable[..., Corpus | RemoteCorpus],
+    tokenize: Tokenizer | None,
+    expected: Tokenizer | None = None,
 ) -> Corpus | RemoteCorpus:
-    """Call `read(tokenize=...)`. If no tokenizer is named, raw prose gets the "words" tokenizer.
+    """Call `read(tokenize=...)`. With none named, unspaced text gets "icu" and raw prose "words".
 
     `expected` is the tokenizer of a run that is being resumed, and takes the place of the guess.
     """
     corpus = read(tokenize=tokenize)
-    if tokenize or corpus.tokenizer != "whitespace":
+    if tokenize or corpus.tokenizer not in ("whitespace", "words") or corpus.phrases:
         return corpus
-    is_prose = expected == "words" if expected else is_raw(corpus)
-    if is_prose:
-        return as_words(corpus) if isinstance(corpus, Corpus) else read(tokenize="words")
-    return corpus
+    wanted = expected or ("icu" if _lacks_spaces(corpus) else "words" if is_raw(corpus) else None)
+    if wanted not in ("words", "icu") or wanted == corpus.tokenizer:
+        return corpus
+    return retokenized(corpus, wanted) if isinstance(corpus, Corpus) else read(tokenize=wanted)
+
+
+def _lacks_spaces(corpus: Corpus | RemoteCorpus) -> bool:
+    """Judge by a sample of the tokens, in which each word has its share."""
+    size = min(corpus.total_words, _SAMPLED_TOKENS)
+    places = (np.arange(size) + 0.5) * (corpus.total_words / max(size, 1))
+    words = np.cumsum(corpus.counts).searchsorted(places).tolist()
+    return is_unspaced(" ".join(corpus.index_to_key[word][:_SAMPLED_LETTERS] for word in words))
 
 
 def is_raw(corpus: Corpus | RemoteCorpus) -> bool:
@@ -114,9 +127,9 @@ def is_raw(corpus: Corpus | RemoteCorpus) -> bool:
     return bool(marked > max(alone, _RAW_SHARE * corpus.total_words))
 
 
-def as_words(corpus: Corpus) -> Corpus:
-    """Tokenize a text that was split at white space as "words", without reading it again."""
-    pieces = Corpus.from_texts(corpus.index_to_key)
+def retokenized(corpus: Corpus, method: Tokenizer) -> Corpus:
+    """Split a corpus's tokens further, by "words" or "icu", without reading it again."""
+    pieces = Corpus.from_texts(corpus.index_to_key, tokenize=method)
     sizes, offsets = np.diff(pieces.offsets), np.zeros(len(corpus.offsets), np.int64)
     with Spool(np.int32) as ids:
         for begin in range(0, corpus.total_words, BATCH_TOKENS):
@@ -125,7 +138,7 @@ def as_words(corpus: Corpus) -> Corpus:
             # Each sentence that ends in this batch now ends after its last token's pieces.
             offsets[ending] = len(ids) + np.cumsum(sizes[batch])[corpus.offsets[ending] - begin - 1]
             ids.append(members_of(pieces.offsets, pieces.ids, batch))
-        origin = "words", (), corpus.blank_lines
+        origin = method, (), corpus.blank_lines
         return Corpus(pieces.index_to_key, None, ids.array(), offsets, *origin)
 
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastvec._support.checks import one_of
 from fastvec._support.machine import require_memory, worker_count
 from fastvec._support.progress import progress_bar
 from fastvec.corpus.encoding import Format, encode_files, encode_texts
@@ -22,7 +21,14 @@ from fastvec.phrases.table import PhraseTable, pack_tables, unpack_tables
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.storage.spool import immutable
-from fastvec.text import TOKENIZERS, is_table, one_column
+from fastvec.text import (
+    Tokenizer,
+    checked_tokenizer,
+    is_lost_function,
+    is_table,
+    one_column,
+    tokenizer_name,
+)
 
 _MOST_WORDS = 2**30
 _BYTES_PER_KEY = 50
@@ -48,7 +54,7 @@ class Corpus:
         counts: How often each id occurs, or None to count.
         ids: Every token's id.
         offsets: Sentence `s` is `ids[offsets[s] : offsets[s + 1]]`.
-        tokenizer: How the text was split: "whitespace", "words", or None for lists of tokens.
+        tokenizer: The method or function that split the text, or None for lists of tokens.
         phrases: The tables by which words were joined into phrases, in order.
         blank_lines: The numbers, from 0, of the lines of its files that gave no sentence.
     """
@@ -59,13 +65,14 @@ class Corpus:
         counts: np.ndarray | None,
         ids: np.ndarray,
         offsets: np.ndarray,
-        tokenizer: str | None = None,
+        tokenizer: Tokenizer | None = None,
         phrases: tuple[PhraseTable, ...] = (),
         blank_lines: ArrayLike = (),
     ) -> None:
         self.index_to_key, size = index_to_key, len(index_to_key)
-        self.tokenizer = one_of("tokenizer", tokenizer, (*TOKENIZERS, None))
-        self.phrases = phrases
+        if tokenizer is not None and not is_lost_function(tokenizer):
+            checked_tokenizer(tokenizer)
+        self.tokenizer, self.phrases = tokenizer, phrases
         self.ids, self.offsets = immutable(ids, np.int32), immutable(offsets, np.int64)
         _check_ids(self.ids, size)
         steps_back = np.count_nonzero(self.offsets[1:] < self.offsets[:-1])
@@ -86,7 +93,7 @@ class Corpus:
         *,
         column: str | None = None,
         encoding: str = "utf-8",
-        tokenize: str | None = None,
+        tokenize: Tokenizer | None = None,
         keep_blank: bool = False,
         workers: int | None = None,
         progress: bool = False,
@@ -99,11 +106,11 @@ class Corpus:
             column: The column of texts, or of lists of tokens, in CSV, TSV, JSON lines or Parquet.
                 An empty or missing cell is an empty sentence.
             encoding: The text's encoding.
-            tokenize: "words" or "whitespace", as for `fastvec.tokenize`. The default is "words"
+            tokenize: A method or a function, as for `fastvec.tokenize`. The default is "words"
                 with a `column`, and "whitespace" without.
             keep_blank: Whether a blank line is an empty sentence, or is skipped.
             workers: The number of threads, or None for every core.
-            progress: Whether to show a progress bar on a terminal.
+            progress: Whether to show a progress bar on a terminal or in a notebook.
 
         Returns:
             The corpus, with words numbered as first seen.
@@ -113,14 +120,18 @@ class Corpus:
 
     @classmethod
     def from_texts(
-        cls, texts: Iterable[str | None], *, tokenize: str = "words", workers: int | None = None
+        cls,
+        texts: Iterable[str | None],
+        *,
+        tokenize: Tokenizer = "words",
+        workers: int | None = None,
     ) -> "Corpus":
         """Read one sentence for each string, in one pass.
 
         Args:
             texts: A list, a generator, or a pandas, Polars or Arrow column. A missing value is an
                 empty sentence, and a line break is a space.
-            tokenize: "words" or "whitespace", as for `fastvec.tokenize`.
+            tokenize: A method or a function, as for `fastvec.tokenize`.
             workers: The number of threads, or None for every core.
 
         Returns:
@@ -132,14 +143,14 @@ class Corpus:
             raise TypeError(
                 f"texts must be a list or one column of strings, not a {type(texts).__name__}"
             )
-        tokenizer = one_of("tokenize", tokenize, TOKENIZERS)
+        tokenizer = checked_tokenizer(tokenize)
         return cls(*encode_texts(texts, tokenizer, worker_count(workers)), tokenizer)
 
     @classmethod
     def from_sentences(
         cls, sentences: Iterable[Iterable[Hashable]], *, workers: int | None = None
     ) -> "Corpus":
-        """Read lists of tokens, or the rows of a 2-D array, in one pass.
+        """Read lists of tokens, the rows of a 2-D array, or one 1-D array of ids, in one pass.
 
         Args:
             sentences: Any iterable of them. Tokens are strings or integers. None, NaN and masked
@@ -153,9 +164,10 @@ class Corpus:
             return sentences.to_corpus(workers)  # type: ignore[attr-defined]
         if isinstance(sentences, LineSentence) and sentences.is_plain:
             return cls(*sentences.encode(workers), "whitespace")
-        is_matrix = isinstance(sentences, np.ndarray) and sentences.ndim == 2
-        if is_matrix and np.asarray(sentences).dtype.kind in "iuf":
-            return cls(*encode_walks(np.asanyarray(sentences)))
+        if isinstance(sentences, np.ndarray):
+            kind, dimensions = sentences.dtype.kind, sentences.ndim
+            if (dimensions == 2 and kind in "iuf") or (dimensions == 1 and kind in "iu"):
+                return cls(*encode_walks(sentences))
         return cls(*encode_sentences(sentences))
 
     @classmethod
@@ -200,7 +212,7 @@ class Corpus:
         arrays |= pack_tables(self.phrases)
         if len(self.blank_lines):
             arrays["blank_lines"] = self.blank_lines
-        save_container(path, "corpus", arrays, {"tokenizer": self.tokenizer})
+        save_container(path, "corpus", arrays, {"tokenizer": tokenizer_name(self.tokenizer)})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Corpus":
@@ -279,7 +291,7 @@ class RemoteCorpus(ABC):
     index_to_key: list[Any]
     counts: np.ndarray
     total_words: int
-    tokenizer: str | None
+    tokenizer: Tokenizer | None
     phrases: tuple[PhraseTable, ...]
 
     @abstractmethod
@@ -299,7 +311,7 @@ def read_files(
     sources = list_sources(path)
     if len(sources) == 1 and format.column is None and is_saved(sources[0]):
         corpus = cls.load(name := label(sources[0]))
-        if format.tokenizer not in ("whitespace", corpus.tokenizer):
+        if tokenizer_name(format.tokenizer) not in ("whitespace", corpus.tokenizer):
             raise ValueError(f"{name} is a fastvec file, not text, and cannot be tokenized again")
         return corpus
     with progress_bar(None, "reading", "words", progress) as bar:

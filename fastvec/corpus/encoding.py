@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastvec._support.checks import one_of
 from fastvec._support.threads import thread_map
 from fastvec.corpus.blocks import read_blocks, text_blocks
-from fastvec.corpus.decoding import line_of, wrong_encoding
+from fastvec.corpus.columns import cells
+from fastvec.corpus.decoding import decoded_lines, line_of, wrong_encoding
 from fastvec.corpus.parts import FEW_WORDS, Encoded, Part, Reader, join, join_known, listed
 from fastvec.corpus.sentences import encode_sentences
 from fastvec.corpus.sources import Source, label
 from fastvec.corpus.tables import read_column
 from fastvec.corpus.words import ProseWords, Words
-from fastvec.text import TOKENIZERS
+from fastvec.text import Tokenizer, checked_tokenizer, tokenize
 
 _MOST_READERS = 8  # Each thread holds a few blocks, and one thread merges the words of all.
 # Readers start afresh when they hold this many words between them, which bounds their memory.
@@ -35,18 +35,18 @@ class Format:
     """How files are read: the arguments of `Corpus.from_file`, and `LineSentence`'s `limit`."""
 
     encoding: str = "utf-8"
-    tokenize: str | None = None
+    tokenize: Tokenizer | None = None
     column: str | None = None
     keep_blank: bool = False
     limit: int | None = None
 
     def __post_init__(self) -> None:
-        one_of("tokenize", self.tokenizer, TOKENIZERS)
+        checked_tokenizer(self.tokenizer)
         if not isinstance(self.column, str | None):
             raise TypeError(f"column must be a column's name, not {self.column!r}")
 
     @property
-    def tokenizer(self) -> str:
+    def tokenizer(self) -> Tokenizer:
         """The tokenizer that was asked for, or else the default."""
         default = "whitespace" if self.column is None else "words"
         return default if self.tokenize is None else self.tokenize
@@ -55,7 +55,7 @@ class Format:
 class _TextReader(Reader):
     def __init__(self, tokenizer: str, errors: str) -> None:
         super().__init__()
-        self.words = ProseWords(errors) if tokenizer == "words" else Words()
+        self.words = Words() if tokenizer == "whitespace" else ProseWords(tokenizer, errors)
         self._errors = errors
 
     def read(self, block: bytes) -> Part:
@@ -107,6 +107,7 @@ def file_parts(
         for k, source in enumerate(sources)
         for block in read_blocks(source, format.encoding, format.limit, bool(format.tokenize))
     )
+    assert isinstance(format.tokenizer, str), "a function is given whole lines"
     lines, total, unended = [0] * len(sources), 0, 0
     for k, part in _read_parts(blocks, format.tokenizer, "strict", workers, most_words):
         if isinstance(part, int):
@@ -126,7 +127,7 @@ class Read(NamedTuple):
     """The ids that were read from files, and how they were read."""
 
     encoded: Encoded
-    tokenizer: str | None  # It is None for a column of token lists.
+    tokenizer: Tokenizer | None  # It is None for a column of token lists.
     blank_lines: np.ndarray  # These lines, numbered from 0, were skipped.
 
 
@@ -140,13 +141,15 @@ def encode_files(
     """Read files as ids. In plain text, words that are not in `known`, if given, share one key."""
     workers, blank = min(workers, _MOST_READERS), [np.zeros(0, np.int64)]
     if format.column is not None:
-        has_lists, cells = read_column(sources, format.column, format.encoding, format.keep_blank)
+        has_lists, column = read_column(sources, format.column, format.encoding, format.keep_blank)
         if not has_lists:
-            encoded = encode_texts(cells, format.tokenizer, workers, report)
+            encoded = encode_texts(column, format.tokenizer, workers, report)
             return Read(encoded, format.tokenizer, blank[0])
         if format.tokenize is not None:
             raise ValueError(f"tokenize is for texts: the column {format.column!r} has tokens")
-        return Read(encode_sentences(cells), None, blank[0])
+        return Read(encode_sentences(column), None, blank[0])
+    if callable(format.tokenizer):
+        return _encode_lines(sources, format, report)
     most = _READERS_WORDS // workers if known is None else FEW_WORDS
     parts = file_parts(sources, format, workers, most, report, blank.append)
     encoded = _join_text(parts) if known is None else join_known(parts, known)
@@ -154,9 +157,11 @@ def encode_files(
 
 
 def encode_texts(
-    texts: Iterable[Any], tokenizer: str, workers: int, report: Report = _ignore
+    texts: Iterable[Any], tokenizer: Tokenizer, workers: int, report: Report = _ignore
 ) -> Encoded:
     """Read strings as ids, with one sentence for each string."""
+    if callable(tokenizer):
+        return encode_sentences(_tokenized(cells(texts), tokenizer, report))
     workers, blocks = min(workers, _MOST_READERS), enumerate(text_blocks(texts))
     most = _READERS_WORDS // workers
 
@@ -167,6 +172,28 @@ def encode_texts(
             yield part
 
     return _join_text(parts())
+
+
+def _encode_lines(sources: list[Source], format: Format, report: Report) -> Read:
+    """Read plain text files with a user's tokenizer."""
+    lines = (
+        line.removesuffix("\n")
+        for source in sources
+        for line in decoded_lines(
+            read_blocks(source, format.encoding, format.limit), label(source), format.encoding
+        )
+    )
+    encoded, blank = encode_texts(lines, format.tokenizer, 1, report), np.zeros(0, np.int64)
+    if not format.keep_blank:
+        blank = np.flatnonzero(np.diff(encoded.offsets) == 0)
+        encoded = encoded._replace(offsets=np.delete(encoded.offsets, blank))
+    return Read(encoded, format.tokenizer, blank)
+
+
+def _tokenized(texts: Iterable[Any], tokenizer: Tokenizer, report: Report) -> Iterator[list[str]]:
+    for text in texts:
+        report(len(tokens := tokenize(text, tokenizer)))
+        yield tokens
 
 
 def _join_text(parts: Iterable[Part]) -> Encoded:

@@ -30,6 +30,7 @@ from fastvec.corpus.sources import (
 )
 from fastvec.corpus.vocabulary import TrimRule, retained
 from fastvec.phrases.table import PhraseTable
+from fastvec.text import Tokenizer
 
 _LONGEST_LINE = 10_000  # gensim takes a longer line of a file for several sentences.
 
@@ -41,7 +42,7 @@ class WordCounts(NamedTuple):
     counts: np.ndarray
     sentences: int
     total_words: int
-    tokenizer: str | None = None
+    tokenizer: Tokenizer | None = None
     phrases: tuple[PhraseTable, ...] = ()
 
 

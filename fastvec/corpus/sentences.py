@@ -155,9 +155,12 @@ def as_tokens(sentence: Any) -> Iterable[Any]:
         return sentence
     if is_missing(sentence):
         return ()
+    advice = "split strings first, or give them to Corpus.from_texts"
+    if isinstance(sentence, int):
+        advice = "give ids to Corpus.from_ids(ids, id_to_word)"
     raise TypeError(
         f"each sentence must be a list of tokens, not the {type(sentence).__name__} "
-        f"{sentence!r:.40}: split strings first, or give them to Corpus.from_texts"
+        f"{sentence!r:.40}: {advice}"
     )
 
 

@@ -93,14 +93,14 @@ class Words:
 
 
 class ProseWords(Words):
-    """`Words` for the "words" tokenizer, which runs only once on each distinct run of non-spaces.
+    """`Words` for the method "words" or "icu", which runs once on each distinct run of non-spaces.
 
     `errors` says what `bytes.decode` does with text that is not UTF-8.
     """
 
-    def __init__(self, errors: str) -> None:
+    def __init__(self, method: str, errors: str) -> None:
         super().__init__()
-        self._errors, self._runs = errors, Words()
+        self._method, self._errors, self._runs = method, errors, Words()
         # Run r is the words `_words[_starts[r] : _starts[r + 1]]`.
         self._words, self._starts = np.empty(0, np.int32), np.zeros(1, np.intp)
 
@@ -112,7 +112,9 @@ class ProseWords(Words):
         known = len(self._runs)
         runs, line_ends = self._runs.add_text(text)
         new = self._runs.spellings(known).replace(b" ", b"\n").decode(errors=self._errors)
-        words, ends = super().add_text(separate_words(new).encode(errors=self._errors))
+        words, ends = super().add_text(
+            separate_words(new, self._method).encode(errors=self._errors)
+        )
         self._starts = np.concatenate([self._starts, ends.astype(np.intp) + len(self._words)])
         self._words = np.concatenate([self._words, words])
 

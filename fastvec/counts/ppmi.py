@@ -31,7 +31,7 @@ def ppmi(
 
     Args:
         C: A square matrix of counts, dense or sparse.
-        verbose: Whether to show a progress bar on a terminal.
+        verbose: Whether to show a progress bar on a terminal or in a notebook.
         eps: What is added inside the logarithm.
         smoothing: The power of the column sums before they become probabilities, above 0 and at
             most 1.
@@ -62,7 +62,7 @@ def pmi(
 
     Args:
         C: A square matrix of counts, dense or sparse.
-        verbose: Whether to show a progress bar on a terminal.
+        verbose: Whether to show a progress bar on a terminal or in a notebook.
         eps: What is added inside the logarithm.
         smoothing: The power of the column sums before they become probabilities, above 0 and at
             most 1.

@@ -15,6 +15,7 @@ from fastvec.storage.container import Container, is_container, read_container, s
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.storage.streams import Source, plain_file
 from fastvec.subwords.table import NgramTable
+from fastvec.text import tokenizer_name
 
 Arrays = dict[str, np.ndarray]
 
@@ -72,7 +73,7 @@ def to_arrays(contents: Contents, prefix: str = "", ignore: Iterable[str] = ()) 
     arrays = pack_keys(keys) | {"vectors": contents.vectors, "vectors_lockf": contents.locks}
     arrays |= _pack_columns(contents.attributes) | pack_tables(contents.phrases)
     if contents.tokenizer is not None or contents.recipe is not None:
-        origin = {"tokenizer": contents.tokenizer, "recipe": contents.recipe}
+        origin = {"tokenizer": tokenizer_name(contents.tokenizer), "recipe": contents.recipe}
         arrays["origin"] = np.frombuffer(json.dumps(origin, default=_plain).encode(), np.uint8)
     if contents.subwords:
         arrays |= _pack_subwords(contents.subwords)

@@ -67,7 +67,7 @@ class GloVe(Model):
             keys: The words of a matrix's rows, by default their numbers.
             callbacks: As for `Word2Vec`.
             checkpoint: A path, where the model is saved after each epoch.
-            progress: Show a bar on a terminal.
+            progress: Show a bar on a terminal or in a notebook.
         """
         self._start(vars(GloVeSettings(**settings)))
         self.progress = progress

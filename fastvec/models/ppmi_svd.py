@@ -58,7 +58,7 @@ class PpmiSvd:
         Args:
             sentences: Lists of tokens, or a `Corpus`.
             corpus_file: In place of those, text with one sentence a line, in files or a folder.
-            progress: Show a bar on a terminal.
+            progress: Show a bar on a terminal or in a notebook.
         """
         checked = PpmiSvdSettings(**settings)
         vars(self).update(vars(checked))

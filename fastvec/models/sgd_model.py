@@ -114,7 +114,7 @@ class SgdModel(Model):
             freeze: Words whose vectors stay as they start. True means all of `start_from`.
             checkpoint: A path, where the model is saved after each epoch.
             client: A Dask client, whose workers read and train.
-            progress: Show a bar on a terminal.
+            progress: Show a bar on a terminal or in a notebook.
         """
         if null_word:
             raise ValueError("null_word is not supported: Doc2Vec adds its own for dm_concat")

@@ -1,6 +1,5 @@
 """An approximate index of vectors, on faiss's HNSW graph."""
 
-import copy
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -43,7 +42,7 @@ class Index:
     ) -> None:
         self._graph = _faiss().IndexHNSWFlat(wv.vector_size, _LINKS, _faiss().METRIC_INNER_PRODUCT)
         self.candidates = whole_number("candidates", candidates, 1, 1 << 20)
-        self.wv = KeyedVectors.from_contents(copy.deepcopy(wv.wv.to_contents()))
+        self.wv = KeyedVectors.from_contents(wv.wv.to_contents().copy())
         every_row = np.arange(len(self.wv), dtype=np.int64)
         self._rows = every_row if among is None else searched_rows(self.wv, among)
         self._graph.hnsw.efConstruction = _BUILD_CANDIDATES

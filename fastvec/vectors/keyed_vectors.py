@@ -53,7 +53,7 @@ class KeyedVectors(SearchableVectors):
         key_to_index: Each key's row.
         expandos: Attributes by name, such as "count", each an array with a value for each key.
         vectors_lockf: What scales the training of each row, or of all.
-        tokenizer: How the training text was split: "whitespace", "words", or None if not known.
+        tokenizer: The method or function that split the training text, or None if not known.
         phrases: The tables of phrases that were then joined, in turn.
         recipe: The settings that `fastvec.train` chose, or None.
     """
@@ -68,7 +68,7 @@ class KeyedVectors(SearchableVectors):
 
         The text is split at white space. A piece that is no key is tried without its outer
         punctuation, and then in lower case. If it is still unknown, it is split as "words", unless
-        `tokenizer` is "whitespace". With the tokenizer "words", the whole text is first put in
+        `tokenizer` is "whitespace". With "words" or "icu", the whole text is first put in
         lower case.
 
         Args:
@@ -105,7 +105,7 @@ class KeyedVectors(SearchableVectors):
 
     def _tokens(self, splitter: Splitter, text: Any) -> list[Key]:
         if isinstance(text, str | bytes | Mapping) or not isinstance(text, Iterable):
-            return splitter.tokens(raw_text.as_text(text))
+            return splitter.words_to_embed(raw_text.as_text(text))
         return apply_tables(self.phrases, self._unpadded(text))
 
     # Subsets, alignment, evaluation and plots
@@ -154,7 +154,7 @@ class KeyedVectors(SearchableVectors):
         matrices = [state[name] for name in names if state.get(name) is not None]
         # With these as its memo, deepcopy takes each rotated matrix in place of a copy.
         rotated = {id(each): np.asarray(each) @ rotation.astype(each.dtype) for each in matrices}
-        return copy.deepcopy(source, rotated)
+        return copy.deepcopy(source, {id(self.tokenizer): self.tokenizer, **rotated})
 
     def evaluate_word_pairs(
         self,
@@ -431,7 +431,7 @@ class KeyedVectors(SearchableVectors):
         """
         source = getattr(source, "wv", source)
         if isinstance(source, KeyedVectors):  # Under `patch_gensim`, gensim's vectors are ours.
-            return cls.from_contents(copy.deepcopy(source.to_contents()))
+            return cls.from_contents(source.to_contents().copy())
         return cls.from_contents(convert.from_gensim(source))
 
     def to_gensim(self) -> Any:

@@ -1,14 +1,12 @@
 """A labelled map of words on their first two principal components."""
 
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastvec._support.extras import needing_extra
 from fastvec.contents import Key
-from fastvec.storage.atomic import PathName, atomic_path
+from fastvec.storage.atomic import PathName
 from fastvec.vectors.norms import unit
 
 if TYPE_CHECKING:
@@ -17,48 +15,27 @@ if TYPE_CHECKING:
 DEFAULT_WORDS = 50
 MOST_WORDS = 1000
 _LONGEST_LABEL = 40
-_DPI = 150
 _GAP = 7.0  # The pixels between a point and its label.
 _CONTROLS = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def new_figure() -> "Figure":
-    """An empty figure that needs no display."""
-    with needing_extra("plot", "plotting"):
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.figure import Figure
-    return FigureCanvasAgg(Figure(dpi=_DPI)).figure
-
-
-def picture_format(figure: "Figure", path: PathName) -> str:
-    """The format that the suffix of `path` names, if Matplotlib can write it."""
-    kind = Path(path).suffix[1:].lower() or "png"
-    if kind not in figure.canvas.get_supported_filetypes():
-        raise ValueError(f"{path} names no picture format: end it in .png, .svg or .pdf")
-    return kind
-
-
-def save_figure(figure: "Figure", path: PathName) -> None:
-    """Save atomically, in the format that the suffix of `path` names."""
-    with atomic_path(path) as temporary, open(temporary, "ab") as stream:
-        figure.savefig(stream, format=picture_format(figure, path), dpi=_DPI)
-
-
 def draw_map(words: dict[Key, np.ndarray], path: PathName | None) -> "Figure":
     """Draw each word at its vector's place, and save the map if there is a `path`."""
-    figure = new_figure()
+    from fastvec.vectors.figures import DPI, Picture, drawable
+
+    figure = Picture()
     if not 0 < len(words) <= MOST_WORDS:
         raise ValueError(f"a plot takes from 1 to {MOST_WORDS} words, not {len(words)}")
     points = project(np.array(list(words.values())))
 
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    style = {"fontsize": 9, "ha": "center", "va": "center", "parse_math": False, "usetex": False}
-    texts = [axes.text(0, 0, _label(word), style) for word in words]
+    labels, style = drawable([_label(word) for word in words])
+    texts = [axes.text(0, 0, label, style, size=9, ha="center", va="center") for label in labels]
     sizes = np.array([text.get_window_extent().size for text in texts]) + 4
 
     # From here on the unit is the pixel. The map grows until labels cover a tenth of it.
-    side = max(6.0 * _DPI, np.sqrt(10 * sizes.prod(axis=1).sum()))
+    side = max(6.0 * DPI, np.sqrt(10 * sizes.prod(axis=1).sum()))
     points *= side / (np.ptp(points, axis=0).max() or 1)
     centres = place_labels(points, sizes)
     for text, point, centre, size in zip(texts, points, centres, sizes, strict=True):
@@ -70,9 +47,9 @@ def draw_map(words: dict[Key, np.ndarray], path: PathName | None) -> "Figure":
     corners = np.vstack([points, centres - sizes / 2, centres + sizes / 2])
     low, high = corners.min(axis=0) - 30, corners.max(axis=0) + 30
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    figure.set_size_inches(*(high - low) / _DPI)
+    figure.set_size_inches(*(high - low) / DPI)
     if path is not None:
-        save_figure(figure, path)
+        figure.save(path)
     return figure
 
 

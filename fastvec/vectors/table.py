@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from fastvec.contents import KEY_TYPES, STATE_NAMES, Contents, Key
 from fastvec.phrases.table import PhraseTable
 from fastvec.storage.attributes import set_attributes
-from fastvec.text import is_missing
+from fastvec.text import Tokenizer, is_missing
 from fastvec.vectors.keys import as_keys, integers_can_be_rows, key_list, plain_key
 from fastvec.vectors.norms import unit
 
@@ -62,7 +62,7 @@ class VectorTable:
     _followers: list[weakref.ref[Follower]]
 
     # How the training text was treated, and how the settings were chosen.
-    tokenizer: str | None = None
+    tokenizer: Tokenizer | None = None
     phrases: Sequence[PhraseTable] = ()
     recipe: dict[str, Any] | None = None
 

@@ -1,15 +1,16 @@
 """From raw text to tokens, and to one vector for each text."""
 
+import warnings
 from collections.abc import Sequence
 from itertools import chain, product
 
 import numpy as np
 
 from fastvec import text as raw_text
-from fastvec._support.checks import one_of
 from fastvec._support.ragged import group_sums
 from fastvec.contents import Key
 from fastvec.phrases.table import apply_tables
+from fastvec.unspaced import has_unspaced_script, is_unspaced
 from fastvec.vectors.table import MISSING, VectorTable
 
 WEIGHTINGS = "mean", "sif", "zipf"
@@ -23,17 +24,40 @@ class Splitter(dict[str, Sequence[str]]):
 
     def __init__(self, wv: VectorTable) -> None:
         self._keys, self._phrases = wv.key_to_index, wv.phrases
-        self._method = one_of("tokenizer", wv.tokenizer, (*raw_text.TOKENIZERS, None))
+        self._method = wv.tokenizer
+        self._unspaced: set[str] = set()  # The unknown tokens in scripts that have no spaces.
 
     def tokens(self, text: str) -> list[str]:
+        if self._method not in (*raw_text.TOKENIZERS, None):
+            return apply_tables(self._phrases, raw_text.tokenize(text, self._method))
         if len(self) > _KEPT_PIECES:
             self.clear()
-        pieces = (raw_text.folded(text) if self._method == "words" else text).split()
+            self._unspaced.clear()
+        pieces = (raw_text.folded(text) if self._method in ("words", "icu") else text).split()
         tokens = list(chain.from_iterable(map(self.__getitem__, pieces)))
         return apply_tables(self._phrases, tokens)
 
+    def words_to_embed(self, text: str) -> list[str]:
+        """`tokens`, but never only the punctuation of a text whose words could not be found."""
+        tokens = self.tokens(text)
+        if not self._unspaced or self._unspaced.isdisjoint(tokens):
+            return tokens
+        words = [token for token in tokens if any(map(str.isalnum, token))]
+        is_lost = not any(map(self._keys.__contains__, words))
+        if self._method != "icu" and (is_lost or is_unspaced(text)):
+            warnings.warn(
+                "a text has no spaces between its words, and these vectors cannot find them: set "
+                '`wv.tokenizer` to "icu" or to your own function, or pass lists of tokens',
+                stacklevel=1,
+            )
+        return words if is_lost else tokens
+
     def __missing__(self, piece: str) -> Sequence[str]:
         tokens = self[piece] = [piece] if self._is_known(piece) else self._split(piece)
+        if not piece.isascii():
+            self._unspaced.update(
+                t for t in tokens if t not in self._keys and has_unspaced_script(t)
+            )
         return tokens
 
     def _is_known(self, word: str) -> bool:
@@ -41,6 +65,8 @@ class Splitter(dict[str, Sequence[str]]):
         return word in self._keys or any(word in each.words for each in self._phrases)
 
     def _split(self, piece: str) -> list[str]:
+        if self._method == "icu" and has_unspaced_script(piece):
+            return raw_text.tokenize(piece, "icu")
         if piece.isalnum():  # Most unknown pieces have no marks to look for.
             word = raw_text.folded(piece)
             return [word if self._method != "whitespace" or self._is_known(word) else piece]

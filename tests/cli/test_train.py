@@ -184,7 +184,7 @@ def test_compare(topics_file, tmp_path, capsys, monkeypatch):
         json.loads((tmp_path / "r.json").read_text())["methods"],
         capsys.readouterr().out,
     )
-    assert len(results) == 7 and "softmax" not in printed and "not in the vocabulary" in printed
+    assert len(results) == 8 and "softmax" not in printed and "not in the vocabulary" in printed
     for result in results:
         assert result["method"] in printed and result["scores"][0]["score"] > 0.4
         assert int(result["neighbours"]["3"][0]) % 8 == 3
@@ -314,3 +314,25 @@ def test_no_training_option_changes_the_tokens(tmp_path, monkeypatch, capsys, op
     assert "as words" in line and "--tokenize whitespace" in line
     assert main([*command, "--tokenize", "whitespace"]) == 0
     assert "car," in KeyedVectors.load("v.fastvec") and not capsys.readouterr().err
+
+
+def test_compare_over_seeds_can_be_repeated(topics_file, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pairs = [f"{a}\t{b}\t{a * b % 7}" for a in range(16) for b in range(16, 32)]
+    (tmp_path / "many.tsv").write_text("\n".join(pairs))
+    (tmp_path / "few.tsv").write_text("\n".join(pairs[:5]))
+    line = f"compare {topics_file} --vector-size 12 --epochs 1 --workers 1 --methods recipe glove"
+    line += " --sets many.tsv few.tsv --chart c.png -o r.json"
+    assert main(f"{line} --seed 4 --seeds 3".split()) == 0 and "±" in capsys.readouterr().out
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert report["seeds"] == [4, 5, 6] and report["corpus"]["tokens"] == 72_000
+    assert report["versions"]["numpy"] == np.__version__
+    assert main(f"{line} --seed 5".split()) == 0 and "±" not in capsys.readouterr().out
+    again = json.loads((tmp_path / "r.json").read_text())["methods"]
+    for result, alone in zip(report["methods"], again, strict=True):
+        many, few = result["scores"]
+        assert (result["settings"]["epochs"], result["settings"]["seed"]) == (1, 4)
+        assert many["score"] == pytest.approx(np.mean(many["by_seed"]))
+        assert many["spread"] == pytest.approx(np.std(many["by_seed"], ddof=1)) and many["spread"]
+        assert many["by_seed"][1] == alone["scores"][0]["score"]
+        assert (few["score"], few["covered"]) == (None, 5)

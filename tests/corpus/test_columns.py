@@ -5,7 +5,6 @@ from unittest import mock
 
 import numpy as np
 import pandas
-import polars
 import pyarrow
 import pytest
 from hypothesis import given
@@ -16,6 +15,8 @@ from fastvec.corpus import columns, sentences
 from fastvec.corpus.any_source import read_any
 from fastvec.corpus.pruning import count_words
 from fastvec.models.phrases import Phrases
+
+polars = pytest.importorskip("polars")
 
 WORDS = st.sampled_from(["a", "b", "c", "", " ", "a b", "\n", "é", "x" * 300, "x" * 299 + "y"])
 STRINGS = WORDS | WORDS | st.sampled_from([None, "\0", "a\0b"])

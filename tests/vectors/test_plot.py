@@ -1,3 +1,4 @@
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -25,3 +26,14 @@ def test_labels_stay_text(tmp_path):
     figure = wv.plot(path=tmp_path / "map.svg")
     assert [text.get_text() for text in figure.axes[0].texts] == [r"$\nonsense$", r"a\x1bb", "7"]
     assert "<svg" in (tmp_path / "map.svg").read_text()
+
+
+def test_a_font_that_has_the_letters_is_chosen_or_the_package_is_named(tmp_path):
+    """Matplotlib's STIX fonts have the script c, which its default font lacks."""
+    wv = KeyedVectors.from_arrays(["a", "\U0001d4b8", "\U00030000"], np.eye(3))
+    with warnings.catch_warnings(action="error"):
+        (text,) = wv.plot(["\U0001d4b8"], tmp_path / "map.png").axes[0].texts
+    assert text.get_text() == "\U0001d4b8" and len(text.get_fontfamily()) == 2
+    with pytest.warns(match="fonts-noto-cjk") as caught:
+        (text,) = wv.plot(["\U00030000"], tmp_path / "map.png").axes[0].texts
+    assert text.get_text() == r"\U00030000" and len(caught) == 1
