@@ -1,12 +1,13 @@
-"""The one thread pool, and two ways to call a function on its threads."""
+"""The one thread pool, and ways to call a function on its threads."""
 
+import os
 import sys
 import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -119,6 +120,27 @@ def for_each(function: Callable[[Item], object], items: Sequence[Item], workers:
     else:
         for item in items:
             function(item)
+
+
+def at_once(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Call a function with each item on a thread of its own, for a job of under a millisecond.
+
+    The helpers are kept between calls. The caller takes back any item that none has begun.
+    """
+    crew = _kept_crew()
+    crew.size = max(crew.size, len(items))
+    offered = [(item, crew.submit(function, item)) for item in items[1:]]
+    results = [function(items[0])]
+    return results + [function(item) if each.cancel() else each.result() for item, each in offered]
+
+
+@cache
+def _kept_crew() -> Crew:
+    return Crew(1)
+
+
+if hasattr(os, "register_at_fork"):  # A child process has none of its parent's threads.
+    os.register_at_fork(after_in_child=_kept_crew.cache_clear)
 
 
 def thread_map(

@@ -10,7 +10,9 @@ from fastvec.cli.vector_files import add_vectors_argument, key_for, load_vectors
 def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("plot", help="draw a labelled 2-D map of words")
     add_vectors_argument(parser)
-    parser.add_argument("words", nargs="*", metavar="WORD", help="default: the first 50")
+    parser.add_argument(
+        "words", nargs="*", metavar="WORD", help="default: the first 50 that are not punctuation"
+    )
     parser.add_argument("-o", "--output", required=True, help="a .png, .svg or .pdf file")
     parser.set_defaults(run=run)
 

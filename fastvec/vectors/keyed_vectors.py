@@ -227,14 +227,16 @@ class KeyedVectors(SearchableVectors):
         """Draw a labelled 2-D map of words. Needs the `[plot]` extra.
 
         Args:
-            words: Up to 1,000 keys. By default, the first 50.
+            words: Up to 1,000 keys. By default, the first 50 that are not punctuation.
             path: A .png, .svg or .pdf file to save the map to.
 
         Returns:
             Matplotlib's figure.
         """
         if words is None:
-            words = self.index_to_key[: min(DEFAULT_WORDS, self.next_index)]
+            keys = self.index_to_key[: self.next_index]
+            plain = (key for key in keys if any(map(str.isalnum, str(key))))
+            words = list(islice(plain, DEFAULT_WORDS)) or keys[:DEFAULT_WORDS]
         words = self._unpadded(words)
         vectors, rows = self.resolve(words)
         return draw_map(dict(zip(self._stored_names(words, rows), vectors, strict=True)), path)

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
@@ -12,13 +13,14 @@ import numpy as np
 
 from fastvec._support.machine import blas_threads, usable_cores
 from fastvec._support.progress import progress_bar
-from fastvec._support.threads import for_each
+from fastvec._support.threads import at_once, for_each
 from fastvec._support.warmth import wants_kernels
 from fastvec.vectors import plain_search
 from fastvec.vectors.norms import unit
 
 _SCANNED_QUERIES = 3  # With more queries, a matrix product is quicker than a scan.
-_VALUES_PER_THREAD = 1 << 22  # Scanning this many takes much longer than starting a thread.
+# A helper wakes in the time that a scan takes for the first number, and is worth it for the second.
+_WAKING_VALUES, _VALUES_PER_THREAD = 300_000, 750_000
 _TILE_SIDE = 1024
 _TILES_FOR_PROGRESS = 200
 
@@ -53,7 +55,7 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
     rows = np.asarray(rows)
     loops, units = _loops(rows, 1), np.empty(rows.shape, _score_type(rows))
     try:
-        _over_rows(rows, lambda start, stop: loops.scale(rows[start:stop], units[start:stop]))
+        _over_rows(rows, 1, lambda start, stop: loops.scale(rows[start:stop], units[start:stop]))
     except ValueError:  # Here NaN is no error, and stays in its row.
         return unit(rows)
     return units
@@ -136,7 +138,7 @@ class _Tiles:
 
     def search(self, progress: bool) -> None:
         blocks = range(0, len(self._rows), _TILE_SIDE)
-        threads = _threads_for((len(self._queries) // 16 + 1) * self._rows.size)
+        threads = _threads_for((len(self._queries) // 32 + 1) * self._rows.size // 2)
         # A task is a block of queries with a stripe of the rows. Few queries get several stripes.
         stripes = -(-4 * threads // len(self._locks))
         tasks = [
@@ -195,23 +197,25 @@ def _scan(loops: ModuleType, rows: np.ndarray, directions: np.ndarray) -> np.nda
         )
     directions = np.ascontiguousarray(directions, dtype)
     scores = np.empty((len(directions), count), dtype)
-    _over_rows(rows, lambda start, stop: loops.scan(rows, directions, scores, start, stop))
+    _over_rows(rows, len(directions), partial(loops.scan, rows, directions, scores))
     return scores
 
 
-def _over_rows(rows: np.ndarray, step: Callable[[int, int], bool]) -> None:
-    """Call `step(start, stop)` on spans of the rows. It returns whether its rows were finite."""
-    if (threads := _threads_for(rows.size)) == 1:
+def _over_rows(rows: np.ndarray, passes: int, step: Callable[[int, int], bool]) -> None:
+    """Call `step` with spans of the rows, read so many times. It says whether they are finite."""
+    if (threads := _threads_for(rows.size * passes)) == 1:
         return require_finite(step(0, len(rows)))
-    cuts = [len(rows) * part // (4 * threads) for part in range(4 * threads + 1)]
-    for_each(lambda span: require_finite(step(*span)), list(itertools.pairwise(cuts)), threads)
+    # The calling thread gets more rows, since it starts while the helpers wake.
+    ahead = min(len(rows), _WAKING_VALUES // (passes * rows.shape[1]))
+    cuts = [0, *(ahead + (len(rows) - ahead) * (part + 1) // threads for part in range(threads))]
+    require_finite(all(at_once(lambda span: step(*span), list(itertools.pairwise(cuts)))))
 
 
 def _threads_for(values: int) -> int:
     """The number of threads for a job that takes as long as a scan of this many values."""
     if (useful := values // _VALUES_PER_THREAD) < 2:
         return 1
-    if useful > 256:  # `usable_cores` also heeds a container's quota, but takes longer to find.
+    if useful > 1024:  # `usable_cores` also heeds a container's quota, but takes longer to find.
         return usable_cores()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(useful, cores or 1)

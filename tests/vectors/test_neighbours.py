@@ -1,5 +1,7 @@
 """The exact search, by the kernels and by their twin, against a sort of all cosines."""
 
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -83,7 +85,8 @@ def test_neighbours_are_those_of_a_full_sort(loops, data, count, topn):
 def test_many_threads_find_what_one_does(monkeypatch):
     wv = random_vectors(3000, 40)
     monkeypatch.setattr(search, "_TILE_SIDE", 128)
-    monkeypatch.setattr(search, "_VALUES_PER_THREAD", 400)
+    monkeypatch.setattr(search, "_VALUES_PER_THREAD", 50)
+    monkeypatch.setattr(search, "_WAKING_VALUES", 999)
     monkeypatch.setattr(search, "usable_cores", lambda: 8)
     expected = all_cosines(wv.vectors, wv.vectors) - 9 * np.eye(len(wv))
     assert_allclose(wv.neighbours()[1], -np.sort(-expected)[:, :10], atol=1e-6)
@@ -163,3 +166,16 @@ def test_a_reserved_row_is_not_searched_even_by_its_number():
 def test_bad_arguments_name_their_cause(arguments, error, cause):
     with pytest.raises(error, match=cause):
         KeyedVectors.from_arrays(["0", "1"], np.ones((2, 9))).neighbours(**arguments)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_process_searches_without_its_parents_helpers(python):
+    code = """
+        import os, numpy as np, fastvec
+        wv = fastvec.KeyedVectors.from_arrays(range(30_000), np.float32(np.random.rand(30_000, 99)))
+        expected = wv.most_similar(0)
+        if not os.fork():
+            os._exit(wv.most_similar(0) != expected)
+        print(os.wait()[1])
+    """
+    assert python(code) == "0"
