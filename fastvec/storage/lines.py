@@ -27,7 +27,12 @@ class EncodingError(UnicodeDecodeError):
         return f"{self.place}: {self.object!r} is not valid {self.encoding}{self.advice}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (UnicodeDecodeError(*self.args), self.place, self.advice)
+        # Once Dask has installed tblib, a pickled `UnicodeDecodeError` loses its bytes.
+        return _rebuilt, (self.args, self.place, self.advice)
+
+
+def _rebuilt(args: tuple[Any, ...], place: str, advice: str) -> EncodingError:
+    return EncodingError(UnicodeDecodeError(*args), place, advice)
 
 
 def chunks_of(stream: IO[bytes], start: bytes = b"") -> Iterator[bytes]:
