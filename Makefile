@@ -60,6 +60,8 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q "uv>=0.8"
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv/floors
 	$(BIN)/uv pip install -q --python .venv/floors --resolution lowest-direct -e ".[test]" "gensim>=4.4"
+	@# The oldest Matplotlib calls names that pyparsing 3.3 warns of.
+	$(BIN)/uv pip install -q --python .venv/floors "pyparsing<3.3"
 	touch $@
 
 # Debian's Python for Arm is only unpacked, from package lists of its own, so the system is untouched.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from fastvec._support.checks import one_of, whole_number
 from fastvec._support.extras import needing_extra
 
-_DEBIAN_FOLDER = Path("/usr/share/wordnet")
+_DEBIAN_FOLDER = Path("/usr/share/wordnet").absolute()  # On Windows, NLTK needs the drive.
 _TAGS = {"noun": "n", "verb": "v", "adjective": "a", "adverb": "r"}
 _PARTS = {tag: part for part, tag in _TAGS.items()} | {"s": "adjective"}
 _LOCK = threading.Lock()  # The reader seeks in files that all callers share.

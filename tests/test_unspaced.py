@@ -38,7 +38,7 @@ def test_other_scripts_beside_them_are_split_as_words():
     assert found == ["don't", "用", "python3", "学习", "中文", "，", "中文", "音乐", "3.50", "!"]
 
 
-@given(st.text().filter(lambda text: not has_unspaced_script(tokenize(text).__repr__())))
+@given(st.text().filter(lambda text: not has_unspaced_script(" ".join(tokenize(text)))))
 def test_without_those_scripts_icu_is_words(text):
     assert tokenize(text, "icu") == tokenize(text, "words")
 

@@ -95,14 +95,15 @@ def ends_among(is_kept: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 def _polars_lengths(rows: Any) -> np.ndarray:
-    lists = rows.arr if isinstance(rows.dtype, sys.modules["polars"].Array) else rows.list
-    return (lists.len().fill_null(0) * rows.is_not_null()).to_numpy()
+    is_array = isinstance(rows.dtype, sys.modules["polars"].Array)
+    lengths = rows.dtype.size if is_array else rows.list.len().fill_null(0).to_numpy()
+    return lengths * rows.is_not_null().to_numpy()
 
 
 def _polars_batch(rows: Any, ends: np.ndarray) -> Batch:
     polars = sys.modules["polars"]
     # An empty list or a null would explode into a null token.
-    tokens = rows.filter(np.diff(ends, prepend=0) > 0).explode()
+    tokens = rows.filter(polars.Series(np.diff(ends, prepend=0) > 0)).explode()
     if tokens.null_count():
         tokens, ends = tokens.drop_nulls(), ends_among(tokens.is_not_null().to_numpy(), ends)
     if not isinstance(tokens.dtype, polars.String | polars.Categorical | polars.Enum):

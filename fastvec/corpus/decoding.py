@@ -12,6 +12,7 @@ from fastvec.storage.lines import EncodingError, line_blocks
 codecs.register_error("fastvec.mark", lambda error: ("\udcff", error.end))
 
 _MOST_RETURNS = 2  # Python's csv module on Windows can end a line in CR CR LF.
+_SAMPLE_BYTES = 4096  # At least this much of a source is seen before its form is judged.
 
 
 def is_utf8(encoding: str) -> bool:
@@ -47,9 +48,11 @@ def utf8_chunks(
 ) -> Iterator[bytes]:
     """Convert a source's chunks to UTF-8 whose lines end in LF. There is always a first chunk."""
     utf8 = _as_utf8(chunks, label(source), encoding)
-    start = next(utf8, b"").removeprefix(codecs.BOM_UTF8)
-    has_returns = not is_piece(source) and lines_end_in_cr(start, is_table)
-    return _with_line_feeds(itertools.chain([start], utf8), has_returns)
+    start = [next(utf8, b"").removeprefix(codecs.BOM_UTF8)]
+    while sum(map(len, start)) < _SAMPLE_BYTES and (chunk := next(utf8, None)) is not None:
+        start.append(chunk)
+    has_returns = not is_piece(source) and lines_end_in_cr(b"".join(start), is_table)
+    return _with_line_feeds(itertools.chain(start, utf8), has_returns)
 
 
 def _as_utf8(chunks: Iterable[bytes | str], name: str, encoding: str) -> Iterator[bytes]:
@@ -62,7 +65,8 @@ def _as_utf8(chunks: Iterable[bytes | str], name: str, encoding: str) -> Iterato
             if isinstance(chunk, str):
                 chunk = chunk.encode(errors="surrogatepass")
             # UTF-16 without a byte-order mark can be valid UTF-8, but it has many NUL bytes.
-            if number == 0 and chunk[:4096].count(0) > max(4, len(chunk[:4096]) // 16):
+            sample = b"" if number else chunk[:_SAMPLE_BYTES]
+            if sample.count(0) > max(4, len(sample) // 16):
                 raise wrong_encoding(name, encoding)
             yield chunk
         if decoder:

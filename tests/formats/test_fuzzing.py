@@ -80,7 +80,7 @@ def fuzz(attempt):
 
 def damaged(data, draw):
     data = bytearray(data)
-    for place, noise in draw(st.lists(st.tuples(st.floats(0, 1), NOISE), min_size=1, max_size=3)):
+    for place, noise in draw(st.lists(st.tuples(st.floats(0, 1), NOISE), max_size=3)):
         start = int(place * len(data))
         data[start : start + len(noise)] = noise
     return data[: draw(st.none() | st.integers(0, len(data)))]

@@ -57,7 +57,7 @@ def separation(wv, groups):
     return np.sort(cosines[pairs][~same]).searchsorted(cosines[pairs][same]).mean() / (~same).sum()
 
 
-def assert_as_good_as_gensim(name, sentences, groups, mode, **settings):
+def assert_as_good_as_gensim(name, sentences, groups, mode, repeats=1, **settings):
     settings = {"vector_size": 12} | settings
 
     def measure(models):
@@ -65,9 +65,9 @@ def assert_as_good_as_gensim(name, sentences, groups, mode, **settings):
         return separation(wv, groups), np.abs(wv.vectors).max()
 
     their_separation, their_largest = gensim_figure(name, settings, measure)
-    ours = Word2Vec(sentences, **mode, **settings).wv
-    assert separation(ours, groups) > their_separation - 0.02
-    assert np.abs(ours.vectors).max() < 3 * their_largest
+    runs = [Word2Vec(sentences, **mode, **settings).wv for _ in range(repeats)]
+    assert np.median([separation(ours, groups) for ours in runs]) > their_separation - 0.02
+    assert all(np.abs(ours.vectors).max() < 3 * their_largest for ours in runs)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,8 @@ def test_a_window_of_500(topics, variant, mode):
         [topics[topics[:, 0] % 8 == topic][:125].reshape(5, 300) for topic in range(8)]
     )
     shuffled = np.random.default_rng(0).permutation(documents)
-    assert_as_good_as_gensim("topics", shuffled, 8, mode, window=500, epochs=3, **variant)
+    # With only 40 documents, the order in which threads finish moves the figure by about 0.012.
+    assert_as_good_as_gensim("topics", shuffled, 8, mode, 3, window=500, epochs=3, **variant)
 
 
 @pytest.mark.parametrize("variant", VARIANTS[::2], ids=str)
