@@ -44,7 +44,7 @@ def measure(setup: Setup) -> Table:
         "GloVe": partial(GloVe, **file),
         "fastvec.train": partial(train, setup.corpus),
     }
-    headings = "job", "one worker, s", "two over one", "serial, s", "outside kernels, s"
+    headings = "job", "one worker, s", "serial, s", "outside kernels, s"
     table: Table = [(*headings, *(f"bound, {count} cores" for count in CORES))]
     for name, job in jobs.items():
         job(workers=THREADS)
@@ -55,6 +55,6 @@ def measure(setup: Setup) -> Table:
             one / max(python, serial + (busy - serial) / count)
             for count, (_, busy, python) in zip(CORES, many, strict=True)
         ]
-        figures = f"{one:.2f}", f"{one / two:.2f}×", f"{serial:.2f}", f"{many[-1][2]:.2f}"
+        figures = f"{one:.2f}", f"{serial:.2f}", f"{many[-1][2]:.2f}"
         table.append((name, *figures, *(f"{each:.0f}×" for each in bounds)))
     return table

@@ -8,13 +8,13 @@ from typing import Any
 import fastvec
 from benchmarks.shared import Setup
 from benchmarks.timing import THREADS, Table, take_turns
-from benchmarks.word2vec import gensim_from_file, gensim_from_lists
+from benchmarks.word2vec import gensim_from_file
 from fastvec.vectors.figures import Picture
 
 RECIPE = "fastvec.train"
 
 
-def measure(setup: Setup, epochs: tuple[int, ...] = (5, 20)) -> Table:
+def measure(setup: Setup, epochs: tuple[int, ...] = (3, 20)) -> Table:
     """The recipe's runs come between gensim's. The ratio is to the recipe's seconds."""
     recipe = partial(fastvec.train, setup.corpus, workers=THREADS)
     recipe()
@@ -24,7 +24,6 @@ def measure(setup: Setup, epochs: tuple[int, ...] = (5, 20)) -> Table:
         jobs["gensim skip-gram", count] = partial(
             gensim_from_file, setup.corpus, sg=1, epochs=count
         )
-    jobs["gensim skip-gram, lists", 5] = partial(gensim_from_lists, setup.corpus, sg=1)
     turns = [each for job in jobs.values() for each in dict.fromkeys((job, recipe))]
     seconds, results = take_turns(turns, setup.rounds)
     rows = [

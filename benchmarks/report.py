@@ -43,7 +43,7 @@ USUAL: dict[str, Callable[[Setup], Table]] = {
 }
 JOBS = USUAL | {
     "word2vec-300": partial(word2vec.against_gensim, vector_size=300),
-    "recipe-short": partial(recipe.measure, epochs=(5,)),
+    "recipe-short": partial(recipe.measure, epochs=(3,)),
     "neighbours": neighbours.measure,
     "subwords": other_inputs.subwords,
     "documents": other_inputs.documents,
