@@ -1,6 +1,7 @@
 """An approximate index of vectors, on faiss's HNSW graph."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from fastvec.vectors.neighbours import as_result, barred_places, query_vectors, 
 from fastvec.vectors.norms import unit
 from fastvec.vectors.search import Barred, Found, require_finite
 
-_LINKS, _BUILD_CANDIDATES = 16, 80  # HNSW's M and efConstruction.
+_LINKS, _BUILD_CANDIDATES = 24, 100  # HNSW's M and efConstruction.
 _BLOCK_VECTORS = 1 << 13
 
 
@@ -38,7 +39,7 @@ class Index:
     """
 
     def __init__(
-        self, wv: KeyedVectors, among: Iterable[Key] | None = None, *, candidates: int = 64
+        self, wv: KeyedVectors, among: Iterable[Key] | None = None, *, candidates: int = 48
     ) -> None:
         self._graph = _faiss().IndexHNSWFlat(wv.vector_size, _LINKS, _faiss().METRIC_INNER_PRODUCT)
         self.candidates = whole_number("candidates", candidates, 1, 1 << 20)
@@ -85,9 +86,14 @@ class Index:
         Returns:
             `(key, cosine)` pairs, best first. As with gensim's indexes, a key finds itself too.
         """
-        rows, cosines = self.neighbours(np.asarray(vector, np.float64), num_neighbors)
-        pairs = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
-        return [(self.wv.index_to_key[row], cosine) for row, cosine in pairs]
+        count = min(whole_number("num_neighbors", num_neighbors, 0), len(self._rows))
+        query, _ = query_vectors(self.wv, np.asarray(vector, np.float64))
+        if not count:
+            return []
+        cosines, places = self._search(query, count)
+        pairs = zip(places[0].tolist(), cosines[0].tolist(), strict=True)
+        keys, rows = self.wv.index_to_key, self._rows
+        return [(keys[rows[place]], cosine) for place, cosine in pairs if place >= 0]
 
     def save(self, path: Source) -> None:
         """Save the index with its vectors, atomically, in our own format.
@@ -159,6 +165,11 @@ class Index:
                 target.add(_directions(block))
                 bar.update(len(block))
 
+    def _search(self, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The cosines, and the places in the graph. A place is -1 where too few were reached."""
+        settings = _faiss().SearchParametersHNSW(efSearch=max(int(self.candidates), count))
+        return self._graph.search(_directions(vectors), count, params=settings)
+
     def _search_without(self, vectors: np.ndarray, count: int, barred: Barred) -> Found:
         """Ask faiss for as many extra keys as a query bars, and then drop the barred ones."""
         shape, size = (len(vectors), count), len(self._rows)
@@ -172,12 +183,10 @@ class Index:
         for group in set(groups.tolist()) if count else ():
             members = np.flatnonzero(groups == group)
             wanted = min(count + int(lengths[members].max()), size)
-            settings = _faiss().SearchParametersHNSW(efSearch=max(int(self.candidates), wanted))
             step = max(1, min(_BLOCK_VECTORS, (1 << 20) // wanted))
             for first in range(0, len(members), step):
                 queries = members[first : first + step, None]
-                directions = _directions(vectors[queries[:, 0]])
-                scores, places = self._graph.search(directions, wanted, params=settings)
+                scores, places = self._search(vectors[queries[:, 0]], wanted)
                 asked = queries * size + places
                 places[pairs[pairs.searchsorted(asked)] == asked] = -1
                 lines = np.arange(len(places))[:, None]
@@ -191,6 +200,7 @@ def _directions(vectors: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(unit(vectors), np.float32)
 
 
+@cache
 def _faiss() -> Any:
     with needing_extra("index", "Index"):
         import faiss
