@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastvec import Index, KeyedVectors
 from fastvec.storage.container import load_container, save_container
+from fastvec.vectors.index import _LINKS
 
 pytest.importorskip("faiss")
 
@@ -95,7 +96,7 @@ def test_a_graph_that_would_lead_faiss_astray_is_refused(index, name, value):
     if name == "entry":
         file.metadata["entry"] = value
     elif name == "upper":  # The first link of the second level goes to a node that has only one.
-        links[32 * (levels.tolist().index(2) + 1)] = levels.tolist().index(1)
+        links[2 * _LINKS * (levels.tolist().index(2) + 1)] = levels.tolist().index(1)
     else:
         file.arrays[f"graph.{name}"][0] = value
     save_container(stream := io.BytesIO(), "index", file.arrays, file.metadata)
