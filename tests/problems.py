@@ -322,6 +322,7 @@ def by_twin(problem, reaches=None, noise=None, coins=None):
         bags=problem.member_rows if case.subwords else None,
         group_tiles=problem.group // pace.examples,
         pairwise=case.skipgram and case.form is Form.OWN,
+        farthest=examples.reach,
         sloped=problem.shrinks,
         dense_reach=problem.dense_reach,
         coins=np.resize(coins, len(tiles)),

@@ -39,6 +39,13 @@ class Inputs(Struct):
     weights: Float32s  # It has four weights for each place, from `text.margin` before the tile.
     dense_reach: int  # Beyond this distance, a tile takes only every other place.
 
+    # In the classic form, window sizes run from `window + 1 - window_sizes` to `window`. A chance
+    # counts those that reach a distance.
+    window_sizes: int
+    all_chances: int  # The sum over all distances, on both sides.
+    distance: int  # The last piece's distance, and the chances left over when it was taken.
+    chances: int
+
 
 @inline
 def window_span(text: Text, first: int, stop: int, left: int, right: int) -> tuple[int, int]:
@@ -94,9 +101,20 @@ def list_skipgram(inputs: Inputs, tile: Tile) -> None:
 
 @routine
 def list_skipgram_pairs(inputs: Inputs, tile: Tile) -> None:
-    """Skip-gram's classic form: in each piece, a centre word predicts one of its contexts."""
-    text, reach = inputs.text, minimum(tile.reach, inputs.text.margin)
-    distance = tile.piece - reach + (tile.piece >= reach)
+    """Skip-gram's classic form: in each piece, a centre word predicts one of its contexts.
+
+    A distance is taken each time that the chances add up to a whole (systematic sampling). So
+    every tile has about as many contexts, where one window size for all would add noise.
+    """
+    text, sizes = inputs.text, inputs.window_sizes
+    start = inputs.window - tile.reach
+    if tile.piece == 0:
+        inputs.distance, inputs.chances = -text.margin - 1, start
+    distance, chances = inputs.distance, inputs.chances
+    while chances < sizes:
+        distance += 1 + (distance == -1)
+        chances += minimum(inputs.window + 1 - maximum(distance, -distance), sizes)
+    inputs.distance, inputs.chances = distance, chances - sizes
     for i in range(tile.count):
         centre = tile.first + i
         sentence, place = text.sentences[centre], centre + distance
@@ -104,7 +122,7 @@ def list_skipgram_pairs(inputs: Inputs, tile: Tile) -> None:
         _add_input(tile, inputs.words, inputs.ids[centre], tile.piece == 0)
         tile.targets[i] = text.targets[place if is_inside else centre]
         tile.target_weights[i] = is_inside
-    tile.target_count, tile.pieces = tile.count, 2 * reach
+    tile.target_count, tile.pieces = tile.count, (start + inputs.all_chances) // sizes
 
 
 @inline

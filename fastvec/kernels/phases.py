@@ -322,13 +322,13 @@ def _move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: 
 def own_outputs(layout: Layout, learns: bool) -> Any:
     """Score and move each example's own outputs. Returns what `_limit_step` does.
 
-    Four examples go at a time, so that their rows stay in the nearest cache from score to move.
+    Two examples go at a time, so that their rows stay in the nearest cache from score to move.
     """
 
     def step(work: Work, tile: Tile, coming: Tile) -> float:
         sizes, squares = np.float32(0), one_register(layout)
-        for first in range(0, tile.count, QUAD):
-            stop = minimum(first + QUAD, tile.count)
+        for first in range(0, tile.count, 2):
+            stop = minimum(first + 2, tile.count)
             # The next example's scores overwrite those past this one's end. One loop takes all
             # examples, since the end of a loop for each could not be predicted.
             i, k = first, np.int64(tile.ends[first])

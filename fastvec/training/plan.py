@@ -137,8 +137,8 @@ class Plan:
         most_inputs = input.most_rows(text.margin)
         most_outputs = max(objective.most_rows(pace, form) for pace in pacing.paces)
         most_pairs = most_outputs * (1 if form is Form.OWN else QUAD)
-        sizes = settings.vector_size, max(input.parts, 1), most_inputs, most_pairs
-        work = new_work(*sizes, learns, settings.compute_loss)
+        shape = settings.vector_size, max(input.parts, 1), most_inputs, most_pairs
+        work = new_work(*shape, learns, settings.compute_loss)
         method = Method(
             text=text,
             work=work,
@@ -160,6 +160,10 @@ class Plan:
             inputs.both_reaches = least + window
             inputs.dense_reach = objective.dense_reach or window
             inputs.weights = skipgram_weights(least, window, text.margin, inputs.dense_reach)
+        elif input.is_skipgram:
+            inputs.window_sizes = sizes = window + 1 - least
+            chances = np.minimum(window - np.arange(text.margin, dtype=np.int64), sizes)
+            inputs.all_chances = 2 * int(chances.sum())
         input.connect(method, inputs, rows, Layout.of(settings.vector_size))
         method.list_outputs = objective.lister(method, form, rows[objective.table], stream)
         hidden = Layout.of(settings.hidden_size)

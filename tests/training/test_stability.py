@@ -99,6 +99,24 @@ def test_a_window_of_500(topics, variant, mode):
     assert_as_good_as_gensim("topics", shuffled, 8, mode, 3, window=500, epochs=3, **variant)
 
 
+def test_shrunk_windows_add_no_noise_to_the_classic_skipgram():
+    """One window size for a whole tile gave the nearest words less often from the same topic."""
+    random, odds = np.random.default_rng(0), 1 / np.arange(3, 103)
+    own = random.choice(100, (2500, 60), p=odds / odds.sum()) * 40 + np.arange(2500)[:, None] % 40
+    sets = np.where(random.random(own.shape) < 0.7, random.integers(4000, size=own.shape), own)
+    settings = {"sg": 1, "window": 20, "epochs": 3, "min_count": 1}
+
+    def purity(wv):
+        topics, unit = np.array(wv.index_to_key).astype(int) % 40, wv.get_normed_vectors()
+        return (topics[np.argpartition(-unit @ unit.T, range(6))[:, 1:6]] == topics[:, None]).mean()
+
+    def measure(models):
+        return purity(models.Word2Vec(sets.astype(str).tolist(), workers=1, **settings).wv)
+
+    ours = purity(Word2Vec(sets, workers=1, share_negatives=False, **settings).wv)
+    assert ours > gensim_figure("noisy sets", settings, measure) - 0.015
+
+
 @pytest.mark.parametrize("variant", VARIANTS[::2], ids=str)
 def test_skipgram_on_a_graph_with_large_blocks_and_many_replicas(variant):
     walks = random_walks(600, 6, 0.08, 0.008, 4)

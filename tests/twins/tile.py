@@ -71,9 +71,10 @@ class Method:
         null_word: If given, the inputs are concatenated, and this word pads the window.
         bags: Each word's input rows, if it has subwords.
         group_tiles: The bags' means are taken anew after so many tiles.
-        pairwise: Each piece of skip-gram gives an example one target, and has no use for the next
-            four settings.
-        sloped: Skip-gram weighs each context by its chance to be in a shrunk window.
+        pairwise: Each piece of skip-gram gives an example one target, and has no use for
+            `dense_reach`, `coins` and `most_targets`.
+        farthest: The largest distance that such a piece can take.
+        sloped: Skip-gram gives each context its chance to be in a shrunk window.
         dense_reach: Further from the tile, skip-gram takes every other context, weighed twice.
         coins: 0 or 1 for each tile, which says whether it takes the even places or the odd.
         most_targets: In one piece of skip-gram.
@@ -90,6 +91,7 @@ class Method:
     bags: Sequence[Sequence[int]] | None = None
     group_tiles: int = 1
     pairwise: bool = False
+    farthest: int = 0
     sloped: bool = False
     dense_reach: float = np.inf
     coins: np.ndarray | None = None
@@ -207,7 +209,7 @@ def _examples(text: Text, tile: int, words: _Words, method: Method) -> list[Exam
     """A tile's pieces."""
     centres = np.arange(text.tiles[tile], text.tiles[tile + 1], dtype=np.int64)
     if method.pairwise:
-        return _pairwise(text, centres, int(text.reaches[tile]), words)
+        return _pairwise(text, centres, int(text.reaches[tile]), words, method)
     if method.skipgram:
         return _skipgram(text, tile, centres, words, method)
     documents = text.documents[text.sentences[centres]]
@@ -260,11 +262,16 @@ def _skipgram(
     return [Examples(rows, own, own, text.words[places[at]], weights[at]) for at in pieces]
 
 
-def _pairwise(text: Text, centres: np.ndarray, reach: int, words: _Words) -> list[Examples]:
-    """A piece for each distance, from the left to the right."""
-    own, pieces = np.eye(len(centres))[:, None], []
-    reach = min(reach, len(text.words))
-    for distance in [*range(-reach, 0), *range(1, reach + 1)]:
+def _pairwise(
+    text: Text, centres: np.ndarray, reach: int, words: _Words, method: Method
+) -> list[Examples]:
+    """A piece for each distance that systematic sampling takes, from the left to the right."""
+    own, pieces, window = np.eye(len(centres))[:, None], [], method.window
+    sizes, farthest = window if method.sloped else 1, method.farthest
+    distances = np.array([*range(-farthest, 0), *range(1, farthest + 1)])
+    chances = np.minimum(window + 1 - np.abs(distances), sizes)
+    wholes = (window - reach + np.cumsum(chances)) // sizes
+    for distance in distances[np.diff(wholes, prepend=0) > 0]:
         places = (centres + distance).clip(0, len(text.words) - 1)
         is_inside = (places == centres + distance) & (
             text.sentences[places] == text.sentences[centres]

@@ -82,7 +82,7 @@ class QuadNoise:
 
 @dataclass
 class OwnNoise:
-    """The textbook's form: new noise words for each example's target. A block is four examples.
+    """The textbook's form: new noise words for each example's target. A block is two examples.
 
     Attributes:
         words: The noise words, which go round.
@@ -96,7 +96,7 @@ class OwnNoise:
 
     def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
         return [
-            _blocks(list(map(self._rows, each.targets, each.weights)), 4, each) for each in pieces
+            _blocks(list(map(self._rows, each.targets, each.weights)), 2, each) for each in pieces
         ]
 
     def _rows(self, target: int, weights: np.ndarray) -> list[_Entry]:
@@ -134,7 +134,7 @@ class SharedPaths:
 
 @dataclass
 class OwnPaths:
-    """The textbook's form: each example meets the nodes above its target. A block is four.
+    """The textbook's form: each example meets the nodes above its target. A block is two.
 
     Attributes:
         paths: Each word's way from the root, as `2 * node + branch`.
@@ -144,7 +144,7 @@ class OwnPaths:
 
     def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
         return [
-            _blocks(list(map(self._rows, each.targets, each.weights)), 4, each) for each in pieces
+            _blocks(list(map(self._rows, each.targets, each.weights)), 2, each) for each in pieces
         ]
 
     def _rows(self, target: int, weights: np.ndarray) -> list[_Entry]:
