@@ -13,6 +13,7 @@ from gensim.test.utils import datapath
 
 from benchmarks import (
     calls,
+    classifiers,
     cores,
     counts,
     neighbours,
@@ -47,6 +48,7 @@ JOBS = USUAL | {
     "neighbours": neighbours.measure,
     "subwords": other_inputs.subwords,
     "documents": other_inputs.documents,
+    "classifiers": classifiers.measure,
     "workers": word2vec.many_workers,
     "cores": cores.measure,
     "large": scale.large,
@@ -96,6 +98,10 @@ def main() -> None:
     )
     parser.add_argument("--documents", help="JSON lines with text, topic, and split: train or test")
     parser.add_argument("--glove", metavar="FOLDER", help="of Stanford's built GloVe programs")
+    parser.add_argument(
+        "--fasttext", metavar="PYTHON", help="one that has fasttext-numpy2 and fasttext-new"
+    )
+    parser.add_argument("--languages", metavar="MODEL", help="fastText's lid.176.ftz")
     arguments = parser.parse_args()
     if arguments.kernels:
         publish("kernels", kernel_table(arguments.kernels))
@@ -108,7 +114,8 @@ def main() -> None:
         else:
             plain.write_bytes(ptb.text())
         rounds = arguments.rounds or (1 if arguments.corpus else 3)
-        setup = Setup(str(plain), arguments.sets, rounds, arguments.documents, arguments.glove)
+        others = arguments.documents, arguments.glove, arguments.fasttext, arguments.languages
+        setup = Setup(str(plain), arguments.sets, rounds, *others)
         for job in arguments.jobs:
             table = JOBS[job](setup)
             publish(job if job == "documents" else f"{job} on {name}", table)

@@ -28,6 +28,8 @@ class Setup:
     rounds: int
     documents: str | None = None
     glove: str | None = None
+    fasttext: str | None = None
+    languages: str | None = None
 
     def train(self, **settings: Any) -> Word2Vec:
         """From the file to vectors."""

@@ -72,5 +72,5 @@ __all__, __getattr__, __dir__ = lazy_names(
         "vectors.index": "Index",
         "vectors.subwords": "load_facebook_vectors",
     },
-    submodules="models parsing ptb sklearn utils wordnet",
+    submodules="fasttext models parsing ptb sklearn utils wordnet",
 )

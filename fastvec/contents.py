@@ -21,7 +21,7 @@ KEY_TYPES = (str, int, np.integer)
 STATE_NAMES = attribute_names(
     """vector_size index_to_key key_to_index vectors expandos vectors_lockf mapfile_path tokenizer
     phrases recipe min_n max_n bucket vectors_vocab used_buckets bucket_vectors bucket_locks
-    norms lifecycle_events"""
+    is_pruned norms lifecycle_events"""
 )
 """The attributes of vectors that are fastvec's or gensim's, and so not a program's own."""
 

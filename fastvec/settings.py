@@ -14,6 +14,9 @@ from fastvec._support.checks import one_of, real_number, whole_number
 from fastvec._support.machine import worker_count
 
 LOSSES = "negative", "hierarchical", "softmax"
+CLASSIFIER_LOSSES = *LOSSES, "one-vs-all"
+LONGEST_NGRAM = 100
+"""A file that states longer n-grams is refused, since hashing them would take too long."""
 MOST_NEGATIVES = 10_000
 WIDEST_WINDOW = 2**31 - 1
 BASKET_WINDOW = 5
@@ -253,3 +256,26 @@ class PpmiSvdSettings(Settings):
     )
     shift: float = setting(1, _real(1), "Its logarithm is subtracted from each PMI.", float)
     power: float = setting(0.5, _real(0, most=1), "The vectors are U * S ** power.")
+
+
+@dataclass(frozen=True)
+class ClassifierSettings(Settings):
+    """With None, `classifier.training` chooses a setting to suit the texts."""
+
+    window: int = setting(5, _whole(0, WIDEST_WINDOW), "It has no effect, and is only saved.")
+    min_count: float = setting(1, _real(0), "Rarer words get no row.", int)
+    min_label_count: int = setting(1, _whole(0), "Rarer labels are dropped.")
+    epochs: int | None = setting(None, _or_none(_whole(1)), "Passes over the texts.", int)
+    alpha: float | None = setting(None, _or_none(_real(0)), "The first learning rate.", float)
+    loss: str | None = setting(
+        None,
+        _or_none(partial(one_of, choices=CLASSIFIER_LOSSES)),
+        "The objective.",
+        CLASSIFIER_LOSSES,
+    )
+    negative: int = setting(5, _whole(0, MOST_NEGATIVES), "Noise labels for each text.", int)
+    word_ngrams: int = setting(1, _whole(1, LONGEST_NGRAM), "Words in the longest n-gram.", int)
+    min_n: int = setting(0, _whole(0, LONGEST_NGRAM), "Characters in the shortest n-gram.", int)
+    max_n: int = setting(0, _whole(0, LONGEST_NGRAM), "Characters in the longest n-gram.", int)
+    bucket: int = setting(2_000_000, _whole(0, 2**31 - 1), "N-grams hash to so many rows.", int)
+    adapt_rates: bool = setting(True, _flag, "Rare words and long texts take larger steps.")

@@ -1,5 +1,6 @@
-"""`TextVectorizer`: texts to vectors, as a step of a scikit-learn pipeline."""
+"""`TextVectorizer` and `TextClassifier`: steps of a scikit-learn pipeline that take raw texts."""
 
+import contextlib
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,14 +12,23 @@ import numpy as np
 from fastvec._support.checks import one_of
 from fastvec._support.extras import needing_extra
 from fastvec._support.machine import usable_cores
+from fastvec.classifier.labelled import Labelled
+from fastvec.classifier.model import Predictions
+from fastvec.classifier.training import train_classifier
 from fastvec.corpus.any_source import read_items
-from fastvec.settings import Settings
-from fastvec.text import Tokenizer, checked_tokenizer, is_table, one_column
+from fastvec.corpus.columns import cells
+from fastvec.settings import ClassifierSettings, Settings
+from fastvec.text import Tokenizer, checked_tokenizer, is_missing, is_table, one_column
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.texts import WEIGHTINGS
 
 with needing_extra("sklearn", "fastvec.sklearn"):
-    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        ClassNamePrefixFeaturesOutMixin,
+        TransformerMixin,
+    )
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted
 
@@ -86,13 +96,7 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _train(self, texts: Iterable[Any]) -> KeyedVectors:
         from fastvec.recipes import train
 
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        # These are threads of this process, so joblib's back end has no say in their number.
-        workers = self.n_jobs
-        if workers is not None and workers < 0:
-            workers = max(1, usable_cores() + 1 + workers)
+        seed, workers = _seed(self.random_state), _workers(self.n_jobs)
         corpus = read_items(_checked(texts), self.tokenize, workers)
         sizes: dict[str, Any] = {"vector_size": self.vector_size, "min_count": self.min_count}
         return train(corpus, phrases=self.phrases, seed=seed, workers=workers, **sizes)
@@ -128,6 +132,148 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         tags.input_tags.allow_nan, tags.transformer_tags.preserves_dtype = True, []
         tags.non_deterministic = self.vectors is None and self.n_jobs != 1
         return tags
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):
+    """fastText's classifier (Joulin et al., 2017), with defaults that suit small data too.
+
+    Args:
+        vector_size: Dimensions.
+        epochs: Passes over the texts. By default 5, or for few texts as many as give 20,000 steps.
+        alpha: The learning rate at the start, by default 0.5. Each word's rate is also scaled by
+            its rarity, and by the texts' length.
+        word_ngrams: Words in the longest n-gram.
+        min_n: Characters in the shortest n-gram.
+        max_n: Characters in the longest n-gram, or 0 for none.
+        bucket: N-grams hash to so many rows.
+        min_count: Rarer words get no row.
+        loss: "softmax", "hierarchical", "negative" or "one-vs-all".
+        tokenize: For strings: a method or a function, as for `fastvec.tokenize`. The default is
+            "words", or "icu" for text without spaces.
+        random_state: A seed, a `RandomState`, or None for NumPy's global one.
+        n_jobs: Threads; by default every usable core. The same bytes need `n_jobs=1`.
+
+    Attributes:
+        classes_: The distinct labels, sorted if they can be compared.
+        n_iter_: The number of epochs that were trained.
+    """
+
+    def __init__(
+        self,
+        *,
+        vector_size: int = ClassifierSettings.vector_size,
+        epochs: int | None = None,
+        alpha: float | None = None,
+        word_ngrams: int = ClassifierSettings.word_ngrams,
+        min_n: int = ClassifierSettings.min_n,
+        max_n: int = ClassifierSettings.max_n,
+        bucket: int = ClassifierSettings.bucket,
+        min_count: float = ClassifierSettings.min_count,
+        loss: str = "softmax",
+        tokenize: Tokenizer | None = None,
+        random_state: Any = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.vector_size, self.epochs, self.alpha = vector_size, epochs, alpha
+        self.word_ngrams, self.min_n, self.max_n, self.bucket = word_ngrams, min_n, max_n, bucket
+        self.min_count, self.loss, self.tokenize = min_count, loss, tokenize
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def fit(self, X: Iterable[Any], y: Iterable[Any]) -> Self:
+        """Train on the texts in a shuffled order.
+
+        Args:
+            X: Strings or lists of tokens, in a list or a column. A missing one is an empty text.
+            y: One label for each, of any type that can be hashed.
+
+        Returns:
+            This estimator.
+        """
+        chosen = {"seed": _seed(self.random_state), "workers": _workers(self.n_jobs)}
+        settings, (classes, labels) = ClassifierSettings.of(vars(self) | chosen), _numbered(y)
+        corpus = read_items(_checked(X), self.tokenize, settings.workers)
+        if len(corpus) != len(labels):
+            raise ValueError(f"X has {len(corpus):,} texts, and y has {len(labels):,} labels")
+        names, starts = list(map(str, range(len(classes)))), np.arange(len(labels) + 1)
+        self._model = train_classifier(Labelled(corpus, names, starts, labels), settings)
+        self._columns = np.array(self._model.labels, np.intp)  # The model sorts labels by count.
+        self.classes_, self.n_iter_ = classes, self._model.file.arguments.epochs
+        return self
+
+    def predict(self, X: Iterable[Any]) -> np.ndarray:
+        """Classify texts.
+
+        Args:
+            X: As for `fit`.
+
+        Returns:
+            Each one's likeliest label.
+        """
+        best = self._predictions(X, wants_all=False).labels[:, 0]
+        return self.classes_[self._columns[best]]
+
+    def predict_proba(self, X: Iterable[Any]) -> np.ndarray:
+        """Estimate each label's probability.
+
+        Args:
+            X: As for `fit`.
+
+        Returns:
+            A row for each text, which adds up to 1, with a column for each of `classes_`.
+        """
+        labels, chances, _ = self._predictions(X, wants_all=True)
+        found = np.zeros(chances.shape)
+        np.put_along_axis(found, self._columns[labels], chances, axis=1)
+        return found / found.sum(axis=1, keepdims=True)
+
+    def _predictions(self, texts: Iterable[Any], wants_all: bool) -> Predictions:
+        check_is_fitted(self)
+        model, workers = self._model, _workers(self.n_jobs)
+        corpus, k = model.corpus(_checked(texts), workers), len(self.classes_) if wants_all else 1
+        return model.predict_corpus(corpus, k, -1.0, workers)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.input_tags.allow_nan, tags.non_deterministic = True, self.n_jobs != 1
+        return tags
+
+
+def _numbered(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels, and each item's number among them."""
+    y = np.ravel(y) if getattr(y, "shape", ())[1:] == (1,) else y
+    is_column = isinstance(y, Iterable) and len(getattr(y, "shape", ())) < 2
+    if not is_column or isinstance(y, str | Mapping):
+        raise ValueError(f"y must be one column of labels, not this {type(y).__name__}")
+    values = list(cells(y))
+    try:
+        distinct = list(dict.fromkeys(values))
+    except TypeError:
+        raise ValueError("y must have one label for each text, and not a list of them") from None
+    if any(map(is_missing, distinct)):
+        raise ValueError("y has a missing label: leave those texts out")
+    with contextlib.suppress(TypeError):
+        distinct = sorted(distinct)
+    numbers = dict(zip(distinct, range(len(distinct)), strict=True))
+    # NumPy would turn a mixture or an enumeration into strings, and tuples into rows.
+    kinds = set(map(type, distinct))
+    is_plain = all(
+        kind in (int, float, bool) or issubclass(kind, np.number | np.bool_) for kind in kinds
+    )
+    is_plain |= kinds <= {str, np.str_}
+    classes = np.array(distinct) if is_plain else np.fromiter(distinct, object, len(distinct))
+    return classes, np.fromiter(map(numbers.get, values), np.int32, len(values))
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return check_random_state(random_state).randint(2**31 - 1)
+
+
+def _workers(n_jobs: int | None) -> int | None:
+    """These are threads of this process, so joblib's back end has no say in their number."""
+    return max(1, usable_cores() + 1 + n_jobs) if n_jobs is not None and n_jobs < 0 else n_jobs
 
 
 def _checked(texts: Any) -> Iterable[Any]:

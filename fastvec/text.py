@@ -11,6 +11,9 @@ from fastvec.unspaced import separate_unspaced
 
 TOKENIZERS = "whitespace", "words", "icu"
 
+FASTTEXT_RULES = "fasttext"
+"""The tokenizer of fastText's own models, which splits only at ASCII white space and NUL."""
+
 Tokenizer = str | Callable[[str], Iterable[str]]
 """One of `TOKENIZERS`, or a user's function from a text to its tokens."""
 

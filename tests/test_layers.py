@@ -11,8 +11,9 @@ ROOT = Path(fastvec.__file__).parent
 # A module may import only from its own entry and from earlier ones. The longest match counts.
 ORDER = """
     _support storage unspaced text settings kernels phrases.table subwords contents gensim_compat
-    formats vectors corpus counts phrases training cluster models reference recipes comparison ptb
-    textbook wordnet sklearn utils parsing scripts test gensim_compat.patch cli __main__
+    formats vectors corpus counts phrases training cluster models classifier fasttext reference
+    recipes comparison ptb textbook wordnet sklearn
+    utils parsing scripts test gensim_compat.patch cli __main__
 """.split()  # noqa: SIM905
 
 

@@ -51,6 +51,8 @@ def files(tmp_path_factory):
     (folder / "news.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     table = "".join(f"{row['text']},{row['label']}\n" for row in rows)
     (folder / "reviews.csv").write_text("text,label\n" + table)
+    labelled = [f"__label__{n % 2} {line}" for n, line in enumerate(lines)]
+    (folder / "labelled.txt").write_text("".join(labelled))
 
     vectors = random.standard_normal((len(WORDS), 12), np.float32)
     wv = fastvec.KeyedVectors.from_arrays(WORDS, vectors)

@@ -4,6 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from fastvec.cli import Commands
+from fastvec.cli.classifiers import LABEL_HELP, evaluate_classifier, scores_labels
 from fastvec.cli.output import print_json, print_table
 from fastvec.cli.vector_files import add_vectors_argument, load_vectors, positive_integer
 
@@ -11,12 +12,15 @@ from fastvec.cli.vector_files import add_vectors_argument, load_vectors, positiv
 def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluate",
-        help="score vectors on similarity and analogy sets",
+        help="score vectors on similarity and analogy sets, or a classifier",
         description="Prints Spearman's rho for rated pairs and accuracy for analogies, over the "
-        "items whose words are all known. Coverage is the share of those items.",
+        "items whose words are all known. Coverage is the share of those items. For a classifier "
+        "it prints the accuracy, and each label's precision and recall.",
     )
     add_vectors_argument(parser)
-    parser.add_argument("sets", nargs="+", metavar="SET", help="rated pairs, or analogy questions")
+    parser.add_argument(
+        "sets", nargs="+", metavar="SET", help="rated pairs, analogy questions, or labelled texts"
+    )
     parser.add_argument(
         "--restrict-vocab",
         type=positive_integer,
@@ -25,8 +29,11 @@ def add_commands(commands: Commands) -> None:
         help="use only the first N words (default: %(default)s)",
     )
     parser.add_argument(
-        "--column", help="the ratings' heading, or number from 1, where a SET leaves it in doubt"
+        "--column",
+        help="the ratings' heading, or number from 1, where a SET leaves it in doubt; "
+        "for a classifier, the column of texts",
     )
+    parser.add_argument("--label", metavar="NAME", help=f"for a classifier, {LABEL_HELP}")
     parser.add_argument("--set-encoding", default="utf-8", help="of each SET (default: utf-8)")
     parser.add_argument("--case-sensitive", action="store_true", help="tell Paris from paris")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -36,6 +43,8 @@ def add_commands(commands: Commands) -> None:
 def run(arguments: Namespace) -> None:
     from fastvec.vectors.evaluation import evaluate
 
+    if scores_labels(arguments):
+        return evaluate_classifier(arguments)
     wv = load_vectors(arguments)
     options = arguments.restrict_vocab, not arguments.case_sensitive, arguments.set_encoding
     results = [evaluate(wv, path, *options, column=arguments.column) for path in arguments.sets]

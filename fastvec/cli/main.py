@@ -10,13 +10,13 @@ from typing import NoReturn
 
 from fastvec import __version__
 from fastvec._support.warmth import brief_process
-from fastvec.cli import compare, convert, evaluate, info, plot, queries, train
+from fastvec.cli import compare, convert, evaluate, info, plot, predict, queries, train
 from fastvec.cli.output import printable
 from fastvec.cli.spelling import with_suggestions
 
 # Each module's `add_commands` declares its arguments. It imports the library only when a command
 # runs, so that `--help` is quick.
-COMMANDS = [train, queries, evaluate, convert, info, plot, compare]
+COMMANDS = [train, queries, predict, evaluate, convert, info, plot, compare]
 
 
 class Parser(argparse.ArgumentParser):

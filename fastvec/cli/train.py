@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastvec._support.extras import needing_extra
 from fastvec.cli import Commands
+from fastvec.cli.classifiers import LABEL_HELP, train_classifier
 from fastvec.cli.output import printable
 from fastvec.cli.overwriting import check_outputs
 from fastvec.cli.training_options import (
@@ -38,7 +39,7 @@ _FREE_ON_RESUME = "workers", "compute_loss", "comment", "loss"
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add_parser("train", help="train vectors on a corpus")
+    parser = commands.add_parser("train", help="train vectors on a corpus, or a classifier")
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="OUT", help="add .gz, .bz2 or .xz to compress")
     add_format_argument(parser)
@@ -48,6 +49,7 @@ def add_commands(commands: Commands) -> None:
         help="default: a recipe that suits the corpus, or skipgram if a method's option is given",
     )
     add("--subwords", action="store_true", help="add fastText's n-grams to skipgram or cbow")
+    add("--label", metavar="NAME", help=f"train a classifier. NAME is {LABEL_HELP}")
     add_training_arguments(parser, OPTIONS)
     add(
         "--vectors",
@@ -63,6 +65,8 @@ def add_commands(commands: Commands) -> None:
 def run(arguments: Namespace) -> None:
     from fastvec.formats import files
 
+    if arguments.label is not None:
+        return train_classifier(arguments)
     given, output = given_settings(arguments), arguments.output
     method, is_documents = _method(arguments, given), arguments.method == "doc2vec"
     format = arguments.format
@@ -116,8 +120,9 @@ def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
         del given["deterministic"]  # The counting methods are always deterministic.
     refused = [each for each in given if each not in declared]
     refused += [each for each in others if name not in _ACCEPTED_BY[each]]
-    if refused and list(OPTIONS.get(refused[0], ())) == ["subwords"]:
-        raise ValueError(f"{flag(refused[0])} needs --subwords")
+    takers = list(OPTIONS.get(refused[0], ())) if refused else []
+    if takers in (["subwords", "--label"], ["--label"]):
+        raise ValueError(f"{flag(refused[0])} needs --{takers[0].lstrip('-')}")
     if refused:
         raise ValueError(f"{flag(refused[0])} does not apply to --method {name}")
     method.checked(given)

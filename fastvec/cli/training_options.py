@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from fastvec.models.methods import METHODS, WITH_SUBWORDS
-from fastvec.settings import Declaration
+from fastvec.models.methods import METHODS
+from fastvec.settings import ClassifierSettings, Declaration, FastTextSettings
 from fastvec.text import TOKENIZERS
 
-_LABELLED = {"subwords": WITH_SUBWORDS["skipgram"]} | METHODS
+_LABELLED = {"subwords": FastTextSettings} | {name: each.settings for name, each in METHODS.items()}
+_LABELLED["--label"] = ClassifierSettings
 _TOKENIZER_NOTICES = {
     "words": "tokenized as words, in lower case and without punctuation on them; "
     "to keep tokens as they are, pass --tokenize whitespace",
@@ -25,8 +26,8 @@ _TOKENIZER_NOTICES = {
 def _options() -> dict[str, dict[str, Declaration]]:
     """Map each setting that the command offers to its declaration in each method that has it."""
     found: dict[str, dict[str, Declaration]] = {}
-    for label, method in _LABELLED.items():
-        for name, declaration in method.settings.declarations().items():
+    for label, settings in _LABELLED.items():
+        for name, declaration in settings.declarations().items():
             if declaration.option:
                 found.setdefault(name, {})[label] = declaration
     return found
@@ -57,12 +58,13 @@ def add_training_arguments(parser: ArgumentParser, settings: Iterable[str]) -> N
     )
     add("--phrases", action="store_true", help="join frequent pairs, such as new_york")
     for name in settings:
-        kind = next(iter(OPTIONS[name].values())).option
+        kinds = [each.option for each in OPTIONS[name].values()]
+        kind = kinds[0]
         how: dict[str, Any] = {"type": kind, "metavar": "X" if kind is float else "N"}
         if kind is bool:
             how = {"action": BooleanOptionalAction}
         elif isinstance(kind, tuple):
-            how = {"choices": kind}
+            how = {"choices": kinds[-1]}  # A classifier has the most.
         # An option that is not given is left out, so that the model's default holds.
         add(flag(name), default=SUPPRESS, help=_help(OPTIONS[name]), **how)
 
@@ -73,7 +75,9 @@ def _help(declared: dict[str, Declaration]) -> str:
     shown = {None: "", True: "yes", False: "no"} if first.option is bool else {None: ""}
     defaults = [shown.get(first.default, str(first.default))]
     defaults += [
-        f"{each.default} for {name}" for name, each in others if each.default != first.default
+        f"{'chosen' if each.default is None else each.default} for {name}"
+        for name, each in others
+        if each.default != first.default
     ]
     text = first.help[0].lower() + first.help[1:].rstrip(".").replace("`", "")
     if not others:

@@ -79,10 +79,14 @@ def read_items(items: Any, tokenize: Tokenizer | None, workers: int | None) -> C
         items = map(as_list, items)  # A data frame that was read from a CSV has lists as strings.
     elif isinstance(first, str):
         corpus = Corpus.from_texts(items, tokenize=tokenize or "words", workers=workers)
-        return retokenized(corpus, "icu") if not tokenize and _lacks_spaces(corpus) else corpus
+        return corpus if tokenize else split_if_unspaced(corpus)
     if tokenize is not None and first is not None:
         raise ValueError("tokenize is for files and texts: this source is tokens already")
     return items if isinstance(items, Corpus) else Corpus.from_sentences(items, workers=workers)
+
+
+def split_if_unspaced(corpus: Corpus) -> Corpus:
+    return retokenized(corpus, "icu") if _lacks_spaces(corpus) else corpus
 
 
 def read_detecting_prose(

@@ -17,14 +17,16 @@ _BREAKS = b" ", b"\n", b"\t"
 
 
 def read_blocks(
-    source: Source, encoding: str, limit: int | None = None, is_text: bool = True
+    source: Source, encoding: str, limit: int | None = None, is_text: bool | None = True
 ) -> Iterator[bytes]:
     """Read the first `limit` lines of plain text, or all of them, without byte-order marks.
 
-    The last line gets an LF too. `is_text` is as for `refuse_table`.
+    The last line gets an LF too. `is_text` is as for `refuse_table`, or None to refuse none.
     """
     chunks = utf8_chunks(source, _not_parquet(source), encoding, is_table=False)
-    refuse_table(source, start := next(chunks), is_text)
+    start = next(chunks)
+    if is_text is not None:
+        refuse_table(source, start, is_text)
     chunks = itertools.chain([start], chunks)
     for block in _whole_tokens(chunks if limit is None else _first_lines(chunks, limit)):
         # Files that were joined with `cat` have byte-order marks in the middle.

@@ -16,7 +16,7 @@ from fastvec.corpus.sentences import encode_sentences
 from fastvec.corpus.sources import Source, label
 from fastvec.corpus.tables import read_column
 from fastvec.corpus.words import ProseWords, Words
-from fastvec.text import Tokenizer, checked_tokenizer, tokenize
+from fastvec.text import FASTTEXT_RULES, Tokenizer, checked_tokenizer, tokenize
 
 _MOST_READERS = 8  # Each thread holds a few blocks, and one thread merges the words of all.
 # Readers start afresh when they hold this many words between them, which bounds their memory.
@@ -39,15 +39,19 @@ class Format:
     column: str | None = None
     keep_blank: bool = False
     limit: int | None = None
+    as_fasttext: bool = False  # Split as fastText does, which takes any file for plain text.
 
     def __post_init__(self) -> None:
-        checked_tokenizer(self.tokenizer)
+        if not self.as_fasttext:
+            checked_tokenizer(self.tokenizer)
         if not isinstance(self.column, str | None):
             raise TypeError(f"column must be a column's name, not {self.column!r}")
 
     @property
     def tokenizer(self) -> Tokenizer:
         """The tokenizer that was asked for, or else the default."""
+        if self.as_fasttext:
+            return FASTTEXT_RULES
         default = "whitespace" if self.column is None else "words"
         return default if self.tokenize is None else self.tokenize
 
@@ -55,7 +59,8 @@ class Format:
 class _TextReader(Reader):
     def __init__(self, tokenizer: str, errors: str) -> None:
         super().__init__()
-        self.words = Words() if tokenizer == "whitespace" else ProseWords(tokenizer, errors)
+        is_plain = tokenizer in ("whitespace", FASTTEXT_RULES)
+        self.words = Words(tokenizer) if is_plain else ProseWords(tokenizer, errors)
         self._errors = errors
 
     def read(self, block: bytes) -> Part:
@@ -102,10 +107,11 @@ def file_parts(
 
     Unless the format keeps blank lines, `skipped` gets their numbers among all lines, from 0.
     """
+    is_text = None if format.as_fasttext else bool(format.tokenize)
     blocks = (
         (k, block)
         for k, source in enumerate(sources)
-        for block in read_blocks(source, format.encoding, format.limit, bool(format.tokenize))
+        for block in read_blocks(source, format.encoding, format.limit, is_text)
     )
     assert isinstance(format.tokenizer, str), "a function is given whole lines"
     lines, total, unended = [0] * len(sources), 0, 0
@@ -152,7 +158,7 @@ def encode_files(
         return _encode_lines(sources, format, report)
     most = _READERS_WORDS // workers if known is None else FEW_WORDS
     parts = file_parts(sources, format, workers, most, report, blank.append)
-    encoded = _join_text(parts) if known is None else join_known(parts, known)
+    encoded = _join_text(parts, format.tokenizer) if known is None else join_known(parts, known)
     return Read(encoded, format.tokenizer, np.concatenate(blank))
 
 
@@ -171,7 +177,7 @@ def encode_texts(
             report(len(part.ids))
             yield part
 
-    return _join_text(parts())
+    return _join_text(parts(), tokenizer)
 
 
 def _encode_lines(sources: list[Source], format: Format, report: Report) -> Read:
@@ -196,6 +202,6 @@ def _tokenized(texts: Iterable[Any], tokenizer: Tokenizer, report: Report) -> It
         yield tokens
 
 
-def _join_text(parts: Iterable[Part]) -> Encoded:
-    words = Words()
+def _join_text(parts: Iterable[Part], tokenizer: str) -> Encoded:
+    words = Words(tokenizer)
     return join(parts, lambda new: words.add_text(new)[0], lambda: listed(words.spellings()))

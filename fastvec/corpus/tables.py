@@ -77,7 +77,7 @@ def read_column(
         (name, place, cell)
         for source in sources
         for name in [label(source)]
-        for place, cell in _cells(source, column, encoding, keep_blank)
+        for place, cell in _cells(source, read_chunks(source), column, encoding, keep_blank)
     )
     missing, first = 0, next(cells, None)
     while first and first[2] in ("", None):
@@ -93,6 +93,32 @@ def read_column(
                 raise ValueError(f"{name}, {place}, column {column!r}: {error}") from None
 
     return has_lists, checked()
+
+
+def read_labelled_rows(
+    sources: Iterable[Source], column: str, labels: str, encoding: str
+) -> Iterator[tuple[str | None, list[str]]]:
+    """Yield each row's text and its labels. A cell has one label, a list of them, or none."""
+    for source in sources:
+        # A pipe can be read only once, so the two columns share its chunks.
+        copies = zip(itertools.tee(read_chunks(source)), (column, labels), strict=True)
+        columns = (_cells(source, chunks, name, encoding, False) for chunks, name in copies)
+        for (place, text), (other_place, cell) in zip(*columns, strict=True):
+            try:
+                if place != other_place:
+                    raise TypeError(f"{column!r} and {labels!r} are not under one heading")
+                yield _as_text(text), _as_labels(cell)
+            except (TypeError, SyntaxError) as error:
+                raise ValueError(f"{label(source)}, {place}: {error}") from None
+
+
+def _as_labels(cell: Any) -> list[str]:
+    if isinstance(cell, dict):
+        raise TypeError(f"a label must be a single value or a list, not {cell!r:.40}")
+    # A data frame prints a list of one number as [1].
+    is_listed = isinstance(cell, list) or (type(cell) is str and _PRINTED_LIST.fullmatch(cell))
+    values = as_list(cell) or [] if is_listed else [cell]
+    return [text for each in values if not is_missing(each) and (text := str(each).strip())]
 
 
 def is_list(cell: Any) -> bool:
@@ -139,11 +165,10 @@ def _printed_token(token: str) -> str | int:
 
 
 def _cells(
-    source: Source, column: str, encoding: str, keep_blank: bool
+    source: Source, rest: Iterator[Any], column: str, encoding: str, keep_blank: bool
 ) -> Iterator[tuple[str, Any]]:
-    """Yield each row's place in the file, for messages, and its cell."""
-    name, rest = label(source), read_chunks(source)
-    first = next(rest, b"")
+    """Yield each row's place in the file, for messages, and its cell. `rest` is the file."""
+    name, first = label(source), next(rest, b"")
     chunks = itertools.chain([first], rest)
     if _is_parquet(first):
         with seekable(source, chunks) as file:

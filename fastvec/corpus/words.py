@@ -3,8 +3,17 @@
 import numpy as np
 
 from fastvec.kernels.structs import Room
-from fastvec.kernels.tokenizer import BATCH, KINDS, PADDING, Tokens, WordIndex, find_tokens, scan
-from fastvec.text import separate_words
+from fastvec.kernels.tokenizer import (
+    BATCH,
+    FASTTEXT_KINDS,
+    KINDS,
+    PADDING,
+    Tokens,
+    WordIndex,
+    find_tokens,
+    scan,
+)
+from fastvec.text import FASTTEXT_RULES, separate_words
 
 _FEWEST_WORDS, _MOST_FIRST_WORDS = 1 << 8, 1 << 16
 _MOST_BYTES = 2**31 - len(PADDING)
@@ -14,7 +23,7 @@ TOKEN_END = "\0"
 """This follows each token that was split already, and so may hold white space or be empty."""
 
 
-def _empty_table(words: int, letters: int) -> WordIndex:
+def empty_table(words: int, letters: int) -> WordIndex:
     slots = Room(4 << (words - 1).bit_length())
     return WordIndex(slots=slots, spellings=np.empty(letters, np.uint8), starts=Room(words + 1))
 
@@ -22,8 +31,9 @@ def _empty_table(words: int, letters: int) -> WordIndex:
 class Words:
     """The distinct tokens of some bytes, numbered as first seen."""
 
-    def __init__(self) -> None:
-        self._table = _empty_table(_FEWEST_WORDS, 16 * _FEWEST_WORDS)
+    def __init__(self, tokenizer: str = "whitespace") -> None:
+        self._kinds = FASTTEXT_KINDS if tokenizer == FASTTEXT_RULES else KINDS
+        self._table = empty_table(_FEWEST_WORDS, 16 * _FEWEST_WORDS)
         self._text, self._places = np.empty(0, np.uint8), np.empty((2, 0), np.int32)
 
     def __len__(self) -> int:
@@ -50,7 +60,12 @@ class Words:
         padded, (bounds, line_ends) = self._text[:size], self._places
         padded.data[: len(text)], padded.data[len(text) :] = text, PADDING
         tokens = Tokens(
-            text=padded, kinds=KINDS, bounds=bounds, line_ends=line_ends, hashes=Room(3 * BATCH)
+            text=padded,
+            length=size,
+            kinds=self._kinds,
+            bounds=bounds,
+            line_ends=line_ends,
+            hashes=Room(3 * BATCH),
         )
         find_tokens(tokens)
         return self._number(tokens), line_ends[: tokens.lines].copy()
@@ -87,7 +102,7 @@ class Words:
             raise ValueError(_TOO_LONG)
         bounds = np.stack([starts[:-1], starts[1:] - 1], axis=1).astype(np.int32).ravel()
         words = max(least, 4 * words if size == words else words)
-        self._table = _empty_table(words, max(16 * least, 4 * len(self._table.spellings)))
+        self._table = empty_table(words, max(16 * least, 4 * len(self._table.spellings)))
         padded = np.frombuffer(text, np.uint8)
         self._number(Tokens(text=padded, count=size, bounds=bounds, hashes=Room(3 * BATCH)))
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from fastvec.contents import Contents, Key, Subwords
+from fastvec.formats import fasttext
+from fastvec.formats.fasttext_layout import Arguments, FastTextFile, Header
 from fastvec.formats.interface import Facts, ReadOptions
 from fastvec.phrases.table import PhraseTable, pack_tables, unpack_tables
 from fastvec.storage.attributes import pack_values, unpack_attributes
@@ -15,17 +17,22 @@ from fastvec.storage.container import Container, is_container, read_container, s
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.storage.streams import Source, plain_file
 from fastvec.subwords.table import NgramTable
-from fastvec.text import tokenizer_name
+from fastvec.text import FASTTEXT_RULES, tokenizer_name
 
 Arrays = dict[str, np.ndarray]
 
-_KINDS = ("vectors", "word2vec", "glove", "fasttext", "doc2vec", "index")
+_KINDS = ("vectors", "word2vec", "glove", "fasttext", "doc2vec", "index", "classifier")
 
 recognizes = is_container
 
 
 def read(file: OpenFile, options: ReadOptions) -> Contents:
     container = read_container(*file, ("doc2vec",) if options.documents else _KINDS, options.mmap)
+    if container.kind == "classifier":
+        model = classifier_from(container)
+        contents = fasttext.contents_of(model, "utf-8", file.name).first(options.limit)
+        contents.tokenizer = "whitespace" if model.tokenizer == FASTTEXT_RULES else model.tokenizer
+        return contents
     if not options.documents:
         warn_if_untrained(file.name, container.kind, container.metadata.get("settings"))
     return from_container(container, "dv." if options.documents else "", options.limit)
@@ -39,6 +46,11 @@ def describe(file: OpenFile, encoding: str) -> Facts:
     if container.kind == "phrases":
         with container.checked():
             return facts | {"phrases": _phrase_count(unpack_tables(arrays)), "settings": metadata}
+    if container.kind == "classifier":
+        model = classifier_from(container)
+        sizes = len(model.words), len(model.labels), model.total_words, -1
+        header = Header(container.version, model.arguments, *sizes)
+        return fasttext.facts_of(header) | {"tokenizer": model.tokenizer}
     if container.kind == "corpus":
         with container.checked():
             facts["keys"], facts["tokens"] = len(unpack_keys(arrays)), len(arrays["ids"])
@@ -104,6 +116,37 @@ def from_container(container: Container, prefix: str = "", limit: int | None = N
         return contents.checked().first(limit).indexed()
 
 
+def write_classifier(target: Source, model: FastTextFile) -> None:
+    entries = (each.decode("utf-8", "surrogateescape") for each in model.words + model.labels)
+    arrays = pack_keys(entries) | _pack_subwords(Subwords(model.word_rows, model.ngrams))
+    arrays["counts"] = np.concatenate([model.word_counts, model.label_counts])
+    arrays["outputs"] = model.outputs
+    metadata = {"settings": model.arguments._asdict(), "total_words": model.total_words}
+    metadata |= {"tokenizer": tokenizer_name(model.tokenizer), "label_prefix": model.label_prefix}
+    save_container(target, "classifier", arrays, metadata)
+
+
+def classifier_from(container: Container) -> FastTextFile:
+    """The reverse of `write_classifier`. Kernels index with these arrays, so they are checked."""
+    arrays, metadata = container.arrays, container.metadata
+    with container.checked():
+        entries = [key.encode("utf-8", "surrogateescape") for key in unpack_keys(arrays)]
+        arguments, subwords = Arguments(**metadata["settings"]).checked(), _unpack_subwords(arrays)
+        (word_rows, ngrams), counts, outputs = subwords, arrays["counts"], arrays["outputs"]
+        words = len(word_rows)
+        Contents(entries[:words], word_rows, subwords=subwords).checked()
+        fits = outputs.shape == (len(entries) - words, arguments.vector_size)
+        fits &= word_rows.shape[1] == arguments.vector_size and counts.shape == (len(entries),)
+        if not fits or ngrams.sizes.items() - arguments._asdict().items():
+            raise ValueError("its arrays do not fit its words, labels and settings")
+        return FastTextFile(
+            *(arguments, entries[:words], counts[:words], entries[words:], counts[words:]),
+            *(metadata["total_words"], word_rows, ngrams, outputs),
+            tokenizer=metadata["tokenizer"],
+            label_prefix=metadata["label_prefix"],
+        )
+
+
 def warn_if_untrained(name: str, kind: str, settings: object) -> None:
     """A Doc2Vec model may have left its word vectors as they were drawn."""
     if kind != "doc2vec" or not isinstance(settings, dict):
@@ -144,7 +187,8 @@ def _unpack_columns(arrays: Arrays) -> Arrays:
 def _pack_subwords(subwords: Subwords) -> Arrays:
     ngrams = subwords.ngrams
     used, rows, locks = np.asarray(ngrams.used, np.int32), np.asarray(ngrams.vectors), ngrams.locks
-    if len(used) == ngrams.bucket:  # A row of zeros is the same as no row, so it is left out.
+    # A row of zeros is the same as no row, so it is left out.
+    if len(used) == ngrams.bucket and not ngrams.is_pruned:
         is_needed = np.any(rows, axis=1)
         if has_locks := len(locks) == len(used) > 1:
             is_needed |= locks != 1
@@ -157,7 +201,7 @@ def _pack_subwords(subwords: Subwords) -> Arrays:
         "vectors_ngrams": rows,
         "vectors_ngrams_lockf": np.asarray(locks),
         "buckets": used,
-    }
+    } | ({"is_pruned": np.ones(1, bool)} if ngrams.is_pruned else {})
 
 
 def _unpack_subwords(arrays: Arrays) -> Subwords:
@@ -165,7 +209,9 @@ def _unpack_subwords(arrays: Arrays) -> Subwords:
     used, rows = np.array(arrays["buckets"], np.int32), arrays["vectors_ngrams"]
     ngrams = NgramTable.of(min_n, max_n, bucket, used, rows)
     locks = np.array(arrays["vectors_ngrams_lockf"])
-    return Subwords(arrays["vectors_vocab"], ngrams._replace(locks=locks))
+    return Subwords(
+        arrays["vectors_vocab"], ngrams._replace(locks=locks, is_pruned="is_pruned" in arrays)
+    )
 
 
 def _phrase_count(tables: Sequence[PhraseTable]) -> int | None:

@@ -8,9 +8,10 @@ from fastvec._support.checks import whole_number
 from fastvec.contents import STATE_NAMES, Contents, Key, Subwords
 from fastvec.gensim_compat.pickles import Record
 from fastvec.gensim_compat.saved_objects import SavedObject
+from fastvec.settings import LONGEST_NGRAM
 from fastvec.storage.attributes import attribute_names
 from fastvec.storage.bounded import UnsupportedFileError
-from fastvec.subwords.table import END_OF_SENTENCE, LONGEST_NGRAM, NgramTable
+from fastvec.subwords.table import END_OF_SENTENCE, NgramTable
 
 _PLAIN = (str, int, float, bool, bytes, type(None))
 # What gensim's trainer leaves on the keys.

@@ -1,7 +1,6 @@
 """How every kernel is compiled and cached."""
 
 import contextlib
-import gc
 import hashlib
 import pickle
 import re
@@ -21,6 +20,7 @@ from numba.core.serialize import dumps
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from fastvec._support.garbage import collection_paused
 from fastvec.kernels.compiler import LeanCompiler
 
 # `_nrt=False` drops reference counting, so kernels cannot allocate: callers pass the buffers.
@@ -102,16 +102,12 @@ def _compiling() -> Iterator[None]:
 
     `NUMBA_DISABLE_JIT` does not apply meanwhile, since kernels cannot run as Python.
     """
-    with global_compiler_lock:
-        was_collecting, was_disabled = gc.isenabled(), config.DISABLE_JIT
-        gc.disable()
-        config.DISABLE_JIT = 0
+    with global_compiler_lock, collection_paused():
+        was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
         try:
             yield
         finally:
             config.DISABLE_JIT = was_disabled
-            if was_collecting:
-                gc.enable()
 
 
 @cache

@@ -163,7 +163,7 @@ def share_noise(noise: Noise, tile: Tile) -> None:
 
 
 @inline
-def _end_own(tile: Tile, work: Work, count: int) -> None:
+def end_own(tile: Tile, work: Work, count: int) -> None:
     """Pad the outputs, since the phases score several at a time and prefetch past the last."""
     add_all_cold(tile, address(tile.outputs, 0), minimum(count, OUTPUTS_AHEAD))
     for k in range(count, count + OUTPUTS_AHEAD):
@@ -186,7 +186,7 @@ def own_noise(noise: Noise, tile: Tile) -> None:
                 tile.total[count] = noise.words[k] != word
             count, noise.first = count + 1, noise.first + noise.negatives
         tile.ends[i + 1] = count
-    _end_own(tile, noise.work, count)
+    end_own(tile, noise.work, count)
 
 
 @routine
@@ -302,4 +302,4 @@ def own_paths(paths: Paths, tile: Tile) -> None:
         store(address(tile.total, k), line + 1)
     for k in range(count):
         tile.outputs[k] = row_address(paths.rows, paths.listed[k] >> 1)
-    _end_own(tile, paths.work, count)
+    end_own(tile, paths.work, count)

@@ -66,7 +66,7 @@ def _fetch(work: Work, coming: Tile, count: int, layout: Layout) -> None:
 
 
 @inline
-def _copy_row(source: Address, target: Address, offset: int, strip: Vector) -> None:
+def copy_row(source: Address, target: Address, offset: int, strip: Vector) -> None:
     store(target + offset, load(source + offset, strip))
 
 
@@ -85,7 +85,7 @@ def single_rows(layout: Layout) -> tuple[Any, Any]:
             _fetch(work, coming, work.fetches, layout)
             for part in range(work.parts):
                 row, h = tile.inputs[i * work.parts + part], address(work.hidden, i)
-                by_strips(_copy_row, (row, h + row_bytes * part), layout, 1)
+                by_strips(copy_row, (row, h + row_bytes * part), layout, 1)
 
     def scatter(work: Work, tile: Tile, coming: Tile, scale: float) -> None:
         for i in range(tile.count):
@@ -163,7 +163,7 @@ def summed_windows(layout: Layout, has_tags: bool) -> tuple[Any, Any]:
 
 
 @inline
-def _find_steps(
+def find_steps(
     work: Work, tile: Tile, first: int, stop: int, is_padded: bool, register: Vector
 ) -> Any:
     """Turn some pairs' scores into steps. Returns the sum of their sizes, or NaN at divergence.
@@ -193,7 +193,7 @@ def _find_steps(
 
 
 @inline
-def _limit_step(squares: float, sizes: float, limit: float) -> Any:
+def limit_step(squares: float, sizes: float, limit: float) -> Any:
     """The scale for the inputs' step, or -1 if training diverged.
 
     Σ|g|² / Σ|step| is how far that step moves a score, on average. The examples do not see each
@@ -268,7 +268,7 @@ def _move_quad(
 
 @cache
 def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
-    """Score and move outputs that meet four examples each. Returns what `_limit_step` does.
+    """Score and move outputs that meet four examples each. Returns what `limit_step` does.
 
     With `has_own`, a quad's first four outputs meet one example each. Two quads go at a time, so
     that their rows stay in the nearest cache from score to move.
@@ -292,22 +292,20 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
                     two = tile.outputs[row + QUAD * own + k], tile.outputs[row + QUAD * own + k + 1]
                     scores = dot_all(four, two, layout)
                     store(address(work.steps, quad * pairs + QUAD * (own + k)), scores)
-            sizes += _find_steps(
-                work, tile, first * pairs, stop * pairs, True, one_register(layout)
-            )
+            sizes += find_steps(work, tile, first * pairs, stop * pairs, True, one_register(layout))
             if not sizes >= 0:
                 return -1
             for quad in range(first, stop):
                 _fetch(work, coming, work.fetches, layout)
                 moved = work, tile, coming, quad, quads, has_own, learns
                 squares = squares + by_strips(_move_quad, moved, layout, 9)
-        return _limit_step(sum_lanes(squares), sizes, work.largest_change)
+        return limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)
 
 
 @inline
-def _move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: Vector) -> Vector:
+def move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: Vector) -> Vector:
     """Returns |g|²."""
     h, g = load(address(work.hidden, i) + offset, strip), strip
     outputs, steps = tile.outputs, work.steps
@@ -320,7 +318,7 @@ def _move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: 
 
 @cache
 def own_outputs(layout: Layout, learns: bool) -> Any:
-    """Score and move each example's own outputs. Returns what `_limit_step` does.
+    """Score and move each example's own outputs. Returns what `limit_step` does.
 
     Two examples go at a time, so that their rows stay in the nearest cache from score to move.
     """
@@ -337,14 +335,14 @@ def own_outputs(layout: Layout, learns: bool) -> Any:
                 rows, end = load_addresses(address(tile.outputs, k)), tile.ends[i + 1]
                 store(address(work.steps, k), dot_all((address(work.hidden, i),), rows, layout))
                 i, k = i + (k + ROWS_AT_ONCE >= end), minimum(k + ROWS_AT_ONCE, end)
-            sizes += _find_steps(
+            sizes += find_steps(
                 work, tile, tile.ends[first], tile.ends[stop], False, one_register(layout)
             )
             if not sizes >= 0:
                 return -1
             for i in range(first, stop):
                 _fetch(work, coming, work.fetches, layout)
-                squares = squares + by_strips(_move_own, (work, tile, i, learns), layout, 3)
-        return _limit_step(sum_lanes(squares), sizes, work.largest_change)
+                squares = squares + by_strips(move_own, (work, tile, i, learns), layout, 3)
+        return limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)

@@ -12,6 +12,9 @@ KINDS = np.zeros(256, np.uint8)
 KINDS[[0x09, 0x0B, 0x0C, 0x0D, 0x1C, 0x1D, 0x1E, 0x1F, 0x20]] = _SPACE
 KINDS[0x0A] = _LINE_END
 KINDS[[0xC2, 0xE1, 0xE2, 0xE3]] = _MAYBE_SPACE
+FASTTEXT_KINDS = np.zeros(256, np.uint8)
+FASTTEXT_KINDS[[0x00, 0x09, 0x0B, 0x0C, 0x0D, 0x20]] = _SPACE
+FASTTEXT_KINDS[0x0A] = _LINE_END
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PACKED_BYTES = 11
@@ -27,7 +30,8 @@ class Tokens(Struct):
     """Token t is the bytes `text[bounds[2t] : bounds[2t + 1]]`."""
 
     text: UInt8s
-    kinds: UInt8s  # `KINDS`.
+    length: int  # `find_tokens` reads so many bytes, of which the last is white space.
+    kinds: UInt8s  # `KINDS`, or `FASTTEXT_KINDS` to split as fastText does.
     count: int
     bounds: Int32s
     lines: int
@@ -64,7 +68,7 @@ def _wide_space_length(text: UInt8s, at: int) -> int:
 def find_tokens(tokens: Tokens) -> None:
     """Fill in `bounds` and `line_ends`, and their numbers."""
     text, edges, lines, at = tokens.text, 0, 0, 0
-    while at < len(text):
+    while at < tokens.length:
         kind = tokens.kinds[text[at]]
         is_letter, step = kind == _LETTER, 1
         if kind == _MAYBE_SPACE:

@@ -204,7 +204,8 @@ def load_facebook_model(path: Source, encoding: str = "utf-8") -> FastText:
     saved = read_model(path, with_outputs=True, encoding=encoding)
     if saved.outputs is None:
         raise NotImplementedError(
-            f"{name_of(path)} is a classifier, which cannot train on: use load_facebook_vectors"
+            f"{name_of(path)} is a classifier, which cannot train on: use load_facebook_vectors, "
+            "or fastvec.fasttext.load_model"
         )
     counters = {"corpus_total_words": saved.total_words, "epochs_trained": saved.settings["epochs"]}
     model = FastText._from_settings(saved.settings, counters)
@@ -239,6 +240,15 @@ def save_facebook_model(
         lr_update_rate: A setting of fastText's, which is only written.
         word_ngrams: Another such setting.
     """
+    saved = as_facebook_model(model, name_of(path), lr_update_rate, word_ngrams)
+    warn_of_phrases(path, saved.contents)
+    write_model(path, saved, encoding)
+
+
+def as_facebook_model(
+    model: FastText, name: str, lr_update_rate: int, word_ngrams: int
+) -> FastTextModel:
+    """What `save_facebook_model` writes. `name` is the file's, for a warning."""
     require_vocabulary(model.wv)
     settings, rows = model.settings, getattr(model, "syn1neg", None)
     if not settings.negative:
@@ -247,16 +257,15 @@ def save_facebook_model(
             rows = -trees.root_first(model.syn1)
         elif np.any(getattr(model, "syn1", 0)):
             warnings.warn(
-                f"{name_of(path)} gets the vectors but not syn1, since fastText builds another "
+                f"{name} gets the vectors but not syn1, since fastText builds another "
                 "tree from these counts: to train on later, use model.save",
-                stacklevel=2,
+                stacklevel=3,
             )
     written = vars(settings) | {"lr_update_rate": lr_update_rate, "word_ngrams": word_ngrams}
     written |= {"hs": not settings.negative, "window": settings.reaches[1]}
     if settings.sample >= 1:
         written["sample"] = settings.sample / max(1, word_counts(model.wv).sum())
-    warn_of_phrases(path, contents := model.wv.to_contents())
-    write_model(path, FastTextModel(contents, written, rows, model.corpus_total_words), encoding)
+    return FastTextModel(model.wv.to_contents(), written, rows, model.corpus_total_words)
 
 
 def _numbered_as_first_seen(buckets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,5 @@
 """`Phrases` and `FrozenPhrases`: words that belong together, joined into one token."""
 
-import gc
 import itertools
 import logging
 import math
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from fastvec._support.checks import real_number
+from fastvec._support.garbage import collection_paused
 from fastvec.corpus import Corpus, LineSentence, as_corpus
 from fastvec.corpus.columns import cells, is_column
 from fastvec.corpus.sentences import as_tokens
@@ -604,13 +604,8 @@ def _in_batches(phrases: _Joiner, sentences: Iterator[list[str]]) -> Iterator[li
     """
     size = 1
     while True:
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
+        with collection_paused():
             batch = phrases._join_all(itertools.islice(sentences, size))
-        finally:
-            if was_enabled:
-                gc.enable()
         if not batch:
             return
         yield from batch

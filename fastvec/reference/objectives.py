@@ -1,4 +1,4 @@
-"""Three ways to predict a target word from a hidden vector h, with output rows y.
+"""Ways to predict a target word or label from a hidden vector h, with output rows y.
 
 Each takes one step of SGD on the rows that it uses, y -= rate * ∂L/∂y, and returns the loss L and
 its gradient ∂L/∂h, both from before that step. Bind the arguments before `hidden` with
@@ -77,6 +77,17 @@ def hierarchical_softmax(
     nodes = [link // 2 for link in paths[target]]
     labels = [1 - link % 2 for link in paths[target]]
     return _logistic(outputs, nodes, labels, hidden, rate)
+
+
+def one_vs_all(
+    outputs: np.ndarray, others: Sequence[int], hidden: np.ndarray, target: int, rate: float
+) -> tuple[float, np.ndarray]:
+    """Ask of every label whether a text has it. It has the target, and the `others`.
+
+    L = -Σ log σ(±y[label]·h), with + for the text's labels and - for the rest
+    """
+    rows = list(range(len(outputs)))
+    return _logistic(outputs, rows, [int(row in (target, *others)) for row in rows], hidden, rate)
 
 
 def _logistic(

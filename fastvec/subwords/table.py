@@ -14,8 +14,6 @@ from fastvec._support.warmth import wants_kernels
 from fastvec.subwords.ngrams import MOST_BUCKETS, compute_ngrams, ft_hash_bytes, ngram_buckets
 
 END_OF_SENTENCE = "</s>"
-LONGEST_NGRAM = 100
-"""A file that states longer n-grams is refused, since hashing them would take too long."""
 
 NgramRows = tuple[np.ndarray, np.ndarray]
 """`starts` and `rows`: word i has the rows `rows[starts[i]:starts[i + 1]]`, with -1 for no row."""
@@ -48,6 +46,7 @@ class NgramTable(NamedTuple):
     buckets: BucketIndex
     vectors: np.ndarray
     locks: np.ndarray  # What scales the training of each row, or of all.
+    is_pruned: bool = False  # If so, a bucket with no row is left out of a mean.
 
     @classmethod
     def of(
@@ -113,6 +112,8 @@ class NgramTable(NamedTuple):
         """The sum of each word's n-grams, and a column with their number."""
         starts, rows = ngram_rows
         table, counts = self.vectors, (starts[1:] - starts[:-1]).astype(np.float32)[:, None]
+        if self.is_pruned:
+            counts[:, 0] = np.diff(np.flatnonzero(rows >= 0).searchsorted(starts))
         is_array = isinstance(table, np.ndarray)
         if is_array and table.dtype == np.float32 and wants_kernels(len(counts)):
             import fastvec.kernels.ngrams as kernels

@@ -4,7 +4,7 @@ A row that another core wrote last takes many times as long to fetch. So a threa
 copies of the hot rows, and merges them every few thousand tokens.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from fastvec.kernels.merge import Copies, Damping
 from fastvec.kernels.rows import Rows
 from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import RAMP, HotCopies, MergeSchedule, Worker, renew_hot_rows
-from fastvec.training.curvature import Curvatures, new_damping
+from fastvec.training.curvature import Curvature, Curvatures, new_damping
 from fastvec.training.plan import Plan
 from fastvec.training.tables import Tables
 
@@ -38,23 +38,36 @@ class _HotTable(NamedTuple):
     damping: Damping
 
 
+class Demand(NamedTuple):
+    """How a run uses each table's rows, per token of its queue."""
+
+    uses: Mapping[str, np.ndarray]  # How often each row is fetched. Later rows are never hot.
+    visits: Mapping[str, np.ndarray]  # As in `Damping`.
+    measure: Callable[[Tables], Mapping[str, Curvature]]
+
+
+def demand_of(plan: Plan) -> Demand:
+    uses = {name: rows[:_FIRST_ROWS] / plan.predictions for name, rows in plan.visits.items()}
+    return Demand(uses, plan.visits, Curvatures(plan, for_replicas=False).measure)
+
+
 class HotRows:
     """Which rows are hot in a run, and the curvature by which all its threads merge them."""
 
-    def __init__(self, plan: Plan, tables: Tables, threads: int, chunk: int) -> None:
-        interval = min(_MOST_INTERVAL, _MOST_TOKENS // threads)
+    def __init__(
+        self, demand: Demand, tables: Tables, threads: int, chunk: int, token_size: float
+    ) -> None:
+        """A token of the queue takes as long to train as `token_size` words."""
+        interval = max(1, int(min(_MOST_INTERVAL, _MOST_TOKENS // threads) / token_size))
         self.schedule = MergeSchedule(threads=threads, least_interval=chunk, most_interval=interval)
-        self._next_measure = first_use(threads, chunk)
-        self._curvatures = Curvatures(plan, for_replicas=False)
+        self._next_measure, self._measure = first_use(threads, chunk), demand.measure
         self._tables: dict[str, _HotTable] = {}
-        least_visits = _USES_PER_MERGE * plan.predictions
-        for name, visits in plan.visits.items():
-            size = tables[name].size
-            rows = np.flatnonzero(visits[:_FIRST_ROWS] * interval >= least_visits)
-            rows = rows[np.argsort(-visits[rows], kind="stable")[: _MOST_BYTES // (4 * size)]]
+        for name, uses in demand.uses.items():
+            size, rows = tables[name].size, np.flatnonzero(uses * interval >= _USES_PER_MERGE)
+            rows = rows[np.argsort(-uses[rows], kind="stable")[: _MOST_BYTES // (4 * size)]]
             if len(rows):
-                intervals = np.float32(least_visits) / visits[rows]
-                damping = new_damping(visits, size)
+                intervals = (_USES_PER_MERGE / uses[rows]).astype(np.float32)
+                damping = new_damping(demand.visits[name], size)
                 self._tables[name] = _HotTable(size, rows.astype(np.int32), intervals, damping)
 
     def equip(self, worker: Worker, rows: Mapping[str, Rows]) -> None:
@@ -83,7 +96,7 @@ class HotRows:
         only damps a few rows slightly wrongly.
         """
         if (clock := self.schedule.earlier + token) >= self._next_measure:
-            found = self._curvatures.measure(tables)
+            found = self._measure(tables)
             for name, table in self._tables.items():
                 found[name].write_to(table.damping)
             self._next_measure = int(clock * _MEASURE_AFTER)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
@@ -28,12 +29,38 @@ from fastvec.training.schedule import Run, Tally
 LONGEST_CHUNK = 2048
 # The calling thread returns to Python after about this many multiplications. That takes some
 # hundredths of a second, so Ctrl-C is answered quickly.
-_PAUSE_WORK = 1 << 29
+PAUSE_WORK = 1 << 29
 _LEAST_REGIONS = 61  # An epoch reads the corpus at about this many places at once.
 
 
-class Plan:
-    """What a run trains: each of its inputs against each of its objectives, in turn."""
+class Workload(ABC):
+    """What threads need in order to train: a queue of chunks, and workers that take them."""
+
+    token_size = 1.0
+    """A token of the queue takes about as long to train as so many words do in word2vec."""
+
+    @abstractmethod
+    def quick_tokens(self, reach: int) -> int:
+        """As many tokens as one core trains in some hundredths of a second."""
+
+    @abstractmethod
+    def new_worker(self, examples: Examples, queue: ChunkQueue, rows: Mapping[str, Rows]) -> Worker:
+        """One thread's buffers and routines."""
+
+    def new_queue(self, examples: Examples, run: Run, longest: int = LONGEST_CHUNK) -> ChunkQueue:
+        """A queue of chunks of at most `longest` tokens, which `assign` points at an epoch."""
+        longest = min(longest, self.quick_tokens(examples.reach) // 8 + 1)
+        # A chunk trains at one rate, and the rate falls after each batch of `batch_words`. So
+        # chunks divide a batch evenly, unless batches are tiny.
+        batch = max(round(run.batch * len(examples)), min(longest, len(examples) // 16), 1)
+        batch = batch if run.fall else longest
+        chunk = batch // -(-batch // longest)
+        chunks = max(1, len(examples) // chunk)
+        return ChunkQueue(cursor=Room(1), chunk=chunk, shuffled=chunks, stride=_stride(chunks))
+
+
+class Plan(Workload):
+    """What a run on words trains: each of its inputs against each of its objectives, in turn."""
 
     def __init__(
         self,
@@ -94,24 +121,12 @@ class Plan:
         return Examples.of(corpus, self.sampling.choices(rows), self.settings, self.target_of)
 
     def quick_tokens(self, reach: int) -> int:
-        """As many tokens as one core trains in some hundredths of a second."""
         outputs, rows = sum(each.rows_per_target for each in self.objectives), 0
         for pacing in self.pacings:
             input, examples = pacing.input, pacing.paces[-1].examples
             rows += (reach + 1) * outputs if input.is_skipgram else outputs
             rows += input.most_rows(reach) // examples
-        return max(1, _PAUSE_WORK // (rows * max(self.settings.hidden_size, 50)))
-
-    def new_queue(self, examples: Examples, run: Run, longest: int = LONGEST_CHUNK) -> ChunkQueue:
-        """A queue of chunks of at most `longest` tokens, which `assign` points at an epoch."""
-        longest = min(longest, self.quick_tokens(examples.reach) // 8 + 1)
-        # A chunk trains at one rate, and the rate falls after each batch of `batch_words`. So
-        # chunks divide a batch evenly, unless batches are tiny.
-        batch = max(round(run.batch * len(examples)), min(longest, len(examples) // 16), 1)
-        batch = batch if run.fall else longest
-        chunk = batch // -(-batch // longest)
-        chunks = max(1, len(examples) // chunk)
-        return ChunkQueue(cursor=Room(1), chunk=chunk, shuffled=chunks, stride=_stride(chunks))
+        return max(1, PAUSE_WORK // (rows * max(self.settings.hidden_size, 50)))
 
     def new_worker(
         self, examples: Examples, queue: ChunkQueue, rows: Mapping[str, Rows], learns: bool = True

@@ -6,8 +6,8 @@ from fastvec._support.machine import usable_cores
 from fastvec._support.threads import Crew
 from fastvec.kernels.worker import Worker, train_chunks
 from fastvec.training.examples import Examples
-from fastvec.training.hot_rows import HotRows, first_use
-from fastvec.training.plan import LONGEST_CHUNK, Plan, assign, collect, halt
+from fastvec.training.hot_rows import Demand, HotRows, demand_of, first_use
+from fastvec.training.plan import LONGEST_CHUNK, Plan, Workload, assign, collect, halt
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables, same_arrays
 
@@ -20,10 +20,22 @@ _STARTS_PER_PAUSE = 256
 class Threads:
     """The calling thread is one of the workers, and comes back to Python between its chunks."""
 
-    def __init__(self, plan: Plan, examples: Examples, run: Run, threads: int) -> None:
+    def __init__(
+        self,
+        plan: Workload,
+        examples: Examples,
+        run: Run,
+        threads: int,
+        demand: Demand | None = None,
+    ) -> None:
+        """`demand` is for a workload that is no `Plan`."""
         tokens, longest = len(examples), LONGEST_CHUNK
+        words = tokens * plan.token_size
         if threads > 1:
-            longest = min(longest, max(_SHORTEST_CHUNK, tokens // (threads * _CHUNKS_PER_THREAD)))
+            longest = min(
+                longest, max(_SHORTEST_CHUNK, int(words) // (threads * _CHUNKS_PER_THREAD))
+            )
+        longest = max(1, int(longest / plan.token_size))
         self._plan, self._examples = plan, examples
         self._queue = plan.new_queue(examples, run, longest)
         quick = plan.quick_tokens(examples.reach)
@@ -33,11 +45,11 @@ class Threads:
         self._tables: Tables | None = None
         self._hot: HotRows | None = None
         # A short run does without private rows, since finding them would take as long as training.
-        self._has_hot_rows = (
-            threads > 1
-            and tokens * run.epochs >= 2 * first_use(threads, self._queue.chunk)
-            and tokens > len(plan.sampling.counts)
-        )
+        self._demand = None
+        if threads > 1 and tokens * run.epochs >= 2 * first_use(threads, self._queue.chunk):
+            self._demand = demand
+            if isinstance(plan, Plan) and tokens > len(plan.sampling.counts):
+                self._demand = demand_of(plan)
         cores = min(threads, usable_cores()) if threads > 1 else 1
         self._pause = min(quick * cores, tokens // 2)
 
@@ -88,8 +100,8 @@ class Threads:
 
     def _make_workers(self, tables: Tables) -> None:
         plan, queue, threads = self._plan, self._queue, self._crew.size
-        if self._has_hot_rows and self._hot is None:
-            self._hot = HotRows(plan, tables, threads, queue.chunk)
+        if self._demand and self._hot is None:
+            self._hot = HotRows(self._demand, tables, threads, queue.chunk, plan.token_size)
         self._tables, self._workers = tables, []
         for _ in range(threads):
             rows = {name: table.rows() for name, table in tables.items()}

@@ -44,11 +44,13 @@ class FastTextKeyedVectors(KeyedVectors):
         used_buckets: The bucket of each of those rows, as int32, in any order. Assign a new array
             to change it.
         bucket_locks: What scales the training of each of those rows, or of all.
+        is_pruned: Whether a bucket with no row is left out of a mean, as in a pruned `.ftz`.
     """
 
     __slots__ = ("_bucket_index",)
     _bucket_index: BucketIndex | None
     compatible_hash = True
+    is_pruned = False
 
     def __init__(
         self,
@@ -116,16 +118,16 @@ class FastTextKeyedVectors(KeyedVectors):
         if index is None or index.used is not self.used_buckets:
             index = self._bucket_index = BucketIndex(self.used_buckets)
         sizes = self.min_n, self.max_n, self.bucket
-        return NgramTable(*sizes, index, self.bucket_vectors, self.bucket_locks)
+        return NgramTable(*sizes, index, self.bucket_vectors, self.bucket_locks, self.is_pruned)
 
     @property
     def vectors_ngrams(self) -> np.ndarray:
         """gensim's table, in which row b is bucket b. Asking for it gives every bucket a row.
 
-        That cannot happen during a run, which then gives a read-only copy.
+        That cannot happen during a run, or in a pruned model. Those give a read-only copy.
         """
         if (table := self.ngram_table.for_every_bucket()) is not self.bucket_vectors:
-            if self._derive is None:
+            if self._derive is None and not self.is_pruned:
                 self.vectors_ngrams = table
             else:
                 table.flags.writeable = False
@@ -247,6 +249,8 @@ class FastTextKeyedVectors(KeyedVectors):
             self.min_n, self.max_n, self.bucket = ngrams.min_n, ngrams.max_n, ngrams.bucket
             self.used_buckets, self.bucket_vectors = ngrams.used, ngrams.vectors
             self.bucket_locks = ngrams.locks
+            if ngrams.is_pruned:
+                self.is_pruned = True
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         names = _STORED_AS if "buckets" in state else {}
@@ -293,7 +297,7 @@ def load_facebook_vectors(path: Source, encoding: str = "utf-8") -> FastTextKeye
     """Open the vectors of a model that fastText saved (Bojanowski et al., 2017).
 
     Args:
-        path: The .bin file, compressed or not.
+        path: The .bin or .ftz file, compressed or not.
         encoding: That of the text that the model was trained on.
 
     Returns:

@@ -93,15 +93,12 @@ def test_our_model_gives_our_vectors_there(tmp_path):
     assert_as_printed(wv, tmp_path / "m.bin", [*SEEN, "</s>", *UNSEEN])
 
 
-def test_a_classifier_gives_its_words_and_a_quantized_one_an_error(tmp_path):
+def test_a_classifier_gives_its_words(tmp_path):
     path = train(tmp_path, "supervised", "-minn 2 -maxn 3 -wordNgrams 2")
     model = read_model(path, with_outputs=True)
     assert sorted(vectors_of(model).index_to_key) == sorted([*SEEN, "</s>"])
-    assert model.supervised and model.outputs is None
+    assert model.outputs is None
     assert_as_printed(vectors_of(model), path, SEEN + UNSEEN)
-    fasttext("quantize", "-input", tmp_path / "text", "-output", tmp_path / "m", "-verbose", 0)
-    with pytest.raises(ValueError, match=r"m\.ftz is a quantized"):
-        KeyedVectors.load(tmp_path / "m.ftz")
 
 
 def test_words_in_another_encoding_keep_their_vectors(tmp_path):

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from fastvec.reference import doc2vec, fasttext, glove, objectives, word2vec
+from fastvec.reference import classifier, doc2vec, fasttext, glove, objectives, word2vec
 from fastvec.reference.huffman import huffman_paths
 from tests.twins import softmax
 
@@ -18,6 +18,7 @@ OBJECTIVES = {
     # The noise repeats a word, and holds the target.
     "negative": lambda y: partial(objectives.negative_sampling, y, iter([1, 3, 1, 5]), 4),
     "tree": lambda y: partial(objectives.hierarchical_softmax, y, PATHS),
+    "one-vs-all": lambda y: partial(objectives.one_vs_all, y, [4]),
 }
 # The function, its arguments before the target, `average`, and each row's step over its gradient.
 METHODS = {
@@ -27,6 +28,7 @@ METHODS = {
     "subword skip-gram": (fasttext.skipgram, [BAGS, 2], [], 4),
     "subword CBOW, mean": (fasttext.cbow, [BAGS, [0, 1, 2]], [True], 8),
     "subword CBOW, sum": (fasttext.cbow, [BAGS, [0, 1, 2]], [False], 1 / 8),
+    "classifier": (classifier.classify, [[0, 7, 0, 8]], [], 1),
     "PV-DBOW": (doc2vec.pv_dbow, [7], [], 1),
     "PV-DM, mean": (doc2vec.pv_dm, [[6, 8], [1, 2, 1]], [True], 5),
     "PV-DM, sum": (doc2vec.pv_dm, [[6, 8], [1, 2, 1]], [False], 1 / 5),

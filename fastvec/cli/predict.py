@@ -1,0 +1,118 @@
+"""`fastvec predict`."""
+
+import contextlib
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from fastvec._support.progress import progress_bar
+from fastvec.cli import Commands
+from fastvec.cli.output import printable
+from fastvec.cli.overwriting import check_outputs
+from fastvec.cli.training_options import announcing_compilation
+from fastvec.cli.vector_files import positive_integer
+
+if TYPE_CHECKING:
+    from fastvec.classifier.model import Predictions
+
+_BATCH_SIZE = 1 << 22  # A batch has about so many characters and results.
+_RESULT_SIZE = 32
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "predict",
+        help="label texts with a classifier",
+        description="Prints a line for each text: its likeliest labels, each followed by its "
+        "probability, with tabs between them.",
+    )
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a classifier: .fastvec, or fastText's .bin or .ftz")
+    add("files", nargs="+", metavar="FILE", help="one text a line, or tables; - for standard input")
+    add("--column", metavar="NAME", help="the texts in a CSV, TSV, JSON lines or Parquet file")
+    add("--encoding", default="utf-8", help="of FILE (default: %(default)s)")
+    add("-k", type=positive_integer, default=1, metavar="N", help="the most labels (default: 1)")
+    add("--threshold", type=float, default=0.0, metavar="P", help="the least probability")
+    add("--workers", type=int, metavar="N", help="threads; by default every usable core")
+    add("--json", action="store_true", help="print JSON lines, with labels exactly as they are")
+    add("-o", "--output", metavar="OUT", help="write to this file, and not to standard output")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> None:
+    from fastvec._support.checks import real_number
+    from fastvec.classifier.model import Classifier
+    from fastvec.formats.cells import as_cell
+    from fastvec.storage.streams import plain_name, writing
+
+    output, threshold = arguments.output, real_number("--threshold", arguments.threshold, 0, 1)
+    if output and plain_name(output).lower().endswith((".csv", ".parquet", ".pq", ".xlsx")):
+        raise ValueError(f"cannot write predictions to {output}: use .tsv, or .jsonl with --json")
+    check_outputs([output], [arguments.model, *arguments.files])
+    model = Classifier.load(arguments.model)
+    k, as_lines = min(arguments.k, len(model.labels)), _json_lines if arguments.json else _tsv_lines
+    names = model.labels if arguments.json else list(map(as_cell, model.labels))
+    names = names if arguments.json or output else list(map(printable, names))
+    # On a terminal, a bar would be mixed up with the results.
+    has_bar = bool(output) or not sys.stdout.isatty()
+    with (
+        announcing_compilation(),
+        progress_bar(None, "predicting", "texts", has_bar) as bar,
+        writing(output) if output else contextlib.nullcontext() as file,
+    ):
+        for texts in _batches(_texts(arguments), _RESULT_SIZE * k):
+            lines = "".join(as_lines(model.predict(texts, k, threshold, arguments.workers), names))
+            if file:
+                file.write(lines.encode())
+            else:
+                print(lines, end="", flush=True)
+            bar.update(len(texts))
+
+
+def _texts(arguments: Namespace) -> Iterator[str]:
+    """Every line or cell, without line feeds."""
+    from fastvec.corpus.blocks import read_blocks
+    from fastvec.corpus.decoding import decoded_lines
+    from fastvec.corpus.sources import label, list_sources
+    from fastvec.corpus.tables import read_column
+
+    sources, encoding = list_sources(arguments.files), arguments.encoding
+    if arguments.column is None:
+        for source in sources:
+            lines = decoded_lines(read_blocks(source, encoding), label(source), encoding)
+            yield from (line[:-1] for line in lines)
+        return
+    has_lists, cells = read_column(sources, arguments.column, encoding, keep_blank=False)
+    for cell in cells:
+        yield (" ".join(map(str, cell or ())) if has_lists else str(cell or "")).replace("\n", " ")
+
+
+def _batches(texts: Iterable[str], extra: int) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        if (size := size + len(text) + extra) >= _BATCH_SIZE:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _results(found: "Predictions") -> Iterator[tuple[list[int], list[float]]]:
+    # fastText's arithmetic can give a probability of 1.00001.
+    columns: list[Any] = [found.labels, found.chances.clip(0, 1), found.counts]
+    for labels, chances, count in zip(*(each.tolist() for each in columns), strict=True):
+        yield labels[:count], chances[:count]
+
+
+def _tsv_lines(found: "Predictions", names: list[str]) -> Iterator[str]:
+    for labels, chances in _results(found):
+        pairs = zip(labels, chances, strict=True)
+        yield "\t".join([f"{names[label]}\t{chance:.6f}" for label, chance in pairs]) + "\n"
+
+
+def _json_lines(found: "Predictions", names: list[str]) -> Iterator[str]:
+    for labels, chances in _results(found):
+        chosen, rounded = [names[label] for label in labels], [round(each, 6) for each in chances]
+        yield json.dumps({"labels": chosen, "probabilities": rounded}) + "\n"
