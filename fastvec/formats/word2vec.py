@@ -83,13 +83,12 @@ def split_header(start: bytes) -> tuple[re.Match[str] | None, bytes]:
     return HEADER.fullmatch(line.decode("latin-1")), rest
 
 
+_NUMBER = re.compile(r"(?ai)\s*[-+]?((\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|inf(inity)?|nan)\s*")
+
+
 def is_number(text: str) -> bool:
     """Whether the text could be meant as a number, if only with a decimal comma."""
-    try:
-        float(text.replace(",", "."))
-    except ValueError:
-        return False
-    return "_" not in text and text.isascii()
+    return _NUMBER.fullmatch(text) is not None
 
 
 def are_values(keys: list[str]) -> bool:

@@ -55,6 +55,7 @@ class _Field(NamedTuple):
     family: type  # The class of that type, which is quicker to test.
     offset: int
     packing: struct.Struct
+    item_bytes: int  # Of an array's items, or 0.
 
 
 class Struct:
@@ -69,7 +70,7 @@ class Struct:
     _size: ClassVar[int]
     _numba_type_: ClassVar[Any]
     _address: int
-    _memory: Any  # Its bytes, as a NumPy array.
+    _memory: memoryview
 
     def __init_subclass__(cls) -> None:
         cls._fields, cls._size = {}, 0
@@ -77,35 +78,38 @@ class Struct:
             kind = _numba_type(annotation)
             words = {Span: "Pnn", _Bound: "PP", _StructType: "P"}.get(type(kind))
             packing = struct.Struct(words or _NUMBERS[annotation][1])
-            cls._fields[name] = _Field(kind, type(kind), cls._size, packing)
+            cls._fields[name] = _Field(
+                kind, type(kind), cls._size, packing, getattr(kind, "item_bytes", 0)
+            )
             cls._size += max(8, packing.size)
         offsets = tuple((name, each.kind, each.offset) for name, each in cls._fields.items())
         cls._numba_type_ = _StructType(cls.__name__, offsets)
 
     def __init__(self, **values: Any) -> None:
-        rooms, size = [], self._size
+        rooms, others, size, fields = [], [], self._size, self._fields
         for name, value in values.items():
             if type(value) is Room:
-                field = self._fields[name]
-                step = field.kind.item_bytes or 4 * value.row_floats
-                size += -size % LINE_BYTES
-                rooms.append((field, size, value.length, step))
-                size += value.length * step
+                _, _, offset, packing, item_bytes = fields[name]
+                (length, row_floats), size = value, size + -size % LINE_BYTES
+                rooms.append((packing, offset, size, length, step := item_bytes or 4 * row_floats))
+                size += length * step
+            else:
+                others.append((name, value))
         # The margins keep another thread's data off this struct's first and last cache lines.
-        memory: Any = np.zeros(size + 3 * LINE_BYTES, np.uint8)
-        start = memory.ctypes.data
+        whole = np.zeros(size + 3 * LINE_BYTES, np.uint8)
+        start = whole.ctypes.data
         skip = LINE_BYTES + -start % LINE_BYTES
-        memory, start = memory[skip:], start + skip
-        vars(self).update(_memory=memory, _address=start)
-        for field, offset, length, step in rooms:
-            field.packing.pack_into(memory, field.offset, start + offset, length, step)
-        for name, value in values.items():
-            if type(value) is not Room:
-                setattr(self, name, value)
+        own = vars(self)
+        own["_memory"], own["_address"] = memory, start = whole.data[skip:], start + skip
+        for packing, offset, at, length, step in rooms:
+            packing.pack_into(memory, offset, start + at, length, step)
+        assign = self.__setattr__
+        for name, value in others:
+            assign(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Write a field to the struct's memory, and keep alive whatever it points to."""
-        kind, family, offset, packing = self._fields[name]
+        kind, family, offset, packing, _ = self._fields[name]
         words: tuple[Any, ...]
         if family is _StructType:
             vars(self)[name], words = value, (value._address,)
@@ -136,12 +140,14 @@ class Struct:
         """A number, or a view of a `Room`. Python's own look-up finds the other fields."""
         if name not in self._fields:
             raise AttributeError(name)
-        kind, family, offset, packing = self._fields[name]
+        kind, family, offset, packing, _ = self._fields[name]
         values = packing.unpack_from(self._memory, offset)
         if family is not Span:
             return values[0]
         start, length, step = values
-        items = self._memory[start - self._address :][: length * step].view(kind.numpy_type)
+        items = np.frombuffer(
+            self._memory[start - self._address :][: length * step], kind.numpy_type
+        )
         vars(self)[name] = view = items if kind.item else items.reshape(length, step // 4)
         return view
 

@@ -24,7 +24,7 @@ def likeliest_outputs(
     """The rows that a softmax finds likeliest, and their probabilities."""
     scores = outputs @ hidden
     best = top(scores, count)
-    scores -= scores[scores.argmax()]
+    scores -= scores[best[0]] if len(best) else scores.max()
     weights = np.exp(scores[best], dtype=np.float64)
     return best, weights / np.exp(scores, out=scores).sum()
 

@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from fastvec.storage.container import SIGNATURE_BYTES, is_container
 from fastvec.storage.streams import Source, TruncatedFileError, name_of, plain_file, reading
 
 CHUNK_BYTES = 1 << 20
@@ -87,9 +88,11 @@ class OpenFile(NamedTuple):
 @contextmanager
 def open_file(source: Source) -> Iterator[OpenFile]:
     with reading(source) as stream:
-        if isinstance(start := stream.read(CHUNK_BYTES), str):
+        if isinstance(start := stream.read(SIGNATURE_BYTES), str):
             raise TypeError(f'{name_of(source)} is open as text: open it with "rb"')
-        yield OpenFile(source, stream, start)
+        # Other formats are told apart by much more of the file.
+        rest = b"" if is_container(start) else stream.read(CHUNK_BYTES - len(start))
+        yield OpenFile(source, stream, start + rest)
 
 
 class UnsupportedFileError(ValueError):

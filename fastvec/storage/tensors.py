@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from fastvec._support.threads import thread_map
 from fastvec.storage.spool import Spool, can_change
 
 DTYPES = {"BOOL": np.dtype(bool)} | {
@@ -20,6 +21,7 @@ DTYPES = {"BOOL": np.dtype(bool)} | {
     for size in sizes
 }
 _CHUNK_BYTES = 1 << 19  # A chunk stays in the cache between its copy and its checksum.
+_HANDED_BYTES = 1 << 23
 _LONGEST_HEADER = 100_000_000  # This is the format's own limit.
 
 
@@ -48,6 +50,11 @@ class Checksum:
 
     def __int__(self) -> int:
         return (self._sum + sum(self._rest.tolist())) % 2**64
+
+
+def _checksum(data: np.ndarray) -> int:
+    (checksum := Checksum()).add(data)
+    return int(checksum)
 
 
 def write_header(stream: IO[bytes], tensors: Mapping[str, Tensor], text: dict[str, str]) -> None:
@@ -112,10 +119,12 @@ class TensorReader:
 
     def read(self, tensor: Tensor) -> tuple[np.ndarray, int]:
         """Read the next array, and return it with its checksum."""
-        array, checksum = np.empty(tensor.shape, tensor.dtype), Checksum()
-        for chunk in _chunks(array.reshape(-1).view(np.uint8)):
-            checksum.add(self._fill(chunk))
-        return array, int(checksum)
+        array = np.empty(tensor.shape, tensor.dtype)
+        data, is_large = array.reshape(-1).view(np.uint8), tensor.nbytes > 2 * _HANDED_BYTES
+        # In a large array, other threads add up each part while this one reads the next.
+        step = _HANDED_BYTES if is_large else _CHUNK_BYTES
+        parts = (self._fill(data[at : at + step]) for at in range(0, len(data), step))
+        return array, sum(thread_map(_checksum, parts, 1 + is_large)) % 2**64
 
     def spool(self, tensor: Tensor) -> tuple[np.ndarray, int]:
         """Do what `read` does, into a read-only array that is kept in a file if it is large."""

@@ -33,13 +33,12 @@ def has_example(corpus: Corpus, rows: np.ndarray, needs_pair: bool) -> bool:
 
 
 class Windows(NamedTuple):
-    """One chunk, for the methods that NumPy computes. The first five fields are as in `Text`."""
+    """One chunk, for the methods that NumPy computes. The first four fields are as in `Text`."""
 
     words: np.ndarray
     sentences: np.ndarray
     bounds: np.ndarray
     documents: np.ndarray
-    targets: np.ndarray
     centres: np.ndarray  # The places of the centre words.
     reaches: np.ndarray  # Each centre's window size.
 
@@ -64,7 +63,7 @@ class Examples:
         settings: SgdSettings,
         target_of: np.ndarray | None = None,
     ) -> None:
-        """`choices` comes from `Sampling.choices`, and `target_of` is as in `Plan`."""
+        """`choices` comes from `Sampling.choices`, and `target_of` is as in `Text`."""
         self._target_of = target_of
         self._corpus = {"ids": ids, "offsets": offsets, "choices": choices}
         self._reaches, self._is_set = settings.reaches, settings.window is None
@@ -73,15 +72,8 @@ class Examples:
         self._overhang = longest_sentence if self._is_set else 2 * self.reach
 
     @classmethod
-    def of(
-        cls,
-        corpus: Corpus,
-        choices: np.ndarray,
-        settings: SgdSettings,
-        target_of: np.ndarray | None = None,
-    ) -> "Examples":
-        longest = corpus.longest_sentence
-        return cls(corpus.ids, corpus.offsets, longest, choices, settings, target_of)
+    def of(cls, corpus: Corpus, choices: np.ndarray, settings: SgdSettings) -> "Examples":
+        return cls(corpus.ids, corpus.offsets, corpus.longest_sentence, choices, settings)
 
     def __len__(self) -> int:
         return len(self._corpus["ids"])
@@ -111,7 +103,5 @@ class Examples:
         centres, (least, most) = np.arange(text.first, text.stop, dtype=np.int64), self._reaches
         random = np.random.default_rng(text.key)
         reaches = random.integers(least, most, len(centres), np.int64, endpoint=True)
-        words, sentences, targets = (
-            each[: text.count] for each in (text.words, text.sentences, text.targets)
-        )
-        return Windows(words, sentences, text.bounds, text.documents, targets, centres, reaches)
+        words, sentences = text.words[: text.count], text.sentences[: text.count]
+        return Windows(words, sentences, text.bounds, text.documents, centres, reaches)

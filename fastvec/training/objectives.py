@@ -46,8 +46,6 @@ class Objective:
     """A loss over an output vocabulary. It is built from the counts of its own targets."""
 
     table: str
-    target_count: int
-    """The size of the output vocabulary, which need not be that of the input words."""
     rows_per_target: int
     repeats = 1.0
     """How many times harder than usual a target can push one row. Tiles shrink by this factor."""
@@ -85,7 +83,7 @@ class NegativeSampling(Objective):
         """`sampling` is made from the counts of the targets, and gives the noise distribution."""
         self._negatives, self._shares = settings.negative, settings.share_negatives
         self._sampling, self._alias = sampling, sampling.alias
-        self.target_count, self.rows_per_target = len(sampling.counts), 1 + settings.negative
+        self.rows_per_target = 1 + settings.negative
         # A frequent word can be drawn several times for one target, and many noise words mostly
         # push the hidden vector the same way.
         self.repeats = max(1, settings.negative * sampling.likeliest_noise)
@@ -155,7 +153,7 @@ class HierarchicalSoftmax(Objective):
 
     def __init__(self, tree: Tree) -> None:
         """The tree's leaves are the targets."""
-        self.tree, self.target_count, self.rows_per_target = tree, len(tree), tree.deepest
+        self.tree, self.rows_per_target = tree, tree.deepest
 
     def visits(self, kept: np.ndarray) -> np.ndarray:
         starts, links = self.tree.paths

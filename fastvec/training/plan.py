@@ -70,14 +70,9 @@ class Plan(Workload):
         objectives: Sequence[Objective],
         sentence_length: float,
         highest_rate: float,
-        target_of: np.ndarray | None = None,
     ) -> None:
-        """`sampling` describes the input words, and each objective has its own targets.
-
-        By default a word is its own target. Otherwise `target_of[w]` is the target to predict in
-        word w's place: an int32 below the number of each objective's targets.
-        """
-        self.settings, self.sampling, self.target_of = settings, sampling, target_of
+        """`sampling` describes the words, which are both the inputs and the targets."""
+        self.settings, self.sampling = settings, sampling
         self.inputs, self.objectives = inputs, objectives
         length = max(2.0, sentence_length * sampling.kept_share)
         reach = min(sum(self.settings.reaches) / 2, length - 1)
@@ -101,24 +96,16 @@ class Plan(Workload):
     def visits(self) -> dict[str, np.ndarray]:
         """The predictions that each row of each table takes part in, per token of the corpus."""
         kept = self.sampling.kept
-        visits = {
-            each.table: each.visits(self.kept_targets(each.target_count) * self.predictions)
-            for each in self.objectives
-        }
+        visits = {each.table: each.visits(kept * self.predictions) for each in self.objectives}
         for input in self.inputs:
             examples = kept * (self.contexts if input.is_skipgram else 1)
             for name, rows in input.visits(examples).items():
                 visits[name] = visits.get(name, 0) + rows
         return {name: rows.astype(np.float32) for name, rows in visits.items()}
 
-    def kept_targets(self, count: int = 0) -> np.ndarray:
-        """How often each of `count` targets survives subsampling, per token of the corpus."""
-        kept = self.sampling.kept
-        return kept if self.target_of is None else np.bincount(self.target_of, kept, count)
-
     def examples(self, corpus: Corpus, rows: np.ndarray) -> Examples:
         """`rows` gives each of the corpus's words its row in the model, or -1."""
-        return Examples.of(corpus, self.sampling.choices(rows), self.settings, self.target_of)
+        return Examples.of(corpus, self.sampling.choices(rows), self.settings)
 
     def quick_tokens(self, reach: int) -> int:
         outputs, rows = sum(each.rows_per_target for each in self.objectives), 0

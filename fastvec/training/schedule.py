@@ -1,5 +1,6 @@
 """Where a run stands, and what follows from that: the learning rate and the draws."""
 
+import hashlib
 import math
 import operator
 import zlib
@@ -87,5 +88,5 @@ class Run:
 
     def key(self, stream: int = 0) -> int:
         """The key of the current epoch's draws. No two epochs of a model share one."""
-        entropy = self.seed, self.earlier_epochs + self.done, stream
-        return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
+        entropy = b"%d %d %d" % (self.seed, self.earlier_epochs + self.done, stream)
+        return int.from_bytes(hashlib.blake2b(entropy, digest_size=8).digest(), "little")

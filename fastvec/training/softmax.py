@@ -42,8 +42,8 @@ def predictions(text: Windows, skipgram: bool) -> tuple[Groups, Groups]:
     owners, firsts = np.unique(owners, return_index=True)
     single, several = np.arange(len(owners) + 1, dtype=np.int64), np.append(firsts, len(others))
     if skipgram:
-        return Groups(text.words[owners], single), Groups(text.targets[others], several)
-    return Groups(text.words[others], several), Groups(text.targets[owners], single)
+        return Groups(text.words[owners], single), Groups(text.words[others], several)
+    return Groups(text.words[others], several), Groups(text.words[owners], single)
 
 
 class Softmax:
@@ -53,7 +53,7 @@ class Softmax:
         sampling, self._plan, self._examples = plan.sampling, plan, examples
         self._threads = threads
         highest_rate = max(run.start_alpha, run.end_alpha)
-        hottest = max(sampling.kept.max(), plan.kept_targets().max())
+        hottest = sampling.kept.max()
         self._hottest_move = highest_rate * hottest / sampling.kept_share
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:

@@ -1,7 +1,9 @@
 """Score vectors against people's similarity ratings and against analogy questions."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
@@ -16,7 +18,7 @@ from fastvec.vectors.evaluation_sets import (
     parse_analogies,
     parse_pairs,
 )
-from fastvec.vectors.norms import cosine, unit
+from fastvec.vectors.norms import unit
 from fastvec.vectors.queries import SearchableVectors
 from fastvec.vectors.search import nearest
 
@@ -51,9 +53,16 @@ class Lookup:
     def __init__(self, wv: SearchableVectors, count: int | None, case_insensitive: bool) -> None:
         self.wv, self._case_insensitive = wv, case_insensitive
         self.vectors = np.asarray(wv.vectors)[: wv.next_index][:count]
-        self.names = [self._fold(str(key)) for key in wv.index_to_key[: len(self.vectors)]]
-        self._rows = dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
         self._found: dict[str, int] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The keys, folded."""
+        return self._folded(map(str, self.wv.index_to_key[: len(self.vectors)]))
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
 
     def find(self, *words: str) -> list[int] | None:
         """The rows of the words, if all are known."""
@@ -70,13 +79,14 @@ class Lookup:
     def _row(self, word: str) -> int:
         # An accent is the same whether it is part of its letter or follows it.
         for spelling in word, normalize("NFC", word), normalize("NFD", word):
-            if 0 <= (row := self.wv.key_to_index.get(spelling, -1)) < len(self.names):
+            if 0 <= (row := self.wv.key_to_index.get(spelling, -1)) < len(self.vectors):
                 return row
-        return self._rows.get(self._fold(word), -1)
+        return self._rows.get(self._folded([word])[0], -1)
 
-    def _fold(self, word: str) -> str:
+    def _folded(self, words: Iterable[str]) -> list[str]:
         # Not upper() or casefold(), which make "buße" and "busse" one word.
-        return normalize("NFC", word.lower() if self._case_insensitive else word)
+        cased = map(str.lower, words) if self._case_insensitive else words
+        return [normalize("NFC", word) for word in cased]
 
 
 def evaluate(
@@ -126,13 +136,14 @@ def score_pairs(
     lookup: Lookup, pairs: list[Pair], unknown_as_zero: bool = False
 ) -> tuple[list[float], list[float]]:
     """The ratings, and the cosines that go with them."""
-    ratings, cosines = [], []
-    for *words, rating in pairs:
-        rows = lookup.find(*map(str, words))
-        if rows or unknown_as_zero:
-            ratings.append(rating)
-            cosines.append(float(cosine(lookup.vectors[rows])) if rows else 0.0)
-    return ratings, cosines
+    found = [lookup.find(first, second) for first, second, _ in pairs]
+    ratings = [pair[2] for pair, rows in zip(pairs, found, strict=True) if rows or unknown_as_zero]
+    known = np.array([rows for rows in found if rows], np.intp).reshape(-1, 2)
+    # The sums are in float64, so that every vector's cosine with itself rounds to exactly 1.
+    first, second = (unit(lookup.vectors[rows].astype(np.float64)) for rows in known.T)
+    kind = np.promote_types(lookup.vectors.dtype, np.float32)
+    cosines = iter(np.einsum("ij,ij->i", first, second).astype(kind).tolist())
+    return ratings, [next(cosines) if rows else 0.0 for rows in found if rows or unknown_as_zero]
 
 
 def score_analogies(

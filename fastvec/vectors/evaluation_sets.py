@@ -119,23 +119,26 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
         cells = next(rows)
     else:
         cells = line.split(delimiter)
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
+    if '"' not in line:
+        return cells
     return [cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell for cell in cells]
 
 
 def _delimiter(lines: Lines, given: str | None) -> str | None:
     """The delimiter that rates the most lines below any title. The given one wins ties."""
     sample = lines[min(5, len(lines) // 2) :][:200]
-    return max(
-        (given, *_DELIMITERS),
-        key=lambda delimiter: sum(_is_rated(_cells(line, delimiter)) for _, line in sample),
-    )
+    rated: dict[str | None, int] = {}
+    for delimiter in given, *_DELIMITERS:
+        if len(sample) not in rated.values():
+            rated[delimiter] = sum(_is_rated(_cells(line, delimiter)) for _, line in sample)
+    return max(rated, key=rated.__getitem__, default=given)
 
 
 def _is_rated(cells: list[str]) -> bool:
-    return len(cells) > 2 and any(map(is_number, cells))
+    return len(cells) > 2 and any(map(is_number, reversed(cells)))
 
 
 def _warn_of_skipped(name: str, numbers: list[int], expected: str) -> None:

@@ -26,6 +26,10 @@ def unit(rows: np.ndarray) -> np.ndarray:
     rows = as_floats(rows)
     if rows.ndim == 1 and 1e-30 < (squares := float(np.vdot(rows, rows))) < 1e30:
         return rows / squares**0.5
+    if rows.ndim == 2 and len(rows):
+        each = _squares(rows)
+        if each[each.argmin()] > 1e-30 and each[each.argmax()] < 1e30:
+            return rows / np.sqrt(each)[:, None]
     norms = row_norms(rows)
     return rows / (norms + (norms == 0))[..., None]
 

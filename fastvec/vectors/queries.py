@@ -298,7 +298,7 @@ class SearchableVectors(VectorTable):
             raise ValueError("cannot compute similarity with no input")
         searched = self._searched(slice(restrict_vocab or None), among, topn)
 
-        directions = np.array([unit(self._vector_of(term)) for term in positive + negative])
+        directions = unit(np.array([self._vector_of(term) for term in positive + negative]))
         factors = cosines_with_each(searched.vectors, directions)
         factors += 1
         factors *= 0.5
@@ -386,7 +386,7 @@ class SearchableVectors(VectorTable):
             A distance for each.
         """
         others = [] if other_words is None else self._listed(other_words)
-        vectors = self.resolve(others)[0] if others else self.vectors
+        vectors = self.resolve(others)[0] if others else self.vectors[: self.next_index]
         return 1 - cosines(vectors, self._vector_of(word_or_vector))
 
     def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
@@ -511,7 +511,8 @@ class SearchableVectors(VectorTable):
         vector, shape = np.asarray(vector), vars(self)["vectors"].shape[1:]
         if vector.shape != shape:
             raise ValueError(f"a vector must have the shape {shape}, not {vector.shape}")
-        if not np.isfinite(vector).all():
+        # One number tells that a usual vector is finite, in less time.
+        if not (math.isfinite(np.vdot(vector, vector)) or np.isfinite(vector).all()):
             raise ValueError("a vector must not hold NaN or infinity")
         return vector
 
@@ -545,8 +546,8 @@ class SearchableVectors(VectorTable):
 
     def _terms(self, terms: Any) -> list[Any]:
         """The terms on one side of a query. Here an array of floats is one vector."""
-        if terms is None:
-            return []
+        if terms is None or type(terms) is str:
+            return [] if terms is None else [terms]
         if isinstance(terms, np.ndarray) and (terms.dtype.kind == "f" or terms.ndim == 2):
             return list(np.atleast_2d(terms))
         return self._unpadded(terms)
@@ -566,9 +567,9 @@ class SearchableVectors(VectorTable):
                 if is_vector(term):
                     vector = as_floats(self._checked_vector(term))
                 else:
-                    stored, rows = self.resolve([term])
+                    stored, (row,) = self.resolve([term])
                     vector = unit(stored[0])
-                    given.update(self._stored_names([term], rows))
+                    given.add(self.index_to_key[row] if row >= 0 else plain_key(term))
                 parts.append(vector if weight == 1 else weight * vector)
         if not parts:
             raise ValueError("cannot compute similarity with no input")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import pairwise, zip_longest
+from itertools import filterfalse, islice, pairwise, zip_longest
 
 from fastvec.formats.word2vec import is_number
 
@@ -135,12 +135,12 @@ def lacks_rating(cells: list[str], column: int) -> bool:
 
 def _kinds_of_column(table: Table) -> tuple[list[int], list[int]]:
     """The columns that mostly hold numbers, and those that mostly hold text."""
-    rows = [cells for cells in table if len(cells) > 2 and any(map(is_number, cells))]
+    rated = (cells for cells in table if len(cells) > 2 and any(map(is_number, reversed(cells))))
     numbers, texts = [], []
-    for column, cells in enumerate(zip_longest(*rows[:1000], fillvalue="")):
-        numeric = sum(map(is_number, cells))
-        other = sum(not is_number(cell) and cell != "" for cell in cells)
-        words = sum(not is_number(cell) and not _NO_RATING.fullmatch(cell) for cell in cells)
+    for column, cells in enumerate(zip_longest(*islice(rated, 1000), fillvalue="")):
+        rest = list(filterfalse(is_number, cells))
+        numeric, other = len(cells) - len(rest), len(rest) - rest.count("")
+        words = len(list(filterfalse(_NO_RATING.fullmatch, rest))) if numeric else 0
         if numeric and numeric >= words:
             numbers.append(column)
         elif 2 * other >= len(cells):

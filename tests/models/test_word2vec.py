@@ -228,7 +228,7 @@ def test_ctrl_c_leaves_the_rest_of_the_epoch_undone(topics, monkeypatch, determi
         return train_chunks(worker, pause)
 
     monkeypatch.setattr(replicas if deterministic else threads, "train_chunks", interrupt)
-    monkeypatch.setattr("fastvec.training.plan._PAUSE_WORK", 2**17)
+    monkeypatch.setattr("fastvec.training.plan.PAUSE_WORK", 2**17)
     old = signal.signal(signal.SIGINT, hear)
     try:
         with pytest.raises(KeyboardInterrupt):
