@@ -265,7 +265,7 @@ class ClassifierSettings(Settings):
     window: int = setting(5, _whole(0, WIDEST_WINDOW), "It has no effect, and is only saved.")
     min_count: float = setting(1, _real(0), "Rarer words get no row.", int)
     min_label_count: int = setting(1, _whole(0), "Rarer labels are dropped.")
-    epochs: int | None = setting(None, _or_none(_whole(1)), "Passes over the texts.", int)
+    epochs: int | None = setting(None, _or_none(_whole(0)), "Passes over the texts.", int)
     alpha: float | None = setting(None, _or_none(_real(0)), "The first learning rate.", float)
     loss: str | None = setting(
         None,

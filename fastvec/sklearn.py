@@ -32,6 +32,8 @@ with needing_extra("sklearn", "fastvec.sklearn"):
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted
 
+_PLAIN_LABELS = {str, int, float, bool, *np.sctypeDict.values()}
+
 
 class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Gives each text the weighted mean of its words' vectors.
@@ -255,13 +257,10 @@ def _numbered(y: Any) -> tuple[np.ndarray, np.ndarray]:
     with contextlib.suppress(TypeError):
         distinct = sorted(distinct)
     numbers = dict(zip(distinct, range(len(distinct)), strict=True))
-    # NumPy would turn a mixture or an enumeration into strings, and tuples into rows.
-    kinds = set(map(type, distinct))
-    is_plain = all(
-        kind in (int, float, bool) or issubclass(kind, np.number | np.bool_) for kind in kinds
-    )
-    is_plain |= kinds <= {str, np.str_}
-    classes = np.array(distinct) if is_plain else np.fromiter(distinct, object, len(distinct))
+    classes = np.fromiter(distinct, object, len(distinct))
+    # NumPy would change an enumeration, a mixture with strings, or an integer of over 64 bits.
+    plain = np.array(distinct) if set(map(type, distinct)) <= _PLAIN_LABELS else classes
+    classes = plain if plain.tolist() == distinct else classes
     return classes, np.fromiter(map(numbers.get, values), np.int32, len(values))
 
 

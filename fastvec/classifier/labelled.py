@@ -1,6 +1,7 @@
 """Texts with their labels, from fastText's lines or from two columns of a table."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -87,19 +88,29 @@ def from_table(
     """Read the columns of the texts and of their labels, showing progress."""
     numbers, starts, labels = dict[str, int](), [0], list[int]()
 
-    def texts() -> Iterator[str | None]:
-        for text, names in read_labelled_rows(list_sources(path), *columns, encoding):
+    def texts() -> Iterator[str]:
+        for text, names in read_labelled_rows(list_sources(path), columns, encoding):
             labels.extend(numbers.setdefault(name, len(numbers)) for name in dict.fromkeys(names))
             starts.append(len(labels))
-            yield text
+            yield as_line(text)
 
     with progress_bar(None, "reading", "words", True) as bar:
         encoded = encode_texts(texts(), tokenizer, worker_count(workers), bar.update)
-    arrays = np.array(starts, np.int64), np.array(labels, np.int32)
-    if tokenizer != FASTTEXT_RULES:
-        return Labelled(Corpus(*encoded, tokenizer), list(numbers), *arrays)
-    names = [LABEL_PREFIX + name.removeprefix(LABEL_PREFIX) for name in numbers]
-    return Labelled(Corpus(*encoded), names, *arrays, LABEL_PREFIX)
+    names, prefix = list(numbers), LABEL_PREFIX if tokenizer == FASTTEXT_RULES else None
+    # A data frame writes 5 as 5.0 in a column with a gap.
+    if all(re.fullmatch(r"-?\d+(\.0)?", name) for name in names):
+        names = [name.removesuffix(".0") for name in names]
+    if prefix:  # In fastText's files, a label is one token.
+        names = [prefix + "_".join(name.removeprefix(prefix).split()) for name in names]
+    distinct = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    merged = np.array([distinct[name] for name in names], np.int32)[np.array(labels, np.intp)]
+    corpus = Corpus(*encoded, None if prefix else tokenizer)
+    return Labelled(corpus, list(distinct), np.array(starts, np.int64), merged, prefix)
+
+
+def as_line(text: str) -> str:
+    """A text without what would end it early by fastText's rules."""
+    return text.replace("\n", " ").replace(END_OF_SENTENCE, " ")
 
 
 def spellings(keys: Iterable[Any]) -> list[bytes]:

@@ -28,7 +28,7 @@ LEAST_ERROR = 0.02
 """A text whose error Σ|label - probability| is smaller takes its step only by chance."""
 
 LARGEST_CHANGE = 4.0
-"""The inputs' step is scaled down if it would move a score further. Such steps lead to NaN."""
+"""A step is scaled down if it would move a score further. Such steps lead to NaN."""
 
 # Many input rows correct one error together. A row's share of a text bounds its part in that, and
 # the merge takes this much of the bound. From 0.01 to 1, accuracy was the same.

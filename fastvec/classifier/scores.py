@@ -19,28 +19,27 @@ class Meter:
     ) -> None:
         """A label that the model lacks is ignored, or with `counts_unknown` is a miss."""
         self._numbers = {label: number for number, label in enumerate(model.labels)}
-        own = {_plain(label, model): number for label, number in self._numbers.items()}
-        numbers = np.array(
-            [self._numbers.get(name, own.get(_plain(name, model), -1)) for name in data.names],
-            np.int64,
-        )
-        self.unknown = [
-            name for name, number in zip(data.names, numbers, strict=True) if number < 0
-        ]
+        plain = {_plain(label, model): number for label, number in self._numbers.items()}
+        known = [self._numbers.get(name, plain.get(_plain(name, model))) for name in data.names]
+        self.unknown = [name for name, n in zip(data.names, known, strict=True) if n is None]
+        # The number after the model's labels stands for all unknown ones.
         size = len(model.labels) + 1
-        data = data.renumbered(
-            np.where(numbers < 0, size - 1 if counts_unknown else -1, numbers), []
+        other = size - 1 if counts_unknown else -1
+        data = data.renumbered(np.array([other if n is None else n for n in known], np.int64), [])
+        self._predicted, self._chances, _ = model.predict_corpus(data.corpus, k, threshold)
+        self._predicted[np.diff(data.starts) == 0] = -1
+        self._true, self.texts, owners = data.labels, len(data.with_labels), data.texts
+        self._is_right, self._is_missed = (
+            np.zeros(self._predicted.shape, bool),
+            np.ones(len(owners), bool),
         )
-        found, texts = model.predict_corpus(data.corpus, k, threshold), data.with_labels
-        self.texts = len(texts)
-        lines, places = np.nonzero(found.labels[texts] >= 0)
-        lines = texts[lines]
-        self._predicted, self._true = found.labels[lines, places], data.labels
-        self._chances = np.minimum(found.chances[lines, places], 1)
-        pairs, true_pairs = lines * size + self._predicted, data.texts * size + data.labels
-        self._is_right, self._is_missed = np.isin(pairs, true_pairs), ~np.isin(true_pairs, pairs)
-        each = self._predicted[self._is_right], self._predicted, self._true
-        self._counts = np.array([np.bincount(labels, minlength=size) for labels in each])
+        self._counts = np.zeros((3, size), np.int64)  # These are right, predicted and true labels.
+        self._counts[2] = np.bincount(self._true, minlength=size)
+        for predicted, is_right in zip(self._predicted.T, self._is_right.T, strict=True):
+            is_found = predicted[owners] == self._true
+            is_right[owners[is_found]], self._is_missed[is_found] = True, False
+            self._counts[0] += np.bincount(predicted[is_right], minlength=size)
+            self._counts[1] += np.bincount(predicted[predicted >= 0], minlength=size)
 
     @property
     def accuracy(self) -> float:
@@ -60,11 +59,13 @@ class Meter:
 
     def score_vs_true(self, label: str | None) -> Curve:
         """Each prediction's probability, rising, and 1 if it is right. A missed label has -1."""
-        is_taken, is_missed = np.ones(len(self._predicted), bool), self._is_missed
+        is_taken, is_missed = self._predicted >= 0, self._is_missed
         if label:
             number = self._number(label)
             is_taken, is_missed = self._predicted == number, is_missed & (self._true == number)
-        chances = np.concatenate([np.full(is_missed.sum(), -1.0), self._chances[is_taken]])
+        chances = np.concatenate(
+            [np.full(is_missed.sum(), -1.0), self._chances[is_taken].clip(max=1)]
+        )
         is_right = np.concatenate([np.ones(is_missed.sum()), self._is_right[is_taken]])
         order = np.lexsort([is_right, chances])
         return chances[order], is_right[order]

@@ -66,7 +66,8 @@ def train_classifier(
                 inputs[row] = pretrained.vectors[row_of[word]]
     locks = _row_rates(features.counts, len(data.corpus)) if settings.adapt_rates else UNLOCKED
     tables = {"inputs": Table(inputs, locks), "outputs": Table(outputs)}
-    _run(BagPlan(settings, features, label_counts), tables, settings, seed, progress)
+    if settings.epochs:
+        _run(BagPlan(settings, features, label_counts), tables, settings, seed, progress)
 
     ngram_sizes = settings.min_n, settings.max_n if settings.bucket else 0, settings.bucket
     is_tree = settings.loss == "hierarchical"

@@ -1,6 +1,7 @@
 """What `fastvec train` and `fastvec evaluate` do with labelled texts."""
 
 import math
+import os
 import sys
 import time
 import warnings
@@ -27,11 +28,8 @@ def train_classifier(arguments: Namespace) -> None:
     from fastvec.classifier.model import write_model_file
     from fastvec.corpus.any_source import split_if_unspaced
 
-    given, output, declared = (
-        given_settings(arguments),
-        arguments.output,
-        ClassifierSettings.declarations(),
-    )
+    given, output = given_settings(arguments), arguments.output
+    declared = ClassifierSettings.declarations()
     if given.pop("deterministic", False):
         given["workers"] = 1
     refused = [name for name in given if name not in declared or not declared[name].option]
@@ -41,19 +39,10 @@ def train_classifier(arguments: Namespace) -> None:
     check_outputs([output], arguments.corpus)
     # fastText's program could not split a text in any other way.
     default = "words" if is_native and arguments.column is not None else FASTTEXT_RULES
-    tokenizer, began = (
-        arguments.tokenize if is_native and arguments.tokenize else default,
-        time.perf_counter(),
-    )
+    tokenizer = arguments.tokenize if is_native and arguments.tokenize else default
+    began, how = time.perf_counter(), (arguments.column, arguments.label, arguments.encoding)
     with announcing_compilation():
-        data = _read(
-            arguments,
-            arguments.corpus,
-            arguments.label,
-            arguments.encoding,
-            tokenizer,
-            settings.workers,
-        )
+        data = _read(arguments.corpus, *how, tokenizer, settings.workers)
         if tokenizer == "words" and not arguments.tokenize:
             data = data._replace(corpus=split_if_unspaced(data.corpus))
         if skipped := len(data.corpus) - len(data.with_labels):
@@ -83,8 +72,8 @@ def _saves_natively(arguments: Namespace) -> bool:
 
 
 def _read(
-    arguments: Namespace,
     paths: list[str],
+    column: str | None,
     label: str,
     encoding: str,
     tokenizer: Tokenizer | None,
@@ -92,49 +81,58 @@ def _read(
 ) -> "Labelled":
     from fastvec.classifier import labelled
 
-    if arguments.column is not None:
-        columns = arguments.column, label
-        data = labelled.from_table(paths, columns, encoding, tokenizer or "whitespace", workers)
-        problem = f"its column {label!r} is empty"
-    else:
-        corpus = labelled.fasttext_corpus(paths, encoding, workers, progress=True)
-        data = labelled.from_lines(corpus, label, tokenizer)
-        problem = f"no word starts with {label!r}. For a table, give --column and --label"
-    # In a table, the heading of the labels could pass for a line's prefix.
-    if not data.names or (
-        arguments.column is None and data.with_labels.tolist() == [0] and len(data.corpus) > 2
-    ):
-        raise ValueError(f"{', '.join(paths[:5])} has no labels: {problem}")
+    name = ", ".join(paths[:5])
+    if column is not None:
+        data = labelled.from_table(
+            paths, (column, label), encoding, tokenizer or "whitespace", workers
+        )
+        if not data.names:
+            raise ValueError(f"{name} has no labels: its column {label!r} is empty")
+        return data
+    corpus = labelled.fasttext_corpus(paths, encoding, workers, progress=True)
+    data = labelled.from_lines(corpus, label, tokenizer)
+    # In a table, the heading of the labels and a few words could pass for labels with a prefix.
+    found, lines = len(data.with_labels), int((corpus.offsets[1:] > corpus.offsets[:-1]).sum())
+    if 2 * found <= lines:
+        raise ValueError(
+            f"{name}: only {found:,} of {lines:,} lines have a word that starts with {label!r}. "
+            "For a table, give --column and --label"
+        )
     return data
 
 
-def scores_labels(arguments: Namespace) -> bool:
-    """Whether `evaluate` is to score a classifier. Its words can also be scored as vectors."""
-    from fastvec.corpus.sources import is_file, read_chunks
-    from fastvec.formats.fasttext_layout import LABEL_PREFIX
+def classifier_to_score(arguments: Namespace) -> "Classifier | None":
+    """The model of `evaluate`, unless that holds vectors, or the sets are for a `.bin`'s words."""
     from fastvec.formats.files import detect_format
     from fastvec.storage.bounded import open_file
 
-    if arguments.label is not None or not is_file(arguments.vectors):
-        return arguments.label is not None
-    with open_file(arguments.vectors) as file:
-        format = detect_format(file)
-        if (
-            format.name not in ("fastvec", "fasttext")
-            or format.module.describe(file, "utf-8")["kind"] != "classifier"
-        ):
-            return False
-    if format.name == "fastvec" or not is_file(arguments.sets[0]):
-        return True
-    return LABEL_PREFIX.encode() in next(read_chunks(arguments.sets[0]), b"")
-
-
-def evaluate_classifier(arguments: Namespace) -> None:
+    is_for_labels = arguments.label is not None
+    if not is_for_labels:
+        if not os.path.isfile(os.path.expanduser(arguments.vectors)):  # A pipe opens only once.
+            return None
+        with open_file(arguments.vectors) as file:
+            format = detect_format(file)
+            facts = (
+                format.module.describe(file, "utf-8")
+                if format.name in ("fastvec", "fasttext")
+                else {}
+            )
+        if facts.get("kind") != "classifier":
+            return None
+        is_for_labels = format.name == "fastvec" or arguments.column is not None
     from fastvec.classifier.model import Classifier
+    from fastvec.corpus.sources import is_file, read_chunks
 
+    model, first = Classifier.load(arguments.vectors), arguments.sets[0]
+    if is_for_labels or not is_file(first):
+        return model
+    start = next(read_chunks(first), b"")
+    return model if any(label in start for label in model.file.labels) else None
+
+
+def evaluate_classifier(model: "Classifier", arguments: Namespace) -> None:
     if arguments.column is not None and arguments.label is None:
         raise ValueError("a classifier is scored against labels: name their column with --label")
-    model = Classifier.load(arguments.vectors)
     results = [_scored(model, path, arguments) for path in arguments.sets]
     if arguments.json:
         print_json(results)
@@ -152,7 +150,9 @@ def _scored(model: "Classifier", path: str, arguments: Namespace) -> dict[str, A
     from fastvec.classifier.scores import Meter
 
     label = model.prefix if arguments.label is None else arguments.label
-    data = _read(arguments, [path], label, arguments.set_encoding, model.file.tokenizer, None)
+    data = _read(
+        [path], arguments.column, label, arguments.set_encoding, model.file.tokenizer, None
+    )
     meter = Meter(model, data, 1, 0.0, counts_unknown=True)
     if meter.unknown:
         lacked = f"{len(meter.unknown):,} of the labels in {path}, such as {meter.unknown[0]!r:.60}"

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from fastvec.cli import Commands
-from fastvec.cli.classifiers import LABEL_HELP, evaluate_classifier, scores_labels
+from fastvec.cli.classifiers import LABEL_HELP, classifier_to_score, evaluate_classifier
 from fastvec.cli.output import print_json, print_table
 from fastvec.cli.vector_files import add_vectors_argument, load_vectors, positive_integer
 
@@ -43,8 +43,8 @@ def add_commands(commands: Commands) -> None:
 def run(arguments: Namespace) -> None:
     from fastvec.vectors.evaluation import evaluate
 
-    if scores_labels(arguments):
-        return evaluate_classifier(arguments)
+    if classifier := classifier_to_score(arguments):
+        return evaluate_classifier(classifier, arguments)
     wv = load_vectors(arguments)
     options = arguments.restrict_vocab, not arguments.case_sensitive, arguments.set_encoding
     results = [evaluate(wv, path, *options, column=arguments.column) for path in arguments.sets]

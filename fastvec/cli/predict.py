@@ -1,10 +1,12 @@
 """`fastvec predict`."""
 
 import contextlib
+import itertools
 import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fastvec._support.progress import progress_bar
@@ -43,18 +45,21 @@ def add_commands(commands: Commands) -> None:
 
 def run(arguments: Namespace) -> None:
     from fastvec._support.checks import real_number
+    from fastvec.classifier.labelled import as_line
     from fastvec.classifier.model import Classifier
     from fastvec.formats.cells import as_cell
     from fastvec.storage.streams import plain_name, writing
 
     output, threshold = arguments.output, real_number("--threshold", arguments.threshold, 0, 1)
-    if output and plain_name(output).lower().endswith((".csv", ".parquet", ".pq", ".xlsx")):
-        raise ValueError(f"cannot write predictions to {output}: use .tsv, or .jsonl with --json")
+    suffix = plain_name(output or "").lower().rpartition(".")[2]
+    if suffix in ("csv", "parquet", "pq", "xlsx"):
+        raise ValueError(f"cannot write predictions to {output}: use .tsv or .jsonl")
+    is_json = arguments.json or suffix in ("json", "jsonl", "ndjson")
     check_outputs([output], [arguments.model, *arguments.files])
     model = Classifier.load(arguments.model)
-    k, as_lines = min(arguments.k, len(model.labels)), _json_lines if arguments.json else _tsv_lines
-    names = model.labels if arguments.json else list(map(as_cell, model.labels))
-    names = names if arguments.json or output else list(map(printable, names))
+    k, as_lines = min(arguments.k, len(model.labels)), _json_lines if is_json else _tsv_lines
+    names = model.labels if is_json else list(map(as_cell, model.labels))
+    names = names if is_json or output else list(map(printable, names))
     # On a terminal, a bar would be mixed up with the results.
     has_bar = bool(output) or not sys.stdout.isatty()
     with (
@@ -62,7 +67,8 @@ def run(arguments: Namespace) -> None:
         progress_bar(None, "predicting", "texts", has_bar) as bar,
         writing(output) if output else contextlib.nullcontext() as file,
     ):
-        for texts in _batches(_texts(arguments), _RESULT_SIZE * k):
+        batches = (_batches(map(as_line, block), _RESULT_SIZE * k) for block in _blocks(arguments))
+        for texts in itertools.chain.from_iterable(batches):
             lines = "".join(as_lines(model.predict(texts, k, threshold, arguments.workers), names))
             if file:
                 file.write(lines.encode())
@@ -71,22 +77,28 @@ def run(arguments: Namespace) -> None:
             bar.update(len(texts))
 
 
-def _texts(arguments: Namespace) -> Iterator[str]:
-    """Every line or cell, without line feeds."""
+def _blocks(arguments: Namespace) -> Iterator[Iterable[str]]:
+    """The lines or cells, in groups that can be read without waiting for more input."""
     from fastvec.corpus.blocks import read_blocks
     from fastvec.corpus.decoding import decoded_lines
-    from fastvec.corpus.sources import label, list_sources
-    from fastvec.corpus.tables import read_column
+    from fastvec.corpus.sources import BLOCK_BYTES, label, list_sources
+    from fastvec.corpus.tables import read_labelled_rows
+    from fastvec.storage.lines import line_blocks
 
     sources, encoding = list_sources(arguments.files), arguments.encoding
-    if arguments.column is None:
-        for source in sources:
-            lines = decoded_lines(read_blocks(source, encoding), label(source), encoding)
-            yield from (line[:-1] for line in lines)
+    if arguments.column is not None:
+        yield (text for text, _ in read_labelled_rows(sources, [arguments.column], encoding))
         return
-    has_lists, cells = read_column(sources, arguments.column, encoding, keep_blank=False)
-    for cell in cells:
-        yield (" ".join(map(str, cell or ())) if has_lists else str(cell or "")).replace("\n", " ")
+    for source in sources:
+        if source == "-":  # Another program may wait for each line's answer.
+            chunks = iter(partial(sys.stdin.buffer.read1, BLOCK_BYTES), b"")  # type: ignore[union-attr]
+            advice = ": name the encoding with --encoding"
+            blocks = line_blocks(
+                chunks, label(source), encoding, "strict", advice, is_bounded=False
+            )
+            yield from (lines for _, lines in blocks)
+        else:
+            yield decoded_lines(read_blocks(source, encoding), label(source), encoding)
 
 
 def _batches(texts: Iterable[str], extra: int) -> Iterator[list[str]]:

@@ -4,7 +4,7 @@ import ast
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from fastvec._support.extras import needing_extra
@@ -96,18 +96,22 @@ def read_column(
 
 
 def read_labelled_rows(
-    sources: Iterable[Source], column: str, labels: str, encoding: str
-) -> Iterator[tuple[str | None, list[str]]]:
-    """Yield each row's text and its labels. A cell has one label, a list of them, or none."""
+    sources: Iterable[Source], columns: Sequence[str], encoding: str
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each row's text, with the labels in a second column if there is one.
+
+    A cell has one label, a list of them, or none. A list of tokens is joined into a text.
+    """
     for source in sources:
-        # A pipe can be read only once, so the two columns share its chunks.
-        copies = zip(itertools.tee(read_chunks(source)), (column, labels), strict=True)
-        columns = (_cells(source, chunks, name, encoding, False) for chunks, name in copies)
-        for (place, text), (other_place, cell) in zip(*columns, strict=True):
+        # A pipe can be read only once, so the columns share its chunks.
+        copies = zip(itertools.tee(read_chunks(source), len(columns)), columns, strict=True)
+        cells = (_cells(source, chunks, name, encoding, False) for chunks, name in copies)
+        for (place, text), *others in zip(*cells, strict=True):
             try:
-                if place != other_place:
-                    raise TypeError(f"{column!r} and {labels!r} are not under one heading")
-                yield _as_text(text), _as_labels(cell)
+                if others and others[0][0] != place:
+                    raise TypeError("the two columns are not under one heading")
+                text = " ".join(map(str, as_list(text) or ())) if is_list(text) else _as_text(text)
+                yield text or "", _as_labels(others[0][1]) if others else []
             except (TypeError, SyntaxError) as error:
                 raise ValueError(f"{label(source)}, {place}: {error}") from None
 

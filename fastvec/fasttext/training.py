@@ -1,6 +1,6 @@
 """fastText's two training functions, with its arguments and defaults."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,14 +12,16 @@ from fastvec.corpus import Corpus
 from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.sources import label
 from fastvec.corpus.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
-from fastvec.fasttext.FastText import ARGUMENT_NAMES, EOS, _FastText, loss_name, opening
+from fastvec.fasttext.model import ARGUMENT_NAMES, EOS, _FastText, loss_name, opening
 from fastvec.formats.fasttext import as_file
 from fastvec.formats.fasttext_layout import LABEL_PREFIX, LOSS_NUMBERS
 from fastvec.formats.files import read_file
 from fastvec.formats.interface import ReadOptions
 from fastvec.models.fasttext import FastText, as_facebook_model
-from fastvec.settings import ClassifierSettings, FastTextSettings
+from fastvec.settings import ClassifierSettings, FastTextSettings, Settings
 from fastvec.storage.spool import Spool
+
+AnySettings = TypeVar("AnySettings", bound=Settings)
 
 # These are in the order in which they can be given by position.
 _UNSUPERVISED: dict[str, Any] = {
@@ -73,7 +75,7 @@ def train_supervised(*args: Any, **kwargs: Any) -> _FastText:
     given = _bound(_SUPERVISED, args, kwargs)
     if given["autotuneValidationFile"]:
         raise NotImplementedError("fastvec does not autotune: search with sklearn.TextClassifier")
-    settings = ClassifierSettings.of(_in_our_names(given) | {"adapt_rates": False})
+    settings = _checked(ClassifierSettings, _in_our_names(given) | {"adapt_rates": False})
     pretrained, progress = _pretrained(given), given["verbose"] > 1
     corpus = labelled.fasttext_corpus(given["input"], "utf-8", settings.workers, progress)
     data = labelled.from_lines(corpus, given["label"])
@@ -103,7 +105,7 @@ def train_unsupervised(*args: Any, **kwargs: Any) -> _FastText:
     values = _in_our_names(given) | {"sg": is_skipgram, "min_alpha": 0, "ns_exponent": 0.5}
     # In fastText, a `t` of 1 or more subsamples nothing.
     values |= {"negative": 0 if is_tree else given["neg"], "sample": given["t"] * (given["t"] < 1)}
-    values = {name: values[name] for name in FastTextSettings.declarations() if name in values}
+    values = vars(_checked(FastTextSettings, FastTextSettings.with_defaults(values)))
     pretrained, progress = _pretrained(given), given["verbose"] > 1
     model, kept = FastText(**values, progress=progress), pretrained.index if pretrained else {}
     corpus = labelled.fasttext_corpus(given["input"], "utf-8", model.settings.workers, progress)
@@ -146,7 +148,18 @@ def _bound(
 def _in_our_names(given: dict[str, Any]) -> dict[str, Any]:
     loss = loss_name[one_of("loss", given["loss"], loss_name.__members__)]
     values = {own: given[name] for name, own in _OUR_NAMES.items()}
+    values |= {"seed": given["seed"] % 2**32, "word_ngrams": max(given["wordNgrams"], 1)}
     return values | {"loss": list(LOSS_NUMBERS)[loss.value - 1], "workers": given["thread"] or None}
+
+
+def _checked(kind: type[AnySettings], values: dict[str, Any]) -> AnySettings:
+    """An error names the argument as the caller has typed it."""
+    try:
+        return kind.of(values)
+    except ValueError as error:
+        own, _, rest = str(error).partition(" ")
+        typed = {name: spelled for spelled, name in _OUR_NAMES.items()} | {"workers": "thread"}
+        raise ValueError(f"{typed.get(own, own)} {rest}") from None
 
 
 def _pretrained(given: dict[str, Any]) -> Contents | None:

@@ -120,7 +120,7 @@ def write_classifier(target: Source, model: FastTextFile) -> None:
     entries = (each.decode("utf-8", "surrogateescape") for each in model.words + model.labels)
     arrays = pack_keys(entries) | _pack_subwords(Subwords(model.word_rows, model.ngrams))
     arrays["counts"] = np.concatenate([model.word_counts, model.label_counts])
-    arrays["outputs"] = model.outputs
+    arrays |= {"outputs": model.outputs, "quantized": np.frombuffer(model.quantized, np.uint8)}
     metadata = {"settings": model.arguments._asdict(), "total_words": model.total_words}
     metadata |= {"tokenizer": tokenizer_name(model.tokenizer), "label_prefix": model.label_prefix}
     save_container(target, "classifier", arrays, metadata)
@@ -142,6 +142,7 @@ def classifier_from(container: Container) -> FastTextFile:
         return FastTextFile(
             *(arguments, entries[:words], counts[:words], entries[words:], counts[words:]),
             *(metadata["total_words"], word_rows, ngrams, outputs),
+            quantized=arrays["quantized"].tobytes(),
             tokenizer=metadata["tokenizer"],
             label_prefix=metadata["label_prefix"],
         )

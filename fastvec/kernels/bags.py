@@ -17,7 +17,7 @@ from fastvec.kernels.jit import inline, kernel, routine
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.ngrams import list_word_ngrams
 from fastvec.kernels.objectives import end_own
-from fastvec.kernels.phases import copy_row, find_steps, limit_step, move_own
+from fastvec.kernels.phases import SCORE_LIMIT, copy_row, find_steps, move_own
 from fastvec.kernels.rows import Rows, row_address, row_lock
 from fastvec.kernels.simd import (
     OCTET,
@@ -239,6 +239,18 @@ def _softmax_steps(work: Work, tile: Tile, count: int, register: Vector) -> Any:
     return sum_lanes(sizes)
 
 
+@inline
+def _sigmoid_steps(work: Work, tile: Tile, count: int, register: Vector) -> Any:
+    """`find_steps` takes large scores for divergence, but a short text can rightly have them."""
+    steps, sizes = address(work.steps, 0), np.float32(0)
+    for offset in range(0, 4 * count, size_of(register)):
+        scores = load(steps + offset, register)
+        store(steps + offset, minimum(maximum(scores, -SCORE_LIMIT), SCORE_LIMIT))
+    for k in range(0, count, _PAIRS_AT_ONCE):
+        sizes += find_steps(work, tile, k, minimum(k + _PAIRS_AT_ONCE, count), False, register)
+    return sizes
+
+
 @cache
 def bag_routines(layout: Layout, is_softmax: bool) -> tuple[Any, Any, Any]:
     """`gather`, `step` and `scatter`. Without `is_softmax`, each output has its own sigmoid."""
@@ -253,40 +265,43 @@ def bag_routines(layout: Layout, is_softmax: bool) -> tuple[Any, Any, Any]:
         for k in range(0, count, ROWS_AT_ONCE):
             rows = load_addresses(address(tile.outputs, k))
             store(address(work.steps, k), dot_all((address(work.hidden, 0),), rows, layout))
-        sizes: Any = np.float32(0)
-        if is_softmax:
-            sizes = _softmax_steps(work, tile, count, register)
-        else:
-            for k in range(0, count, _PAIRS_AT_ONCE):
-                sizes += find_steps(
-                    work, tile, k, minimum(k + _PAIRS_AT_ONCE, count), False, register
-                )
+        sizes = (
+            _softmax_steps(work, tile, count, register)
+            if is_softmax
+            else _sigmoid_steps(work, tile, count, register)
+        )
         if not sizes >= 0:
             return -1
         # Most texts soon have a tiny error. Such a step is taken with the chance sizes / least,
         # and is then larger by the inverse. Its expected value stays, and most writes are saved.
         learner.texts += 1
-        least = learner.least_error * work.rate
+        least, hidden, wanted = learner.least_error * work.rate, address(work.hidden, 0), sizes
         if sizes <= least:
             chance = below(random_bits(learner.text.key, -2 - tile.first), 1 << 24) + 1
             if chance * least >= sizes * (1 << 24):
                 return 0
-            for k in range(count):
-                work.steps[k] *= least / sizes
-            sizes = least
+            wanted = least
+        # The outputs' steps move the scores by their size times |h|².
+        length, limit = lane(dot_all((hidden,), (hidden,), layout), 0), work.largest_change
+        if wanted * length > limit:
+            wanted = limit / length
+        for k in range(count if wanted != sizes else 0):
+            work.steps[k] *= wanted / sizes
         # The hidden vector moves by the gradient times Σ lock * share², over its rows.
         overlap = np.float32(0)
         for r in range(tile.input_count):
             tile.locks[r] = tile.sizes[r] * row_lock(learner.inputs, tile.lows[r])
             overlap += tile.sizes[r] * tile.locks[r]
-        at, hidden = learner.steps % PAST_STEPS, address(work.hidden, 0)
+        at = learner.steps % PAST_STEPS
         by_strips(copy_row, (hidden, address(learner.past_hidden, at)), layout, 1)
         squares = sum_lanes(by_strips(move_own, (work, tile, 0, True), layout, 3))
         by_strips(copy_row, (hidden, address(learner.past_gradients, at)), layout, 1)
-        learner.past_sizes[at], learner.past_rates[at] = sizes, work.rate
+        learner.past_sizes[at], learner.past_rates[at] = wanted, work.rate
         learner.past_texts[at], learner.steps = learner.texts, learner.steps + 1
         squares *= overlap * tile.forward[0] * tile.forward[0]
-        return limit_step(squares, sizes, work.largest_change)
+        if not squares + length < np.inf:
+            return -1
+        return limit * wanted / squares if squares > limit * wanted else 1.0
 
     def scatter(learner: Learner, tile: Tile, coming: Tile, scale: float) -> None:
         if scale:

@@ -193,7 +193,7 @@ def find_steps(
 
 
 @inline
-def limit_step(squares: float, sizes: float, limit: float) -> Any:
+def _limit_step(squares: float, sizes: float, limit: float) -> Any:
     """The scale for the inputs' step, or -1 if training diverged.
 
     Σ|g|² / Σ|step| is how far that step moves a score, on average. The examples do not see each
@@ -268,7 +268,7 @@ def _move_quad(
 
 @cache
 def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
-    """Score and move outputs that meet four examples each. Returns what `limit_step` does.
+    """Score and move outputs that meet four examples each. Returns what `_limit_step` does.
 
     With `has_own`, a quad's first four outputs meet one example each. Two quads go at a time, so
     that their rows stay in the nearest cache from score to move.
@@ -299,7 +299,7 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
                 _fetch(work, coming, work.fetches, layout)
                 moved = work, tile, coming, quad, quads, has_own, learns
                 squares = squares + by_strips(_move_quad, moved, layout, 9)
-        return limit_step(sum_lanes(squares), sizes, work.largest_change)
+        return _limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)
 
@@ -318,7 +318,7 @@ def move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: V
 
 @cache
 def own_outputs(layout: Layout, learns: bool) -> Any:
-    """Score and move each example's own outputs. Returns what `limit_step` does.
+    """Score and move each example's own outputs. Returns what `_limit_step` does.
 
     Two examples go at a time, so that their rows stay in the nearest cache from score to move.
     """
@@ -343,6 +343,6 @@ def own_outputs(layout: Layout, learns: bool) -> Any:
             for i in range(first, stop):
                 _fetch(work, coming, work.fetches, layout)
                 squares = squares + by_strips(move_own, (work, tile, i, learns), layout, 3)
-        return limit_step(sum_lanes(squares), sizes, work.largest_change)
+        return _limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)

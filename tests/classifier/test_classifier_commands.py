@@ -2,6 +2,9 @@ import csv
 import io
 import json
 import shlex
+import subprocess
+import sys
+import threading
 
 import pytest
 
@@ -35,7 +38,7 @@ def test_a_table_trains_predicts_and_scores(run, tmp_path):
     lines = [line.split("\t") for line in run("predict m.fastvec new.txt -k 2").out.splitlines()]
     assert [lines[n][0] for n in (0, 2, 3)] == ["5", "'=1+1", "'007"] and len(lines) == 4
     assert all(len(cells) == 4 and 1 >= float(cells[1]) >= float(cells[3]) for cells in lines)
-    run("predict m.fastvec reviews.csv --column text --json -o out.jsonl --threshold 0.9")
+    run("predict m.fastvec reviews.csv --column text -o out.jsonl --threshold 0.9")
     found = [
         json.loads(line)["labels"] for line in (tmp_path / "out.jsonl").read_text().splitlines()
     ]
@@ -73,6 +76,35 @@ def test_a_pipe_gives_both_columns(run, tmp_path, monkeypatch):
     run(f"{TRAIN.replace('reviews.csv', '-')} -o piped.fastvec --deterministic")
     run(f"{TRAIN} -o m.fastvec --deterministic")
     assert (tmp_path / "piped.fastvec").read_bytes() == (tmp_path / "m.fastvec").read_bytes()
+
+
+def test_lines_are_answered_as_they_come(run):
+    run(f"{TRAIN} -o m.fastvec")
+    command = [sys.executable, "-m", "fastvec", "predict", "m.fastvec", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        (timer := threading.Timer(120, process.kill)).start()
+        for text, label in (b"\xef\xbb\xbfgood\r\n", b"5\t"), (b"bad\n", b"'=1+1\t"):
+            process.stdin.write(text)
+            process.stdin.flush()
+            assert process.stdout.readline().startswith(label)
+        timer.cancel()
+
+
+@pytest.mark.parametrize("name", ["m.bin", "m.fastvec"])
+def test_all_commands_read_a_cell_alike(run, tmp_path, name):
+    rows = [
+        (["good", "one"], "5.0"),
+        ("good", "5"),
+        (["bad"], "1"),
+        ("a </s> b", "2"),
+        ("a </s> c", "3"),
+    ]
+    with open("cells.csv", "w", newline="") as file:
+        csv.writer(file).writerows([("t", "y"), *rows])
+    run(f"train cells.csv --column t --label y --vector-size 12 -o {name}")
+    lines = run(f"predict {name} cells.csv --column t").out.replace("__label__", "").splitlines()
+    assert [line.split()[0] for line in lines] == ["5", "5", "1", "2", "3"]
+    assert "with --label" in run(f"evaluate {name} cells.csv --column t", 1).err
 
 
 def test_fasttexts_lines_and_files(run):

@@ -149,9 +149,22 @@ def test_texts_of_one_word_with_noisy_labels_do_not_diverge(loss):
     assert accuracy(model, [["w0"], ["w1"], ["w2"]], [0, 1, 2]) == 1
 
 
-def test_a_rate_far_too_high_is_an_error():
+@pytest.mark.parametrize("loss", CLASSIFIER_LOSSES)
+def test_short_and_empty_texts_among_long_ones_do_no_harm(loss):
+    def long(seed):
+        texts, labels = topics(4000, seed=seed)
+        return [[*itertools.chain(*texts[n : n + 100])] for n in range(0, 4000, 100)], labels[::100]
+
+    texts, labels = long(0)
+    short = [[], [], *([word] for word in texts[0][:40])]
+    model = trained(labelled(texts + short, labels + [n % 4 for n in range(42)]), loss=loss)
+    assert accuracy(model, *long(1)) > 0.95
+
+
+def test_only_a_rate_past_float32_diverges():
+    assert accuracy(trained(labelled(*topics(200)), alpha=100), *topics(200)) > 0.9
     with pytest.raises(ValueError, match="diverged: lower the learning rate"):
-        trained(labelled(*topics(200)), alpha=1e30, loss="one-vs-all")
+        trained(labelled(*topics(200)), alpha=1e40, loss="one-vs-all")
 
 
 @pytest.mark.parametrize(("loss", "chance"), [(None, 1), ("softmax", 0.5)])

@@ -112,7 +112,8 @@ def test_quantized_models(folder, options, quantizing, data):
     model = ft.load_model(path := theirs(folder, "q", options, quantizing, data))
     assert model.is_quantized()
     assert_predicts_as_the_program(model, path)
-    model.save_model(folder / "again.ftz")
+    model.save_model(folder / "again.fastvec")
+    ft.FastText._FastText(model_path=folder / "again.fastvec").save_model(folder / "again.ftz")
     assert (folder / "again.ftz").read_bytes() == path.read_bytes()
     wv, words = KeyedVectors.load(path), model.words[:30] + ["abcabc", "ддд"] * ("minn" in options)
     assert_as_printed(wv, path, words)
@@ -293,6 +294,9 @@ def test_what_cannot_be_done_says_so(folder, tmp_path):
         ours(folder).quantize(retrain=True)
     with pytest.raises(NotImplementedError, match="does not autotune"):
         ours(folder, autotuneValidationFile="valid")
+    with pytest.raises(ValueError, match="minCount must be"):
+        ours(folder, minCount=-1)
+    assert not ours(folder, epoch=0, seed=-1, wordNgrams=0).get_output_matrix().any()
     with pytest.raises(TypeError, match="unexpected keyword argument 'epochs'"):
         ours(folder, epochs=3)
     with pytest.raises(ValueError, match="train has no label: a label starts with #"):

@@ -23,7 +23,16 @@ def fitted(good="good", bad="bad", **chosen):
 
 @pytest.mark.parametrize(
     "pair",
-    [("a b", ""), (7, -1), (True, False), (0.5, 1.5), (1, "1"), ((1, 2), (0, 0)), tuple(Mood)],
+    [
+        ("a b", ""),
+        (7, -1),
+        (2**63 + 1, -5),
+        (True, False),
+        (0.5, 1.5),
+        (1, "1"),
+        ((1, 2), (0, 0)),
+        tuple(Mood),
+    ],
     ids=str,
 )
 def test_labels_come_back_as_they_were_given(pair):
