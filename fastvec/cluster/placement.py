@@ -1,5 +1,6 @@
 """Which Dask worker does a shard's tasks."""
 
+import operator
 import time
 import uuid
 import warnings
@@ -58,9 +59,11 @@ class Placement:
 
         Unlike `scatter`, this leaves a copy with the scheduler, which outlives any worker.
         """
+        from dask.core import literal  # It keeps Dask from looking for tasks inside the value.
+
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.submit(shard, _Parcel.open, _Parcel(value))
+            return self.submit(shard, operator.call, literal(value))
 
 
 def _is_starting(client: Any) -> bool:
@@ -92,13 +95,3 @@ def _release_plugin() -> Any:
                 self._scheduler.set_restrictions({key: ()})
 
     return Release()
-
-
-class _Parcel:
-    """Keeps Dask from looking for tasks inside a value."""
-
-    def __init__(self, value: Any) -> None:
-        self._value = value
-
-    def open(self) -> Any:
-        return self._value
