@@ -3,7 +3,9 @@
 import errno
 import os
 import re
+import shutil
 import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -112,8 +114,6 @@ def _create_temporary(target: Path, suffix: str) -> Path:
     except OSError as error:
         if error.errno not in _REFUSALS or not target.exists():
             raise
-        import tempfile
-
         # A file can be writable in a folder that is not, as when it is mounted into a container.
         (temporary := Path(tempfile.gettempdir(), name)).touch(0o600, exist_ok=False)
     return temporary
@@ -136,8 +136,6 @@ def _rename(temporary: Path, target: Path) -> bool:
 
 def _copy_over(temporary: Path, target: Path) -> None:
     """Overwrite a target that cannot be renamed over. If that fails, the temporary file stays."""
-    import shutil
-
     import psutil
 
     try:

@@ -14,10 +14,6 @@ _DEEPEST = 50
 _MOST_VALUES = 50_000_000  # A list may hold another many times over, and JSON spells each out.
 
 
-class _NotPlainError(Exception):
-    pass
-
-
 def attribute_names(listed: str) -> frozenset[str]:
     """Split a text at white space into a set of names."""
     return frozenset(listed.split())
@@ -31,7 +27,7 @@ def plain_attributes(values: Mapping[str, Any], done: str, owner: str) -> dict[s
             is_array = isinstance(value, np.ndarray) and not hasattr(value, "mask")
             is_plain = is_array and (plain_dtype(value.dtype.str) or value.dtype.kind == "U")
             kept[name] = value if is_plain else _json_value(value, _DEEPEST, [_MOST_VALUES])
-        except _NotPlainError:
+        except TypeError:
             others.append(repr(name[:60]))
     if others:
         warnings.warn(
@@ -53,7 +49,7 @@ def _json_value(value: Any, depth: int, room: list[int]) -> Any:
             return [_json_value(each, depth - 1, room) for each in value]
         if depth and room[0] >= 0 and all(isinstance(key, str) for key in value):
             return {key: _json_value(each, depth - 1, room) for key, each in value.items()}
-    raise _NotPlainError
+    raise TypeError("this is no JSON value")
 
 
 def pack_attributes(owner: object, left_out: Iterable[str]) -> dict[str, np.ndarray]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastvec.storage.container import SIGNATURE_BYTES, is_container
 from fastvec.storage.streams import Source, TruncatedFileError, name_of, plain_file, reading
+from fastvec.storage.whole import Rewound
 
 CHUNK_BYTES = 1 << 20
 
@@ -25,7 +26,7 @@ class BoundedReader(io.BufferedReader):
     """
 
     def __init__(self, stream: IO[bytes], start: bytes = b"", source: Source | None = None) -> None:
-        super().__init__(_Rewound(stream, start), 1 << 16)
+        super().__init__(Rewound(stream, start), 1 << 16)
         path = None if source is None else plain_file(source)
         self.size = None if path is None else os.path.getsize(path)
 
@@ -114,25 +115,3 @@ def naming_faults(name: str, *others: type[Exception]) -> Iterator[None]:
         raise TruncatedFileError(f"{name} is truncated: {error}") from None
     except damage as error:
         raise ValueError(f"{name} is damaged: {error}") from None
-
-
-class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back, since a pipe cannot seek."""
-
-    closed = False  # Each read checks this, and the inherited property is slower than a short read.
-
-    def __init__(self, stream: IO[bytes], start: bytes) -> None:
-        self._stream, self._start, self._position = stream, start, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        size = len(buffer)
-        data = self._start[self._position : self._position + size] or self._stream.read(size)
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)

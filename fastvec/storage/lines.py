@@ -54,10 +54,7 @@ def line_blocks(
     Unless `newline` is given, a carriage return ends a line only in a file that has no line feeds,
     since a key can hold one. If `is_bounded`, a line over `LONGEST_LINE` characters is refused.
     """
-    try:
-        decoder = codecs.getincrementaldecoder(encoding)(errors)
-    except LookupError:
-        raise LookupError(f"unknown encoding: {encoding}") from None
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
     number, pending = 1, ""
     for chunk in chain(chunks, [b""]):
         failure = None

@@ -1,9 +1,13 @@
-"""Open files as bytes, compressed according to their suffix."""
+"""Open files as bytes, compressed or in a zip archive according to their suffix."""
 
+import bz2
 import io
 import lzma
 import os
 import re
+import shutil
+import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -77,10 +81,8 @@ def reading(source: Source) -> Iterator[IO[bytes]]:
             # An open gzip file has a name that ends in .gz too, but needs no more decompressing.
             raw, compressed = stack.enter_context(waiting(source)), compressed and _is_raw(source)
         elif zipped := zip_member(source):
-            from fastvec.storage.archives import open_member
-
             archive = stack.enter_context(_open(zipped[0]))
-            raw = stack.enter_context(open_member(archive, *zipped))
+            raw = stack.enter_context(_open_member(archive, *zipped))
         else:
             raw = stack.enter_context(waiting(stack.enter_context(_open(name))))
         try:
@@ -99,6 +101,40 @@ def _open(name: str) -> IO[bytes]:
     import smart_open
 
     return smart_open.open(name, "rb", compression="disable")
+
+
+@contextmanager
+def _open_member(file: IO[bytes], name: str, member: str) -> Iterator[IO[bytes]]:
+    """Open the named `member` of the archive `file`. An empty name means its only member."""
+    with ExitStack() as stack:
+        if "://" in name:  # The index is at the end, and a server may only send from the start.
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(file, copy)
+            file = copy
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            names = [each.filename for each in archive.infolist() if not _is_hidden(each)]
+            if not member and names and all(each.endswith(".npy") for each in names):
+                file.seek(0)  # NumPy's .npz is a zip too, and has its own reader.
+                yield file
+                return
+            if member not in names and (member or len(names) != 1):
+                listed = ", ".join(f"{each!r:.80}" for each in names[:20]) or "no file"
+                example = f": name one, as in {name}/{names[0]:.80}" if names else ""
+                raise ValueError(f"{name} holds {listed}{example}")
+            try:
+                stream = stack.enter_context(archive.open(member or names[0]))
+            except RuntimeError as error:  # It has a password, or an unknown kind of compression.
+                raise ValueError(f"{name} cannot be unpacked: {error}") from None
+            yield stream
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(f"{name} is truncated or damaged: {error}") from None
+
+
+def _is_hidden(entry: zipfile.ZipInfo) -> bool:
+    """Whether this entry is a folder, a dot file, or one that macOS adds to an archive."""
+    parts = entry.filename.split("/")
+    return entry.is_dir() or parts[0] == "__MACOSX" or parts[-1].startswith(".")
 
 
 @contextmanager
@@ -147,8 +183,6 @@ def _codec(raw: IO[bytes], mode: str, name: str) -> Any:
         # Without the time and the temporary name, the same content gives the same bytes.
         return gzip.GzipFile("", mode, compresslevel=6, fileobj=raw, mtime=0)
     if mode == "rb" and name.lower().endswith(".bz2"):
-        import bz2
-
         return io.BufferedReader(AllStreams(raw, bz2.BZ2Decompressor, padding=b""))
     if mode == "rb" and name.lower().endswith(".xz"):
         return io.BufferedReader(AllStreams(raw, lzma.LZMADecompressor, padding=b"\0"))

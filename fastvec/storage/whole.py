@@ -43,17 +43,27 @@ class AllStreams(io.RawIOBase):
         return len(data)
 
 
-class _Waiting(io.RawIOBase):
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
+class Rewound(io.RawIOBase):
+    """A stream with its first bytes put back, since a pipe cannot seek. It waits out a pause."""
+
+    closed = False  # Each read checks this, and the inherited property is slower than a short read.
+
+    def __init__(self, stream: IO[bytes], start: bytes = b"") -> None:
+        self._stream, self._start, self._position = stream, start, 0
 
     def readable(self) -> bool:
         return True
 
+    def tell(self) -> int:
+        return self._position
+
     def readinto(self, buffer: Any) -> int:
-        while (data := self._stream.read(len(buffer))) is None:
+        size = len(buffer)
+        held = self._start[self._position : self._position + size]
+        while (data := held or self._stream.read(size)) is None:
             time.sleep(_PAUSE_SECONDS)
         buffer[: len(data)] = data
+        self._position += len(data)
         return len(data)
 
 
@@ -61,7 +71,7 @@ class _Waiting(io.RawIOBase):
 def waiting(stream: Any) -> Iterator[Any]:
     """Wrap a stream, so that a pause in a non-blocking pipe is not taken for its end."""
     if isinstance(stream, io.RawIOBase | io.BufferedReader) and not stream.seekable():
-        yield io.BufferedReader(_Waiting(stream))  # type: ignore[arg-type]
+        yield io.BufferedReader(Rewound(stream))  # type: ignore[arg-type]
     elif (descriptor := _non_blocking_descriptor(stream)) is None:
         yield stream
     else:
