@@ -1,6 +1,6 @@
 """Character n-grams and their buckets, exactly as fastText has them (Bojanowski et al., 2017)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -10,8 +10,9 @@ from fastvec._support.warmth import wants_kernels
 
 MOST_BUCKETS = 2**31 - 1
 _END_OF_SENTENCE = b"<</s>>"
-_FNV_BASIS, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+_FNV_BASIS, _FNV_PRIME = 2166136261, 16777619
 _BLOCK_WORDS = 4096
+_LONG_WORD_BYTES = 256
 
 
 def ngram_buckets(
@@ -27,11 +28,10 @@ def ngram_buckets(
         raise ValueError(f"bucket must be from 0 to {MOST_BUCKETS:,}, not {bucket!r}")
     if not bucket or max(min_n, 1) > max_n or not len(words):
         return np.zeros(len(words) + 1, np.int64), np.zeros(0, np.int32)
-    hash_block = _by_kernel if wants_kernels(len(words)) else _by_numpy
     if len(words) <= _BLOCK_WORDS:
-        return hash_block(_bracketed(words), max(min_n, 1), max_n, bucket)
+        return _hash_block(words, max(min_n, 1), max_n, bucket)
     blocks = [
-        hash_block(_bracketed(words[first : first + _BLOCK_WORDS]), max(min_n, 1), max_n, bucket)
+        _hash_block(words[first : first + _BLOCK_WORDS], max(min_n, 1), max_n, bucket)
         for first in range(0, len(words), _BLOCK_WORDS)
     ]
     sizes = np.concatenate([[0], *(np.diff(starts) for starts, _ in blocks)])
@@ -52,87 +52,54 @@ def compute_ngrams(word: str, min_n: int, max_n: int) -> list[str]:
 
 def compute_ngrams_bytes(word: str, min_n: int, max_n: int) -> list[bytes]:
     """List the n-grams that `ngram_buckets` hashes, in its order and in UTF-8."""
-    shortest = max(min_n, 1)
-    text, edges, _, is_ngram = _characters(_bracketed([word]), shortest, max_n)
-    return [text[edges[at] : edges[at + shortest + more]] for at, more in np.argwhere(is_ngram)]
+    return ngrams_in(_bracketed([word])[0], min_n, max_n)
+
+
+def ngrams_in(text: bytes, min_n: int, max_n: int) -> list[bytes]:
+    """The n-grams of a word in UTF-8 that already has its brackets."""
+    edges = [place for place, byte in enumerate(text) if byte & 0xC0 != 0x80] + [len(text)]
+    characters = len(edges) - 1
+    return [
+        text[edges[start] : edges[start + n]]
+        for start in range(characters)
+        for n in range(max(min_n, 1), min(max_n, characters - start) + 1)
+        if n > 1 or 0 < start < characters - 1
+    ]
 
 
 def ft_hash_bytes(bytez: bytes) -> int:
     """fastText's 32-bit hash of one n-gram in UTF-8, before it is reduced to a bucket."""
-    state = np.full(1, _FNV_BASIS)
-    for byte in _signed(bytez):
-        state = (state ^ byte) * _FNV_PRIME
-    return int(state[0])
+    state = _FNV_BASIS
+    # fastText widens a signed char, so bytes from 0x80 up set the high bits too.
+    for byte in memoryview(bytez).cast("b"):
+        state = (state ^ byte) * _FNV_PRIME & 0xFFFFFFFF
+    return state
 
 
 def _bracketed(words: Sequence[Any]) -> list[bytes]:
-    return [
+    """Each word as `<word>` in UTF-8. `</s>` becomes empty, so that it has no n-grams."""
+    texts = [
         b"<%b>" % word if isinstance(word, bytes) else f"<{word}>".encode("utf-8", "surrogatepass")
         for word in words
     ]
+    return [b"" if text == _END_OF_SENTENCE else text for text in texts]
 
 
-def _by_kernel(
-    texts: list[bytes], min_n: int, max_n: int, bucket: int
+def _hash_block(
+    words: Sequence[Any], min_n: int, max_n: int, bucket: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    texts = _bracketed(words)
+    text, lengths = b"".join(texts), list(map(len, texts))
+    # Python is slow on a very long word, so such a word counts as several.
+    if not wants_kernels(max(len(texts), len(text) // _LONG_WORD_BYTES)):
+        ngrams = [ngrams_in(each, min_n, max_n) for each in texts]
+        hashes = [ft_hash_bytes(ngram) % bucket for each in ngrams for ngram in each]
+        return np.cumsum([0, *map(len, ngrams)], dtype=np.int64), np.array(hashes, np.int32)
+
     import fastvec.kernels.ngrams as kernels
 
-    texts = [b"" if text == _END_OF_SENTENCE else text for text in texts]
-    text, lengths = b"".join(texts), list(map(len, texts))
     ends, starts = np.array([0, *accumulate(lengths)], np.int64), np.empty(len(texts) + 1, np.int64)
     max_n = min(max_n, max(lengths))
     buckets = np.empty(len(text) * max(0, max_n - min_n + 1), np.int32)
     kernels.hash_ngrams(text, ends, min(min_n, max_n + 1), max_n, bucket, starts, buckets)
     return starts, buckets[: starts[-1]]
-
-
-def _by_numpy(
-    texts: list[bytes], min_n: int, max_n: int, bucket: int
-) -> tuple[np.ndarray, np.ndarray]:
-    text, edges, firsts, is_ngram = _characters(texts, min_n, max_n)
-    hashes = np.empty(is_ngram.shape, np.uint32)
-    longest = min_n - 1 + is_ngram.shape[1] if hashes.size else 0
-    for n, state in enumerate(_run_hashes(text, edges, longest), 1):
-        if n >= min_n:
-            hashes[: len(state), n - min_n] = state
-    starts = np.cumsum([0, *np.add.reduceat(is_ngram.sum(axis=1), firsts)], dtype=np.int64)
-    return starts, (hashes[is_ngram] % np.uint32(bucket)).view(np.int32)
-
-
-def _characters(
-    texts: list[bytes], min_n: int, max_n: int
-) -> tuple[bytes, np.ndarray, np.ndarray, np.ndarray]:
-    """Lay out the words as one text.
-
-    Returns the text; the bytes at which its characters start, and its end; each word's first
-    character; and for each character and each length, whether an n-gram starts there.
-    """
-    text = b"".join(texts)
-    edges = np.append(np.flatnonzero(np.frombuffer(text, np.uint8) & 0xC0 != 0x80), len(text))
-    ends = np.searchsorted(edges, np.fromiter(map(len, texts), np.int64, len(texts)).cumsum())
-    lengths = np.diff(ends, prepend=0)
-    firsts = ends - lengths
-    reach = np.where([each == _END_OF_SENTENCE for each in texts], firsts, ends)
-    left = np.repeat(reach, lengths) - np.arange(ends[-1])
-    is_ngram = left[:, None] >= np.arange(min_n, min(max_n, lengths.max()) + 1)
-    if min_n == 1:
-        is_ngram[firsts, :1] = is_ngram[ends - 1, :1] = False
-    return text, edges, firsts, is_ngram
-
-
-def _run_hashes(text: bytes, edges: np.ndarray, longest: int) -> Iterator[np.ndarray]:
-    """For n from 1 to `longest`, the hash of the n characters that start at each place."""
-    data, starts, widths = _signed(text), edges[:-1], np.diff(edges)
-    leading, state = data[starts], np.full(len(starts), _FNV_BASIS)
-    wide = [np.flatnonzero(widths > byte) for byte in range(1, widths.max())]
-    for n in range(longest):
-        state = (state[: len(starts) - n] ^ leading[n:]) * _FNV_PRIME
-        for byte, places in enumerate(wide, 1):
-            last = places[np.searchsorted(places, n) :]
-            state[last - n] = (state[last - n] ^ data[starts[last] + byte]) * _FNV_PRIME
-        yield state
-
-
-def _signed(data: bytes) -> np.ndarray:
-    # fastText widens a signed char, so bytes from 0x80 up set the high bits too.
-    return np.frombuffer(data, np.int8).astype(np.uint32)

@@ -11,7 +11,7 @@ from fastvec._support.machine import require_memory
 from fastvec._support.ragged import group_sums
 from fastvec._support.threads import for_each
 from fastvec._support.warmth import wants_kernels
-from fastvec.subwords.ngrams import MOST_BUCKETS, compute_ngrams, ft_hash_bytes, ngram_buckets
+from fastvec.subwords.ngrams import MOST_BUCKETS, ft_hash_bytes, ngram_buckets, ngrams_in
 
 END_OF_SENTENCE = "</s>"
 
@@ -169,12 +169,10 @@ class NgramTable(NamedTuple):
         """
         if row is None or not self.bucket:
             return word_rows
-        ngrams = compute_ngrams(END_OF_SENTENCE, max(self.min_n, 1), self.max_n)
-        for bracket in "<>" if "<" in ngrams else "":
-            ngrams.remove(bracket)
+        ngrams = ngrams_in(f"<{END_OF_SENTENCE}>".encode(), self.min_n, self.max_n)
         total = np.array(word_rows[row])
         for ngram in ngrams:
-            total += self.vectors[self.used == ft_hash_bytes(ngram.encode()) % self.bucket].sum(0)
+            total += self.vectors[self.used == ft_hash_bytes(ngram) % self.bucket].sum(0)
         word_rows = np.require(word_rows, requirements="W")
         word_rows[row] = total / (len(ngrams) + 1)
         return word_rows

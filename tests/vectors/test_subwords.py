@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastvec import KeyedVectors
+from fastvec._support.warmth import brief_process
 from fastvec.subwords.ngrams import (
     compute_ngrams,
     compute_ngrams_bytes,
@@ -66,6 +67,10 @@ def naive_hash(data):
 def test_buckets_follow_the_definition(words, min_n, max_n, bucket):
     starts, buckets = ngram_buckets(words, min_n, max_n, bucket)
     assert (starts.dtype, buckets.dtype, starts[-1]) == (np.int64, np.int32, len(buckets))
+    with brief_process():
+        without_kernel = ngram_buckets(words, min_n, max_n, bucket)
+    for found, expected in zip(without_kernel, (starts, buckets), strict=True):
+        assert_array_equal(found, expected, strict=True)
     for word, start, end in zip(words, starts[:-1], starts[1:], strict=True):
         ngrams = naive_ngrams(word, min_n, max_n)
         assert compute_ngrams_bytes(word, min_n, max_n) == ngrams
