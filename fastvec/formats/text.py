@@ -2,8 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
-from typing import IO, cast
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -23,6 +22,8 @@ from fastvec.storage.bounded import OpenFile
 from fastvec.storage.lines import chunks_of, line_blocks
 from fastvec.storage.streams import Source
 
+Blocks = Iterator[tuple[int, list[str]]]  # The number of each block's first line, and its lines.
+
 _BLANK_KEY = re.compile(r"(?:[ \t]* | +\t)(?=[^ \t])")
 _UNREADABLE = re.compile(r"[\0\t\n\r\ud800-\udfff]|^ .|. $|  |^$")
 
@@ -39,16 +40,12 @@ def read(file: OpenFile, options: ReadOptions) -> Contents:
 
 
 def describe(file: OpenFile, encoding: str) -> Facts:
-    rows, seen = Rows(file.name, np.dtype(np.float32), limit=1), _Recording(file.stream)
-    # Only the first row is parsed. What that read is kept, in case the lines must be counted.
-    options = ReadOptions(encoding=encoding, errors="replace")
-    read_rows(rows, file._replace(stream=cast(IO[bytes], seen)), options)
+    rows = Rows(file.name, np.dtype(np.float32), limit=1)
+    unread = read_rows(rows, file, ReadOptions(encoding=encoding, errors="replace"))
     if rows.promised is not None:
         return {"keys": rows.promised, "vector_size": rows.width}
-    chunks = chunks_of(file.stream, file.start + seen.data)
-    blocks = line_blocks(chunks, file.name, encoding, "replace")
-    count = sum(bool(line.strip(" \t\r")) for _, lines in blocks for line in lines)
-    return {"format": "glove", "keys": count - rows.has_heading, "vector_size": rows.width}
+    further = sum(bool(line.strip(" \t\r")) for _, lines in unread for line in lines)
+    return {"format": "glove", "keys": rows.seen + further, "vector_size": rows.width}
 
 
 def check(target: Source, keys: list[Key], prefix: str = "") -> list[bytes]:
@@ -60,8 +57,11 @@ def write(target: Source, contents: Contents, options: SaveOptions | None = None
     write_rows(target, contents, check(target, contents.keys, options.prefix), options, format_rows)
 
 
-def read_rows(rows: Rows, file: OpenFile, options: ReadOptions, no_header: bool = False) -> None:
-    """Fill `rows` from a file. With `no_header`, its first line is a row whatever it looks like."""
+def read_rows(rows: Rows, file: OpenFile, options: ReadOptions, no_header: bool = False) -> Blocks:
+    """Fill `rows` from a file, and return the blocks that their limit left unread.
+
+    With `no_header`, the first line is a row whatever it looks like.
+    """
     chunks = chunks_of(file.stream, file.start)
     blocks = line_blocks(chunks, file.name, options.encoding, options.errors)
     try:
@@ -69,6 +69,7 @@ def read_rows(rows: Rows, file: OpenFile, options: ReadOptions, no_header: bool 
     except ValueError:
         refuse_binary_data(file)
         raise
+    return blocks
 
 
 def refuse_binary_data(file: OpenFile) -> None:
@@ -101,18 +102,7 @@ def fields_of(line: str) -> list[str]:
     return list(filter(None, line.replace("\t", " ").split(" ")))
 
 
-class _Recording:
-    """A stream that keeps what is read from it."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self.data = stream, bytearray()
-
-    def read(self, size: int) -> bytes:
-        self.data += (chunk := self._stream.read(size))
-        return chunk
-
-
-def _read_lines(rows: Rows, blocks: Iterable[tuple[int, list[str]]], no_header: bool) -> None:
+def _read_lines(rows: Rows, blocks: Blocks, no_header: bool) -> None:
     for first, block in blocks:
         lines = [line.rstrip(" \t\r") for line in block]
         numbers = [number for number, line in enumerate(lines, first) if line]
@@ -122,12 +112,13 @@ def _read_lines(rows: Rows, blocks: Iterable[tuple[int, list[str]]], no_header: 
                 rows.take_header(header)
                 del lines[0], numbers[0]
             elif _is_heading(lines):
-                rows.width, rows.has_heading = lines[0].count("\t"), True
+                rows.width = lines[0].count("\t")
                 del lines[0], numbers[0]
             else:
                 # A line that begins with a space may have that space for its key.
                 at = next((at for at, line in enumerate(lines) if line[0] != " "), 0)
                 rows.width = _width_of(lines[at], f"{rows.name}, line {numbers[at]}")
+        rows.seen += len(lines)
         if lines := lines[: rows.room]:
             rows.add(*(_read_plain(rows, lines) or _read_with_care(rows, numbers, lines)))
         if rows.room == 0:
@@ -174,44 +165,36 @@ def _read_plain(rows: Rows, lines: list[str]) -> tuple[list[str], np.ndarray] | 
 def _read_with_care(
     rows: Rows, numbers: list[int], lines: list[str]
 ) -> tuple[list[str], np.ndarray]:
-    places = [f"{rows.name}, line {number}" for number in numbers]
-    keys, texts = [], []
-    problem = None
-    try:
-        for key, text in _split_lines(places, lines, rows.width):
-            keys.append(key)
-            texts.append(text)
-    except ValueError as error:
-        problem = error  # An earlier line may have a fault in its numbers.
-    vectors = _parse(texts, rows) if texts else None
-    if vectors is None:
-        for place, text in zip(places, texts, strict=False):
-            if _parse([text], rows) is None:
-                raise ValueError(f"{place}: {_fault_in(text, rows)}")
-    if problem or vectors is None:
-        raise problem or ValueError(f"{places[0]}: cannot read the numbers")
-    return keys, vectors
-
-
-def _split_lines(places: list[str], lines: list[str], width: int) -> Iterator[tuple[str, str]]:
-    """Keys and the text of their numbers. The numbers are the last fields; the key is the rest."""
+    """The other cases: keys with spaces, blank keys, indented rows, and faults."""
     # Where rows are indented, one that is a field short has lost a number and not its key.
-    indented = any(line[0] == " " and len(fields_of(line)) > width for line in lines)
-    for place, line in zip(places, lines, strict=True):
-        fields = fields_of(line)
-        parts, text = fields[:-width], " ".join(fields[-width:])
-        if len(fields) == width and not indented and (blank := _BLANK_KEY.match(line)):
-            # gensim and spaCy write the empty token, spaces and tabs like any other key.
-            yield blank[0][:-1], text
-        # Before a tab there is no doubt where a key such as "route 66" ends.
-        elif parts and (len(parts) == 1 or not is_number(parts[-1]) or _ends_at_tab(line, parts)):
-            end = 0
-            for part in parts:
-                end = line.index(part, end) + len(part)
-            yield line[:end].lstrip(" \t"), text
-        else:
-            found = sum(map(is_number, fields[1:]))
-            raise ValueError(f"{place}: expected {width} numbers after the key, found {found}")
+    indented = any(line[0] == " " and len(fields_of(line)) > rows.width for line in lines)
+    keys, texts = zip(*[_split_line(line, rows.width, indented) for line in lines], strict=True)
+    if None not in keys and (vectors := _parse(texts, rows)) is not None:
+        return list(keys), vectors
+    for number, line, key, text in zip(numbers, lines, keys, texts, strict=False):
+        place = f"{rows.name}, line {number}"
+        if key is None:
+            found = sum(map(is_number, fields_of(line)[1:]))
+            raise ValueError(f"{place}: expected {rows.width} numbers after the key, found {found}")
+        if _parse([text], rows) is None:
+            raise ValueError(f"{place}: {_fault_in(text, rows)}")
+    raise ValueError(f"{rows.name}, line {numbers[0]}: cannot read the numbers")
+
+
+def _split_line(line: str, width: int, indented: bool) -> tuple[str | None, str]:
+    """The key, or None if there is no clear one, and the text of the last `width` fields."""
+    fields = fields_of(line)
+    parts, text = fields[:-width], " ".join(fields[-width:])
+    if len(fields) == width and not indented and (blank := _BLANK_KEY.match(line)):
+        # gensim and spaCy write the empty token, spaces and tabs like any other key.
+        return blank[0][:-1], text
+    # Before a tab there is no doubt where a key such as "route 66" ends.
+    if not parts or (len(parts) > 1 and is_number(parts[-1]) and not _ends_at_tab(line, parts)):
+        return None, text
+    end = 0
+    for part in parts:
+        end = line.index(part, end) + len(part)
+    return line[:end].lstrip(" \t"), text
 
 
 def _ends_at_tab(line: str, parts: list[str]) -> bool:
@@ -219,8 +202,7 @@ def _ends_at_tab(line: str, parts: list[str]) -> bool:
     return cells[0] == " ".join(parts) and len(cells) > 1
 
 
-def _parse(texts: Iterable[str], rows: Rows) -> np.ndarray | None:
-    texts = list(texts)
+def _parse(texts: Sequence[str], rows: Rows) -> np.ndarray | None:
     if not all(map(str.strip, texts)):
         return None
     try:

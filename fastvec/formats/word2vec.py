@@ -28,7 +28,7 @@ class Rows:
     limit: int | None
     promised: int | None = None
     width: int = 0
-    has_heading: bool = False
+    seen: int = 0  # The rows of text that were met, with those beyond the limit.
     keys: list[str] = field(default_factory=list)
     data: bytearray = field(default_factory=bytearray)
 

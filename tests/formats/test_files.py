@@ -82,6 +82,10 @@ def test_unusual_keys(key):
         assert load(text.replace("sun", key)).index_to_key == [key, *KEYS[1:]]
 
 
+def test_a_limit_holds_where_a_key_has_a_space():
+    assert load(CLEAN.replace("sun", "new york"), limit=2).index_to_key == ["new york", "naïve"]
+
+
 def test_a_tab_ends_a_key_whose_last_part_is_a_number():
     assert load("node 1\t5\t6\nnode 2\t7\t8").index_to_key == ["node 1", "node 2"]
     assert load(CLEAN.replace(" ", "\t").replace("月", "route 66")).index_to_key[2] == "route 66"
