@@ -13,7 +13,12 @@ myst_heading_anchors = 4
 default_role = "literal"
 # autodoc imports the code, so it sees the arguments that the models get from their settings.
 autoclass_content = "both"
-autodoc_default_options = {"members": True}
+# Only fastvec calls these methods of vectors, so the reference leaves them out.
+internal_methods = [
+    *("add_follower", "composed_vectors", "derived_from", "from_container", "from_contents"),
+    *("resolve", "to_arrays", "to_contents"),
+]
+autodoc_default_options = {"members": True, "exclude-members": ", ".join(internal_methods)}
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
 # As plain sections, since Napoleon would take what comes before a colon for a type.

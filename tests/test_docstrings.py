@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import runpy
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -11,7 +12,9 @@ import pytest
 
 import fastvec
 
-REFERENCE = (Path(__file__).parents[1] / "docs/reference.rst").read_text("utf-8")
+DOCS = Path(__file__).parents[1] / "docs"
+REFERENCE = (DOCS / "reference.rst").read_text("utf-8")
+INTERNAL = runpy.run_path(str(DOCS / "conf.py"))["internal_methods"]
 
 
 def listed():
@@ -76,7 +79,7 @@ def test_parameters_and_results_are_documented(name):
         function = (getattr(static, "fget", None) or static.func) if is_property else found
         if member[0] == "_" or not getattr(function, "__module__", "").startswith("fastvec"):
             continue
-        if inspect.isroutine(function):
+        if inspect.isroutine(function) and member not in INTERNAL:
             is_method = is_property or inspect.isfunction(static)
             gaps[member] = gaps_of(function, is_method)
     assert not {member: each for member, each in gaps.items() if each}

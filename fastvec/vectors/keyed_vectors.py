@@ -382,14 +382,7 @@ class KeyedVectors(SearchableVectors):
 
     @classmethod
     def from_contents(cls, contents: Contents) -> Self:
-        """Wrap what a format has read, without copying it.
-
-        Args:
-            contents: The keys, their index, their vectors and all else.
-
-        Returns:
-            The vectors, as `FastTextKeyedVectors` if they have subwords.
-        """
+        """Wrap `contents` without a copy, as `FastTextKeyedVectors` if it has subwords."""
         if contents.subwords and not issubclass(cls, cls._with_subwords):
             return cast(Self, cls._with_subwords.from_contents(contents))
         wv = cls._wrapping(contents.vectors)
@@ -397,28 +390,12 @@ class KeyedVectors(SearchableVectors):
         return wv
 
     def to_arrays(self, prefix: str = "", ignore: Iterable[str] = ()) -> dict[str, np.ndarray]:
-        """Give all that the vectors hold as the arrays of our own format. A model adds its own.
-
-        Args:
-            prefix: Put before each name, so that one file can hold several sets of vectors.
-            ignore: Attributes of your own to leave out.
-
-        Returns:
-            The arrays by name. The large ones are not copies.
-        """
+        """The arrays of our own format. A `prefix` lets one file hold several sets of vectors."""
         return native.to_arrays(self.to_contents(), prefix, ignore)
 
     @classmethod
     def from_container(cls, container: Container, prefix: str = "") -> Self:
-        """Rebuild vectors from what `to_arrays` gave.
-
-        Args:
-            container: A file in our own format that has been read.
-            prefix: As given to `to_arrays`.
-
-        Returns:
-            The vectors, as `FastTextKeyedVectors` if they have subwords.
-        """
+        """Rebuild vectors from what `to_arrays` gave."""
         return cls.from_contents(native.from_container(container, prefix))
 
     @classmethod

@@ -106,7 +106,6 @@ class FastTextKeyedVectors(KeyedVectors):
         return wv
 
     def to_contents(self) -> Contents:
-        """All that a format may write, without copies, and without reserved rows that are free."""
         contents, word_rows = super().to_contents(), np.asarray(self.vectors_vocab)
         contents.subwords = Subwords(word_rows[: self.next_index], self.ngram_table)
         return contents
@@ -186,16 +185,7 @@ class FastTextKeyedVectors(KeyedVectors):
         return ngram_buckets(self._listed(words), self.min_n, self.max_n, self.bucket)
 
     def composed_vectors(self, ngram_rows: NgramRows | None = None, workers: int = 1) -> np.ndarray:
-        """Work out the seen words' vectors from `vectors_vocab` and `vectors_ngrams`.
-
-        Args:
-            ngram_rows: For all seen words, their `starts` and their rows of `bucket_vectors`, to
-                save hashing them again.
-            workers: The number of threads.
-
-        Returns:
-            A new matrix, with a row for each seen word.
-        """
+        """A new matrix of the seen words' vectors. Their `ngram_rows` save hashing them again."""
         words = self.index_to_key[: self.next_index]
         return self.ngram_table.means(words, self.vectors_vocab, ngram_rows, workers)
 

@@ -213,15 +213,9 @@ class VectorTable:
         return self.expandos[attr][self.get_index(key)]
 
     def resolve(self, keys: Any, ignore_missing: bool = False) -> tuple[np.ndarray, list[int]]:
-        """Turn keys into vectors. Every query does so here.
+        """A new matrix with a vector for each key, and each key's row. Every query comes here.
 
-        Args:
-            keys: One key, or any collection of keys.
-            ignore_missing: Give zeros for an unknown key, in place of raising `KeyError`.
-
-        Returns:
-            A new matrix with a vector for each key, and each key's row. In place of a row stands
-            `COMPOSED` for a vector made from subwords, and `MISSING` for an unknown key.
+        A row may be `COMPOSED`. With `ignore_missing` it may be `MISSING`, and its vector zeros.
         """
         keys = keys if type(keys) is list else self._listed(keys)
         find = self.key_to_index.get
@@ -396,11 +390,7 @@ class VectorTable:
     # For the model that trains these vectors
 
     def add_follower(self, follower: Follower) -> None:
-        """Call `follower.reorder_rows(order)` whenever the keys have been sorted.
-
-        Args:
-            follower: Held weakly, once, and neither pickled nor copied.
-        """
+        """Tell `follower` whenever the keys are sorted. It is held weakly, and never copied."""
         others = [ref for ref in self._followers if ref() is not None and ref() is not follower]
         self._followers = [*others, weakref.ref(follower)]
 
@@ -410,12 +400,6 @@ class VectorTable:
 
         However it ends, the last result becomes the stored matrix, or is written into it if that
         is a memory map of a file that is open for writing.
-
-        Args:
-            function: Computes the matrix from the weights that are being trained.
-
-        Yields:
-            Nothing: it is for a `with` statement.
         """
         outer, self._derive = self._derive, function
         try:
