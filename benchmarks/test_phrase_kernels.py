@@ -5,7 +5,7 @@ import pytest
 
 from fastvec import Corpus
 from fastvec.models.phrases import Phrases
-from fastvec.reference import phrases as twin
+from tests.twins import phrases as twin
 
 WORDS, TOKENS = 10_000, 500_000
 

@@ -20,7 +20,7 @@ from fastvec.kernels.merge import Copies, CopyList, merge_part
 from fastvec.kernels.structs import Room
 from fastvec.kernels.worker import train_chunks
 from fastvec.models.matrices import randomize
-from fastvec.reference import doc2vec, fasttext, glove, huffman, objectives, tokenizer, word2vec
+from fastvec.reference import doc2vec, fasttext, glove, huffman, objectives, word2vec
 from fastvec.settings import Doc2VecSettings
 from fastvec.training.curvature import Curvature, new_damping
 from fastvec.training.inputs import DocumentInput, SubwordInput, WordInput
@@ -32,7 +32,7 @@ from fastvec.training.softmax import Softmax, predictions
 from fastvec.training.tables import Table
 from fastvec.training.tree import Tree
 from tests.twins import draws as draws_twin
-from tests.twins import merge, softmax
+from tests.twins import merge, softmax, tokenizer
 
 RANDOM, SIZE, RATE = np.random.default_rng(0), 100, 0.025
 RUN, TOKENS = Run(1, RATE, RATE, 1, ""), 4000

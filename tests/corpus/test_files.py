@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from fastvec import Corpus, LineSentence
 from fastvec.corpus import sources
-from fastvec.reference import tokenizer as twin
 from fastvec.storage import spool
+from tests.twins import tokenizer as twin
 
 TEXT = "the cat sat\nthe café is in 東京\n"
 SENTENCES = [line.split() for line in TEXT.splitlines()]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fastvec import Corpus
 from fastvec.models.phrases import Phrases
-from fastvec.reference import phrases as twin
+from tests.twins import phrases as twin
 
 
 @given(st.lists(st.lists(st.sampled_from("aabbcxy"), max_size=12), min_size=1), st.booleans())
