@@ -1,6 +1,6 @@
 """A fixed set of phrases, which corpora and vectors carry so that later text is treated alike."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -25,6 +25,20 @@ class LookedUpEndings:
 
     def __contains__(self, token: Any) -> bool:
         return self._prefix + token in self._phrases
+
+
+def _index_endings(phrases: Collection[str], delimiter: str) -> Endings:
+    """Cut each phrase in two at each delimiter, so that no search has to build a string."""
+    # The index grows with the square of a phrase's length, so very long phrases go without.
+    characters = sum(len(phrase) * phrase.count(delimiter[:1]) for phrase in phrases)
+    if characters > _SMALL_INDEX + _INDEX_GROWTH * sum(map(len, phrases)):
+        return partial(LookedUpEndings, phrases, delimiter)
+    index: dict[str, set[str]] = {}
+    for phrase in phrases:
+        cut = 0
+        while (cut := phrase.find(delimiter, cut + 1)) > 0:
+            index.setdefault(phrase[:cut], set()).add(phrase[cut + len(delimiter) :])
+    return index.get
 
 
 def _dropping_index(method: Callable[..., Any]) -> Any:
@@ -53,21 +67,8 @@ class PhraseScores(dict[str, float]):
 
     def endings(self, delimiter: str) -> Endings:
         if self._index is None or self._index[0] != delimiter:
-            self._index = delimiter, self._build_index(delimiter)
+            self._index = delimiter, _index_endings(self, delimiter)
         return self._index[1]
-
-    def _build_index(self, delimiter: str) -> Endings:
-        """Cut each phrase in two at each delimiter, so that no search has to build a string."""
-        # The index grows with the square of a phrase's length, so very long phrases go without.
-        characters = sum(len(phrase) * phrase.count(delimiter[:1]) for phrase in self)
-        if characters > _SMALL_INDEX + _INDEX_GROWTH * sum(map(len, self)):
-            return partial(LookedUpEndings, self, delimiter)
-        index: dict[str, set[str]] = {}
-        for phrase in self:
-            cut = 0
-            while (cut := phrase.find(delimiter, cut + 1)) > 0:
-                index.setdefault(phrase[:cut], set()).add(phrase[cut + len(delimiter) :])
-        return index.get
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self),)
@@ -131,7 +132,7 @@ class PhraseTable:
 
     @cached_property
     def _endings(self) -> Endings:
-        return PhraseScores(self.scores).endings(self.delimiter)
+        return _index_endings(self.scores, self.delimiter)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.scores, self.delimiter, self.connector_words)
@@ -147,23 +148,21 @@ def apply_tables(tables: Iterable[PhraseTable], tokens: Iterable[str]) -> list[s
     return list(tokens)
 
 
-def pack_tables(tables: Sequence[PhraseTable], prefix: str = "phrases") -> dict[str, np.ndarray]:
+def pack_tables(tables: Sequence[PhraseTable]) -> dict[str, np.ndarray]:
     """Turn tables into named arrays for a saved file."""
     arrays = {}
     for number, table in enumerate(tables):
-        name = f"{prefix}.{number}"
+        name = f"phrases.{number}"
         arrays[f"{name}.scores"] = np.array(list(table.scores.values()), np.float64)
         arrays |= pack_keys(table.scores, f"{name}.keys")
         arrays |= pack_keys([table.delimiter, *sorted(table.connector_words)], f"{name}.joiners")
     return arrays
 
 
-def unpack_tables(
-    arrays: Mapping[str, np.ndarray], prefix: str = "phrases"
-) -> tuple[PhraseTable, ...]:
+def unpack_tables(arrays: Mapping[str, np.ndarray]) -> tuple[PhraseTable, ...]:
     """Read the tables that `pack_tables` wrote, of which there may be none."""
     tables: list[PhraseTable] = []
-    while f"{(name := f'{prefix}.{len(tables)}')}.scores" in arrays:
+    while f"{(name := f'phrases.{len(tables)}')}.scores" in arrays:
         keys, scores = unpack_keys(arrays, f"{name}.keys"), arrays[f"{name}.scores"].tolist()
         delimiter, *connector_words = unpack_keys(arrays, f"{name}.joiners")
         table = dict(zip(keys, map(float, scores), strict=True))

@@ -25,7 +25,7 @@ def test_tables_are_saved_among_other_arrays(tmp_path):
     save_container(tmp_path / "file", "corpus", pack_tables(TABLES), {})
     arrays = load_container(tmp_path / "file", ("corpus",)).arrays
     assert unpack_tables(arrays) == TABLES
-    assert unpack_tables(arrays, "other") == ()
+    assert unpack_tables({"other": arrays["phrases.0.scores"]}) == ()
 
 
 def test_it_needs_no_numba(python):
