@@ -16,11 +16,17 @@ from fastvec.models import matrices
 from fastvec.models.arguments import takes_settings
 from fastvec.models.base import between_runs
 from fastvec.models.blocks import known_blocks
-from fastvec.models.documents import TaggedCorpus, add_tags, has_known_word, split_documents
+from fastvec.models.documents import (
+    Numbered,
+    TaggedCorpus,
+    add_tags,
+    has_known_word,
+    numbers_for,
+    split_documents,
+)
 from fastvec.models.documents import TaggedDocument as TaggedDocument
 from fastvec.models.documents import TaggedLineDocument as TaggedLineDocument
 from fastvec.models.fast_version import FAST_VERSION as FAST_VERSION
-from fastvec.models.numbering import Numbered, numbers_for
 from fastvec.models.sgd_model import BYTES_PER_KEY, AnyCorpus, Known, SgdModel
 from fastvec.models.vocabulary import require_vocabulary, rows_in, set_words, word_counts
 from fastvec.models.word2vec import Word2Vec
