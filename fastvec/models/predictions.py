@@ -29,15 +29,6 @@ def likeliest_outputs(
     return best, weights / np.exp(scores, out=scores).sum()
 
 
-def likeliest_leaves(
-    hidden: np.ndarray, nodes: np.ndarray, tree: Tree, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same for hierarchical softmax."""
-    probabilities = leaf_probabilities(hidden, nodes, tree)
-    best = top(probabilities, count)
-    return best, probabilities[best]
-
-
 def leaf_probabilities(hidden: np.ndarray, nodes: np.ndarray, tree: Tree) -> np.ndarray:
     """Each word's probability: the product of sigmoid(±node · hidden) along its path."""
     scores = (nodes @ hidden).astype(np.float64)

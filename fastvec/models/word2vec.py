@@ -21,6 +21,7 @@ from fastvec.training.inputs import WordInput
 from fastvec.training.sampling import Sampling
 from fastvec.vectors import KeyedVectors as KeyedVectors
 from fastvec.vectors.keys import key_list
+from fastvec.vectors.search import top
 
 MAX_WORDS_IN_BATCH = Word2VecSettings.batch_words
 
@@ -89,7 +90,9 @@ class Word2Vec(SgdModel):
         hidden = self.wv[words].sum(axis=0) / (len(words) if settings.cbow_mean else 1)
         keys, count = self.wv.index_to_key, topn or len(self.wv)
         if self.tree and name == "syn1":
-            rows, chances = predictions.likeliest_leaves(hidden, self.syn1, self.tree, count)
+            probabilities = predictions.leaf_probabilities(hidden, self.syn1, self.tree)
+            rows = top(probabilities, count)
+            chances = probabilities[rows]
         else:
             rows, chances = predictions.likeliest_outputs(hidden, self.syn1neg, count)
         return [(keys[row], p) for row, p in zip(rows.tolist(), chances.tolist(), strict=True)]
