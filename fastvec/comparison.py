@@ -4,24 +4,22 @@ import dataclasses
 import platform
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 
-from fastvec import __version__
+from fastvec import __version__, recipes
 from fastvec.corpus import Corpus
+from fastvec.models.methods import VARIANTS
 from fastvec.storage.atomic import PathName
 from fastvec.vectors import KeyedVectors
 from fastvec.vectors.evaluation import Evaluation, evaluate
 
 NEIGHBOURS = 5
 FEWEST_ITEMS = 20  # A score on fewer pairs or questions is mostly chance.
-
-Trainer = Callable[[Corpus, dict[str, Any]], tuple[KeyedVectors, dict[str, Any]]]
-"""Trains with some settings, and returns the vectors and all the settings that it used."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,6 @@ class Result:
 
 def measure(
     name: str,
-    train: Trainer,
     settings: dict[str, Any],
     seeds: Sequence[int],
     corpus: Corpus,
@@ -66,11 +63,11 @@ def measure(
     # A rehearsal on a small random corpus compiles the kernels before the clock starts.
     rehearsal = Corpus.from_ids(np.random.default_rng(0).integers(1200, size=5000))
     brief = {"vector_size": 16} if name == "ppmi-svd" else {"epochs": 1}
-    train(rehearsal, settings | brief | {"min_count": 1, "workers": 2})
+    _train(name, rehearsal, settings | brief | {"min_count": 1, "workers": 2})
     times, runs = [], []
     for seed in reversed(seeds):  # The first seed's vectors are then left at the end.
         began = time.perf_counter()
-        wv, used = train(corpus, settings | {"seed": seed})
+        wv, used = _train(name, corpus, settings | {"seed": seed})
         times.append(time.perf_counter() - began)
         runs.append([evaluate(wv, path) for path in sets])
     neighbours = {
@@ -79,6 +76,19 @@ def measure(
     }
     seconds, scores = statistics.median(times), list(map(Score.of, zip(*runs[::-1], strict=True)))
     return Result(name, used, seconds, corpus.total_words / seconds, scores, neighbours)
+
+
+def _train(
+    name: str, corpus: Corpus, shared: dict[str, Any]
+) -> tuple[KeyedVectors, dict[str, Any]]:
+    """Train with those of the shared settings that a method has. Return all that it used too."""
+    if name == "recipe":
+        wv = recipes.train(corpus, progress=True, **{n: shared[n] for n in shared if n != "alpha"})
+        return wv, {**(wv.recipe or {}), "workers": shared.get("workers")}
+    method, fixed = VARIANTS[name]
+    declared = method.settings.declarations()
+    given = fixed | {n: shared[n] for n in shared if n in declared}
+    return method.train(corpus, given).wv, dataclasses.asdict(method.checked(given))
 
 
 def versions() -> dict[str, str]:

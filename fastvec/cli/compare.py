@@ -4,8 +4,7 @@ import json
 import warnings
 from argparse import Namespace
 from dataclasses import asdict
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fastvec.cli import Commands
 from fastvec.cli.output import print_json, print_table, printable
@@ -17,24 +16,13 @@ from fastvec.cli.training_options import (
     read_corpus,
 )
 from fastvec.cli.vector_files import positive_integer
-from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
+from fastvec.models.methods import METHODS, VARIANTS
 from fastvec.settings import Settings
 
 if TYPE_CHECKING:
     from fastvec.comparison import Result, Score
-    from fastvec.corpus import Corpus
-    from fastvec.vectors import KeyedVectors
 
 SHARED_OPTIONS = "vector_size", "window", "min_count", "epochs", "alpha", "seed", "workers"
-VARIANTS: dict[str, tuple[Method, dict[str, str]]] = {
-    **{name: (METHODS[name], {}) for name in ("ppmi-svd", "glove")},
-    **{
-        f"{name}-{loss}": (METHODS[name], {"loss": loss})
-        for loss in ("negative", "hierarchical", "softmax")
-        for name in WITH_SUBWORDS
-    },
-    "skipgram-subwords": (WITH_SUBWORDS["skipgram"], {}),
-}
 SLOW = [name for name in VARIANTS if name.endswith("softmax")]
 QUICK = ["recipe", *(name for name in VARIANTS if name not in SLOW)]
 
@@ -84,9 +72,7 @@ def run(arguments: Namespace) -> None:
         for name in dict.fromkeys(names):
             inputs = corpus, arguments.words, arguments.sets
             try:
-                results.append(
-                    comparison.measure(name, partial(_train, name), shared, seeds, *inputs)
-                )
+                results.append(comparison.measure(name, shared, seeds, *inputs))
             except ValueError as error:  # One method's failure does not cost the others' results.
                 warnings.warn(f"{name} is left out: {error}", stacklevel=1)
     if not results:
@@ -121,21 +107,6 @@ def run(arguments: Namespace) -> None:
             stream.write(json.dumps(report, indent=1).encode() + b"\n")
     if arguments.chart:
         comparison.draw_chart(results, arguments.chart)
-
-
-def _train(
-    name: str, corpus: "Corpus", shared: dict[str, Any]
-) -> tuple["KeyedVectors", dict[str, Any]]:
-    """A `Trainer`. Each method takes those of the shared settings that it has."""
-    if name == "recipe":
-        from fastvec.recipes import train
-
-        wv = train(corpus, progress=True, **{n: shared[n] for n in shared if n != "alpha"})
-        return wv, {**(wv.recipe or {}), "workers": shared.get("workers")}
-    method, fixed = VARIANTS[name]
-    declared = method.settings.declarations()
-    given = fixed | {n: shared[n] for n in shared if n in declared}
-    return method.train(corpus, given).wv, asdict(method.checked(given))
 
 
 def _synonyms(words: list[str]) -> dict[str, list[str]]:

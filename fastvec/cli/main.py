@@ -5,18 +5,19 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
 
 from fastvec import __version__
 from fastvec._support.warmth import brief_process
-from fastvec.cli import compare, convert, evaluate, info, plot, predict, queries, train
+from fastvec.cli import compare, evaluate, files, predict, queries, train
 from fastvec.cli.output import printable
-from fastvec.cli.spelling import with_suggestions
 
 # Each module's `add_commands` declares its arguments. It imports the library only when a command
 # runs, so that `--help` is quick.
-COMMANDS = [train, queries, predict, evaluate, convert, info, plot, compare]
+COMMANDS = [train, queries, predict, evaluate, files, compare]
+
+_LONGEST_COMPARED = 100  # A longer unknown key gets no suggestions.
 
 
 class Parser(argparse.ArgumentParser):
@@ -66,9 +67,31 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyError as error:
-        complain(with_suggestions(error))
+        complain(_with_suggestions(error))
         return 1
     except Exception as error:
         complain(str(error) or type(error).__name__)
         return 1
     return 0
+
+
+def _with_suggestions(error: KeyError) -> str:
+    """The error's message, and for an unknown key the known ones that are spelled most like it."""
+    key, known = getattr(error, "key", ""), getattr(error, "known", ())
+    near = ", ".join(map(repr, _near_spellings(key, known)))
+    return f"{error.args[0]}; did you mean {near}?" if near else str(error.args[0])
+
+
+def _near_spellings(key: Any, known: Iterable[Any]) -> list[Any]:
+    from difflib import get_close_matches
+
+    wanted = str(key).casefold()
+    if not 0 < len(wanted) <= _LONGEST_COMPARED:
+        return []
+    # difflib is slow, and a slip rarely changes both ends of a word, or its length by much.
+    candidates: dict[str, Any] = {}
+    for other in known:
+        text = str(other).casefold()
+        if abs(len(text) - len(wanted)) <= 2 and (text[:1] == wanted[0] or text[-1:] == wanted[-1]):
+            candidates.setdefault(text, other)
+    return [candidates[text] for text in get_close_matches(wanted, candidates, cutoff=0.65)]

@@ -27,7 +27,6 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 
 
 def print_json(value: object) -> None:
-    """Print `value` as one line of JSON."""
     print(json.dumps(value, allow_nan=False))
 
 

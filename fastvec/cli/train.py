@@ -21,7 +21,7 @@ from fastvec.cli.training_options import (
     read_corpus,
 )
 from fastvec.cli.vector_files import add_format_argument
-from fastvec.models.methods import METHODS, WITH_SUBWORDS, Method
+from fastvec.models.methods import METHODS, WITH_SUBWORDS, MethodSpec
 from fastvec.settings import RECIPE_SETTINGS, Settings
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def run(arguments: Namespace) -> None:
         print(f"{printable(output)}: {summary}", file=sys.stderr)
 
 
-def _method(arguments: Namespace, given: dict[str, Any]) -> Method | None:
+def _method(arguments: Namespace, given: dict[str, Any]) -> MethodSpec | None:
     """Check the options, and return the chosen method, or None for `fastvec.train`'s recipe."""
     others = [name for name in _ACCEPTED_BY if getattr(arguments, name)]
     if arguments.resume and not arguments.checkpoint:
@@ -142,7 +142,7 @@ def _check_keys(
     check_savable(output, format, [corpus.index_to_key[word] for word in words])
 
 
-def _saved_model(arguments: Namespace, method: Method, given: dict[str, Any]) -> Any:
+def _saved_model(arguments: Namespace, method: MethodSpec, given: dict[str, Any]) -> Any:
     """Load the model to resume, or return None to start afresh."""
     path = arguments.checkpoint
     if path is None or not os.path.exists(local := os.path.expanduser(path)):
@@ -183,7 +183,7 @@ def _as_options(settings: Any) -> dict[str, Any]:
 
 def _trained(
     model: Any,
-    method: Method,
+    method: MethodSpec,
     corpus: "Corpus | RemoteCorpus",
     given: dict[str, Any],
     checkpoint: str | None,

@@ -13,7 +13,7 @@ from fastvec.text import TOKENIZERS
 
 _LABELLED = {"subwords": FastTextSettings} | {name: each.settings for name, each in METHODS.items()}
 _LABELLED["--label"] = ClassifierSettings
-_TOKENIZER_NOTICES = {
+_TOKENIZER_NOTICES: dict[object, str] = {
     "words": "tokenized as words, in lower case and without punctuation on them; "
     "to keep tokens as they are, pass --tokenize whitespace",
     "icu": "tokenized by ICU's dictionaries, since the text has no spaces between its words; "
@@ -106,11 +106,7 @@ def read_corpus(arguments: Namespace, client: Any = None, tokenizer: str | None 
     else:
         read = partial(ShardedCorpus.from_file, arguments.corpus, client, **options)
     corpus = read_detecting_prose(read, arguments.tokenize, tokenizer)
-    if (
-        not arguments.tokenize
-        and isinstance(corpus.tokenizer, str)
-        and corpus.tokenizer in TOKENIZERS
-    ):
+    if not arguments.tokenize and corpus.tokenizer in TOKENIZERS:
         print(f"fastvec: {_TOKENIZER_NOTICES[corpus.tokenizer]}", file=sys.stderr)
     if not arguments.phrases:
         return corpus

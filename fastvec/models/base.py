@@ -48,7 +48,7 @@ _OWN_PREFIX = "model."
 # A row that trains normally has a length below about 20.
 _LONGEST_SOUND_ROW = 30
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+Guarded = TypeVar("Guarded", bound=Callable[..., Any])
 
 logger = logging.getLogger("fastvec")
 
@@ -408,7 +408,7 @@ class Model:
         return model
 
 
-def between_runs(method: Method) -> Method:
+def between_runs(method: Guarded) -> Guarded:
     """Refuse a method that replaces rows while another thread trains. A callback may call it."""
 
     @functools.wraps(method)
@@ -417,7 +417,7 @@ def between_runs(method: Method) -> Method:
         with nullcontext() if is_own_run else model._exclusively():
             return method(model, *arguments, **keywords)
 
-    return cast(Method, guarded)
+    return cast(Guarded, guarded)
 
 
 def checked_callbacks(callbacks: Iterable[Any] | None) -> list[Any]:
