@@ -18,7 +18,9 @@ internal_methods = [
     *("add_follower", "composed_vectors", "derived_from", "from_container", "from_contents"),
     *("resolve", "to_arrays", "to_contents"),
 ]
-autodoc_default_options = {"members": True, "exclude-members": ", ".join(internal_methods)}
+# scikit-learn adds this method, whose docstring links to its own manual.
+left_out = [*internal_methods, "set_score_request"]
+autodoc_default_options = {"members": True, "exclude-members": ", ".join(left_out)}
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
 # As plain sections, since Napoleon would take what comes before a colon for a type.

@@ -17,6 +17,7 @@ LOSSES = "negative", "hierarchical", "softmax"
 CLASSIFIER_LOSSES = *LOSSES, "one-vs-all"
 LONGEST_NGRAM = 100
 """A file that states longer n-grams is refused, since hashing them would take too long."""
+RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2  # What a `trim_rule` may return.
 MOST_NEGATIVES = 10_000
 WIDEST_WINDOW = 2**31 - 1
 BASKET_WINDOW = 5

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from fastvec.corpus.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
+from fastvec.settings import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 
 __all__ = [
     "RULE_DEFAULT",

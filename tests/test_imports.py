@@ -20,8 +20,8 @@ def test_names_load_only_what_they_need(python):
         assert fastvec.models.FAST_VERSION >= 0 and "numpy" not in sys.modules
         from fastvec.models import KeyedVectors
         assert fastvec.models.keyedvectors.KeyedVectors is fastvec.KeyedVectors is KeyedVectors
-        assert "numba" not in sys.modules
         assert fastvec.utils.simple_preprocess("Two words") == ["two", "words"]
+        assert "numba" not in sys.modules
         assert fastvec.models.word2vec.Word2Vec is fastvec.Word2Vec
         assert "gensim" not in sys.modules
     """)

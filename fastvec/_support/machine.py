@@ -2,6 +2,7 @@
 
 import contextlib
 import operator
+import sys
 import threading
 from collections.abc import Iterator
 from functools import cache
@@ -69,7 +70,8 @@ def require_memory(size: float, what: str, remedy: str) -> None:
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
+    """The libraries that are loaded now. SciPy brings a BLAS of its own, maybe later."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -84,7 +86,9 @@ def blas_threads(count: int) -> Iterator[None]:
     """
     with _blas_lock:
         _blas_requests.append(count)
-        limit = _blas().limit(limits=min(_blas_requests), user_api="blas")
+        limit = _blas("scipy.linalg" in sys.modules).limit(
+            limits=min(_blas_requests), user_api="blas"
+        )
         if len(_blas_requests) == 1:
             _blas_restorer.enter_context(limit)
     try:
@@ -93,6 +97,8 @@ def blas_threads(count: int) -> Iterator[None]:
         with _blas_lock:
             _blas_requests.remove(count)
             if _blas_requests:
-                _blas().limit(limits=min(_blas_requests), user_api="blas")
+                _blas("scipy.linalg" in sys.modules).limit(
+                    limits=min(_blas_requests), user_api="blas"
+                )
             else:
                 _blas_restorer.close()

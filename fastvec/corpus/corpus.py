@@ -241,9 +241,12 @@ class Corpus:
     @cached_property
     def longest_sentence(self) -> int:
         """The most tokens that a sentence has."""
-        starts = range(0, len(self), BATCH_TOKENS)
-        parts = (self.offsets[at : at + BATCH_TOKENS + 1] for at in starts)
-        return int(max((np.diff(part).max() for part in parts), default=0))
+        longest = 0
+        for at in range(0, len(self), BATCH_TOKENS):
+            part = self.offsets[at : at + BATCH_TOKENS + 1]
+            lengths = part[1:] - part[:-1]
+            longest = max(longest, int(lengths[lengths.argmax()]))
+        return longest
 
     @property
     def total_words(self) -> int:

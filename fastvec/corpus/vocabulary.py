@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
+from fastvec.settings import RULE_DISCARD, RULE_KEEP
+
 TrimRule = Callable[[Any, int, int], int]
 
 

@@ -16,8 +16,8 @@ from fastvec.corpus import Corpus
 from fastvec.counts.blocks import BYTES_PER_CELL, spans, stack, trimmed
 from fastvec.kernels.cooccurrence import (
     BREAK,
+    RowSums,
     Segment,
-    Tally,
     count_rows,
     index_stream,
     pack_stream,
@@ -115,13 +115,13 @@ class _Counter:
         return thread_map(partial(self._block, segment), range(len(self._runs)), self._workers)
 
     def _block(self, segment: Segment, k: int) -> sparse.csr_array:
-        if not hasattr(self._local, "tally"):
-            self._local.tally = Tally.of(self._size)
+        if not hasattr(self._local, "row_sums"):
+            self._local.row_sums = RowSums.of(self._size)
         run = self._runs[k]
         room = self._most_cells(segment, run) + 1
         indptr = np.empty(run.stop - run.start + 1, np.int32)
         columns, values = np.empty(room, np.int32), np.empty(room, np.int64)
-        count_rows(segment, run.start, *self._sides, self._local.tally, indptr, columns, values)
+        count_rows(segment, run.start, *self._sides, self._local.row_sums, indptr, columns, values)
         block = trimmed(indptr, columns, values, self._size)
         return block + self._blocks.pop(k) if k in self._blocks else block
 

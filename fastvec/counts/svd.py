@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from fastvec._support.checks import whole_number
-from fastvec._support.machine import require_memory, worker_count
+from fastvec._support.machine import blas_threads, require_memory, worker_count
 from fastvec._support.threads import Crew
 from fastvec.counts.blocks import as_matrix, sparsify
 from fastvec.counts.lanczos import leading_vectors
@@ -47,7 +46,7 @@ def truncated_svd(matrix: Any, k: int, *, seed: int = 1, workers: int | None = N
     if not np.isfinite(largest):
         raise ValueError(f"the matrix must be finite, but it holds {largest}")
     # BLAS's own threads would change the rounding, and spin while ours need the cores.
-    with threadpool_limits(1, "blas"):
+    with blas_threads(1):
         factors = None
         if math.prod(matrix.shape) > _SMALL_CELLS and min(matrix.shape) > 4 * (k + PANEL):
             if not sparse.issparse(matrix) and np.count_nonzero(matrix) < matrix.size / 10:

@@ -11,14 +11,20 @@ from fastvec.contents import Contents
 from fastvec.corpus import Corpus
 from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.sources import label
-from fastvec.corpus.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 from fastvec.fasttext.model import ARGUMENT_NAMES, EOS, _FastText, loss_name, opening
 from fastvec.formats.fasttext import as_file
 from fastvec.formats.fasttext_layout import LABEL_PREFIX, LOSS_NUMBERS
 from fastvec.formats.files import read_file
 from fastvec.formats.interface import ReadOptions
 from fastvec.models.fasttext import FastText, as_facebook_model
-from fastvec.settings import ClassifierSettings, FastTextSettings, Settings
+from fastvec.settings import (
+    RULE_DEFAULT,
+    RULE_DISCARD,
+    RULE_KEEP,
+    ClassifierSettings,
+    FastTextSettings,
+    Settings,
+)
 from fastvec.storage.spool import Spool
 
 AnySettings = TypeVar("AnySettings", bound=Settings)

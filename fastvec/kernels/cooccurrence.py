@@ -28,7 +28,7 @@ class Segment(NamedTuple):
     fresh: int
 
 
-class Tally(NamedTuple):
+class RowSums(NamedTuple):
     """One thread's sums for one row, with three levels of bits that find them in column order."""
 
     sums: np.ndarray
@@ -38,7 +38,7 @@ class Tally(NamedTuple):
     high: np.ndarray
 
     @classmethod
-    def of(cls, size: int) -> "Tally":
+    def of(cls, size: int) -> "RowSums":
         bits = (np.zeros((size >> shift) + 1, np.int64) for shift in (6, 12, 18))
         return cls(np.zeros(size, np.int64), np.empty(size + 1, np.uint32), *bits)
 
@@ -81,14 +81,14 @@ def _add_side(
     step: int,
     nearest: int,
     weights: np.ndarray,
-    tally: Tally,
+    row_sums: RowSums,
     found: int,
 ) -> int:
-    """Add the neighbours on one side of `place` to the tally, and return the new `found`.
+    """Add the neighbours on one side of `place` to the sums, and return the new `found`.
 
-    `found` counts the columns in `tally.touched`, or is -1 where that list is not kept.
+    `found` counts the columns in `row_sums.touched`, or is -1 where that list is not kept.
     """
-    sums, touched = tally.sums, tally.touched
+    sums, touched = row_sums.sums, row_sums.touched
     for distance in range(nearest, len(weights) + 1):
         neighbour = stream[np.uint64(place + step * distance)]
         if neighbour == BREAK:
@@ -113,9 +113,11 @@ def _sweep(sums: np.ndarray, columns: np.ndarray, values: np.ndarray, cells: int
 
 
 @inline
-def _drain(tally: Tally, found: int, columns: np.ndarray, values: np.ndarray, cells: int) -> int:
-    """Write the row out in column order, and leave the tally empty."""
-    sums, touched, low, middle, high = tally
+def _drain(
+    row_sums: RowSums, found: int, columns: np.ndarray, values: np.ndarray, cells: int
+) -> int:
+    """Write the row out in column order, and leave the sums empty."""
+    sums, touched, low, middle, high = row_sums
     for k in range(found):
         column = np.int64(touched[k])
         low[column >> 6] |= 1 << (column & 63)
@@ -144,7 +146,7 @@ def count_rows(
     first: int,
     left: np.ndarray,
     right: np.ndarray,
-    tally: Tally,
+    row_sums: RowSums,
     indptr: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
@@ -154,17 +156,17 @@ def count_rows(
     cells = indptr[0] = 0
     for row in range(len(indptr) - 1):
         begin, end = starts[first + row], starts[first + row + 1]
-        is_crowded = 3 * (end - begin) * (len(left) + len(right)) > len(tally.sums)
+        is_crowded = 3 * (end - begin) * (len(left) + len(right)) > len(row_sums.sums)
         found = -1 if is_crowded else 0
         for k in range(begin, end):
             soon = address(stream, places[min(k + _AHEAD, len(places) - 1)])
             prefetch(soon + -32, zeros(LINE_FLOATS, 32), False)
             place = np.int64(places[k])
             if place >= fresh:
-                found = _add_side(stream, place, -1, 1, left, tally, found)
-            found = _add_side(stream, place, 1, max(1, fresh - place), right, tally, found)
+                found = _add_side(stream, place, -1, 1, left, row_sums, found)
+            found = _add_side(stream, place, 1, max(1, fresh - place), right, row_sums, found)
         if is_crowded:
-            cells = _sweep(tally.sums, columns, values, cells)
+            cells = _sweep(row_sums.sums, columns, values, cells)
         elif found:
-            cells = _drain(tally, found, columns, values, cells)
+            cells = _drain(row_sums, found, columns, values, cells)
         indptr[row + 1] = cells

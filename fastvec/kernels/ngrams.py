@@ -1,4 +1,4 @@
-"""fastText's hashes of words and n-grams, and sums of rows. `subwords` has the NumPy twins."""
+"""fastText's hashes of words and n-grams, and sums of rows. `subwords` has their twins."""
 
 import numpy as np
 

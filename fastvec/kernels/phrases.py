@@ -44,7 +44,7 @@ class Paths(NamedTuple):
     starts: np.ndarray  # int64
 
 
-class Tokens(NamedTuple):
+class KeyPaths(NamedTuple):
     """A corpus's distinct tokens, by id."""
 
     kinds: np.ndarray  # uint8
@@ -97,7 +97,7 @@ def _count(trie: Trie, node: int) -> None:
 
 
 @inline
-def _likely_slot(trie: Trie, tokens: Tokens, ids: np.ndarray, at: int) -> int:
+def _likely_slot(trie: Trie, tokens: KeyPaths, ids: np.ndarray, at: int) -> int:
     """Where the search for the pair that ends here will start, if both are plain words."""
     piece = tokens.following.pieces[tokens.following.starts[ids[at]]]
     return _slot(trie, np.int64(tokens.heads[ids[at - 1]]) << 32 | piece)
@@ -125,7 +125,7 @@ def find_count(slots: np.ndarray, nodes: np.ndarray, totals: np.ndarray, pieces:
 @kernel
 def count_strings(
     trie: Trie,
-    tokens: Tokens,
+    tokens: KeyPaths,
     ids: np.ndarray,
     offsets: np.ndarray,
     cursor: tuple[int, int, int],
@@ -208,7 +208,7 @@ def read_paths(nodes: np.ndarray, chosen: np.ndarray, paths: Paths) -> None:
 
 @kernel
 def find_runs(
-    trie: Trie, tokens: Tokens, ids: np.ndarray, offsets: np.ndarray, runs: np.ndarray
+    trie: Trie, tokens: KeyPaths, ids: np.ndarray, offsets: np.ndarray, runs: np.ndarray
 ) -> int:
     """List the runs that the trie holds, as (first position, last position, count in the trie).
 

@@ -32,7 +32,7 @@ def gather_rows(
 
 
 @kernel
-def scatter_rows(
+def spread_steps(
     vectors: np.ndarray,
     locks: np.ndarray,
     members: np.ndarray,

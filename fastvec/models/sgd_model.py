@@ -574,15 +574,18 @@ class SgdModel(Model):
         settings: SgdSettings,
         observers: Observers,
     ) -> tuple[int, int]:
-        back_end = self._back_end(corpus, rows, run, settings)
+        tables, first = self._tables(settings), run.done
+        back_end = self._back_end(corpus, rows, run, settings, tables)
         planned = vocabulary.RowOrder(self._row_keys())
 
         def prepare(run: Run) -> tuple[backends.BackEnd, Tables]:
-            nonlocal back_end, planned
+            nonlocal tables, back_end, planned
+            if observers.callbacks or run.done > first:
+                tables = self._tables(settings)
             if not planned.matches(self._row_keys()):  # A callback sorted the keys, or added some.
-                back_end = self._back_end(corpus, self._rows_of(corpus), run, settings)
+                back_end = self._back_end(corpus, self._rows_of(corpus), run, settings, tables)
                 planned = vocabulary.RowOrder(self._row_keys())
-            return back_end, self._tables(settings)
+            return back_end, tables
 
         tokens, with_loss = corpus.total_words, settings.compute_loss
         vars(self).update(epochs=run.epochs, alpha=run.start_alpha, min_alpha=run.end_alpha)
@@ -592,12 +595,12 @@ class SgdModel(Model):
         return tally.words, tokens * (run.epochs - run.done)
 
     def _back_end(
-        self, corpus: AnyCorpus, rows: np.ndarray, run: Run, settings: SgdSettings
+        self, corpus: AnyCorpus, rows: np.ndarray, run: Run, settings: SgdSettings, tables: Tables
     ) -> backends.BackEnd:
         tokens = corpus.total_words
         if not tokens:
             raise EmptyVocabularyError("the corpus has no words: is it a generator, already read?")
-        model_bytes = sum(table.matrix.nbytes for table in self._tables(settings).values())
+        model_bytes = sum(table.matrix.nbytes for table in tables.values())
         sampling = self._sampling_for(settings, tokens)
         objectives = self._objectives(settings, sampling)
         inputs = self._inputs(settings, corpus, sampling)

@@ -31,8 +31,8 @@ from fastvec.kernels.phrases import (
     ROOT,
     STRINGS,
     WORD,
+    KeyPaths,
     Paths,
-    Tokens,
     Trie,
     add_trie,
     count_strings,
@@ -149,13 +149,13 @@ class StringCounts(MutableMapping[str, int]):
         counts = self.trie.nodes[np.maximum(nodes, ROOT), COUNT] * (nodes != NO_NODE)
         return dict(zip(strings, counts.tolist(), strict=True))
 
-    def tokens(self, keys: Sequence[str], connector_words: Container[str]) -> Tokens:
+    def tokens(self, keys: Sequence[str], connector_words: Container[str]) -> KeyPaths:
         """Give the kernels the kind, the path and the trie's node of each of a corpus's keys."""
         leading = following = self._paths(keys)
         if rest := self.delimiter[1:]:
             following = self._paths([rest + key for key in keys])
         kinds = [CONNECTOR if key in connector_words else WORD if key else EMPTY for key in keys]
-        return Tokens(np.array(kinds, np.uint8), leading, following, self._walk(leading, False))
+        return KeyPaths(np.array(kinds, np.uint8), leading, following, self._walk(leading, False))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         nodes, ranks = self.trie.nodes[: self._size], self.trie.ranks[: self._size]

@@ -24,11 +24,13 @@ def has_example(corpus: Corpus, rows: np.ndarray, needs_pair: bool) -> bool:
     """Whether any sentence has a word of the vocabulary, or two if it `needs_pair`."""
     last = -1
     for begin in range(0, corpus.total_words, _BATCH):
-        known = np.flatnonzero(rows[corpus.ids[begin : begin + _BATCH]] >= 0) + np.int64(begin)
-        sentences = np.concatenate([[last], np.searchsorted(corpus.offsets, known, "right")])
-        if (sentences[1:] == sentences[:-1]).any() or (len(known) and not needs_pair):
-            return True
-        last = sentences[-1]
+        known = (rows.take(corpus.ids[begin : begin + _BATCH]) >= 0).nonzero()[0]
+        if len(known):
+            sentences = corpus.offsets.searchsorted(known + np.int64(begin), "right")
+            has_pair = sentences[0] == last or np.count_nonzero(sentences[1:] == sentences[:-1])
+            if has_pair or not needs_pair:
+                return True
+            last = sentences[-1]
     return False
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from fastvec._support.machine import blas_threads
 from fastvec.kernels.phases import DIVERGED_SCORE
 from fastvec.kernels.simd import OCTET
-from fastvec.kernels.softmax import COLUMN_MULTIPLE, gather_rows, scatter_rows, softmax_steps
+from fastvec.kernels.softmax import COLUMN_MULTIPLE, gather_rows, softmax_steps, spread_steps
 from fastvec.training.examples import Examples, Windows
 from fastvec.training.plan import Plan
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
@@ -92,6 +92,6 @@ class Softmax:
                     raise DivergenceError
                 np.matmul(scores, outputs, out=steps)
                 outputs += np.matmul(scores.T, hidden, out=output_steps)
-                scatter_rows(vectors, locks, inputs.members, inputs.starts[bounds], average, steps)
+                spread_steps(vectors, locks, inputs.members, inputs.starts[bounds], average, steps)
                 total += loss
         return Tally(len(text.centres), len(targets.members), total)

@@ -1,7 +1,7 @@
 """Score vectors against people's similarity ratings and against analogy questions."""
 
+import contextlib
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,10 +58,16 @@ class Lookup:
     @cached_property
     def names(self) -> list[str]:
         """The keys, folded."""
-        return self._folded(map(str, self.wv.index_to_key[: len(self.vectors)]))
+        keys = list(map(str, self.wv.index_to_key[: len(self.vectors)]))
+        names = self._fold("\n".join(keys)).split("\n")  # This is quicker than one at a time.
+        return names if len(names) == len(keys) else list(map(self._fold, keys))
 
     @cached_property
     def _rows(self) -> dict[str, int]:
+        """The first row of each folded key. Usually folding changes none, which is quick to see."""
+        with contextlib.suppress(TypeError):  # A key is no string.
+            if self._fold(text := "\n".join(self.wv.index_to_key[: len(self.vectors)])) == text:
+                return self.wv.key_to_index
         return dict(zip(self.names[::-1], range(len(self.names))[::-1], strict=True))
 
     def find(self, *words: str) -> list[int] | None:
@@ -81,12 +87,12 @@ class Lookup:
         for spelling in word, normalize("NFC", word), normalize("NFD", word):
             if 0 <= (row := self.wv.key_to_index.get(spelling, -1)) < len(self.vectors):
                 return row
-        return self._rows.get(self._folded([word])[0], -1)
+        row = self._rows.get(self._fold(word), -1)
+        return row if row < len(self.vectors) else -1
 
-    def _folded(self, words: Iterable[str]) -> list[str]:
+    def _fold(self, word: str) -> str:
         # Not upper() or casefold(), which make "buße" and "busse" one word.
-        cased = map(str.lower, words) if self._case_insensitive else words
-        return [normalize("NFC", word) for word in cased]
+        return normalize("NFC", word.lower() if self._case_insensitive else word)
 
 
 def evaluate(

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from fastvec import Corpus, LineSentence
 from fastvec.corpus import as_corpus, encoding, pruning, sentences, sources
 from fastvec.corpus.pruning import count_words, rereadable
-from fastvec.corpus.vocabulary import OTHER_WORDS, RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
+from fastvec.corpus.vocabulary import OTHER_WORDS
+from fastvec.settings import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 
 LINES = st.lists(st.lists(st.sampled_from("abcdefghé"), min_size=1, max_size=9), min_size=1)
 
