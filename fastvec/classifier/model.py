@@ -12,20 +12,19 @@ from fastvec._support.machine import require_memory, worker_count
 from fastvec._support.threads import for_each
 from fastvec.classifier.features import laid_out
 from fastvec.classifier.labelled import spellings
-from fastvec.classifier.reading import USUAL_BYTES, Buffers, new_network
+from fastvec.classifier.reading import USUAL_BYTES, Buffers, Pool, new_network
 from fastvec.corpus import Corpus
 from fastvec.corpus.any_source import read_items
 from fastvec.formats import fasttext_layout, native
 from fastvec.formats.fasttext_layout import FastTextFile
 from fastvec.formats.files import detect_format
-from fastvec.kernels.prediction import Network, classify_text, classify_tokens
+from fastvec.kernels.prediction import classify_text, classify_tokens
 from fastvec.kernels.tokenizer import PADDING
 from fastvec.storage.bounded import naming_faults, open_file
 from fastvec.storage.container import read_container
 from fastvec.storage.streams import Source, name_of, plain_name
 from fastvec.text import FASTTEXT_RULES, tokenizer_name
 
-_USUAL_RESULTS = 1 << 16
 _BLOCK = USUAL_BYTES // 8  # A thread takes texts of about so many characters or tokens at a time.
 _FEW_TEXTS = 64  # So many are tokenized in less time than threads take to start.
 
@@ -45,7 +44,7 @@ class Classifier:
     """
 
     def __init__(self, file: FastTextFile) -> None:
-        self.file, self._spare = file, list[Buffers]()
+        self.file = file
         self.labels = [label.decode("utf-8", "surrogateescape") for label in file.labels]
         self.as_fasttext = file.tokenizer == FASTTEXT_RULES
 
@@ -59,8 +58,8 @@ class Classifier:
         return cls(file)
 
     @cached_property
-    def _network(self) -> Network:
-        return new_network(self.file)
+    def _pool(self) -> Pool:
+        return Pool(new_network(self.file, for_labels=True))
 
     @property
     def prefix(self) -> str:
@@ -72,19 +71,19 @@ class Classifier:
 
     def predict_line(self, line: bytes, k: int, threshold: float) -> tuple[list[int], np.ndarray]:
         """The labels of one line without a line feed, which is split as fastText does."""
-        buffers = self._borrow(len(line), k)
+        buffers = self._pool.borrow(len(line), k)
         count = classify_text(buffers.reading, line, k, threshold)
         found = buffers.labels[:count].tolist(), buffers.chances[:count].copy()
-        self._give_back(buffers)
+        self._pool.give_back(buffers)
         return found
 
     def text_vector(self, text: str) -> np.ndarray:
         """The mean of the rows of a text without a line feed."""
         text = text if self.as_fasttext else " ".join(*self.corpus([text], 1))
-        buffers = self._borrow(len(line := text.encode("utf-8", "surrogatepass")), 1)
+        buffers = self._pool.borrow(len(line := text.encode("utf-8", "surrogatepass")), 1)
         classify_text(buffers.reading, line, 1, 0.0)
-        vector = buffers.reading.hidden[0, : self._network.size].copy()
-        self._give_back(buffers)
+        vector = buffers.hidden.copy()
+        self._pool.give_back(buffers)
         return vector
 
     def predict(
@@ -98,7 +97,7 @@ class Classifier:
             block = "\n".join(texts[first:stop]).encode("utf-8", "surrogatepass")
             if block.count(b"\n") >= stop - first:
                 raise ValueError("predict processes one line at a time (remove '\\n')")
-            buffers = self._borrow(len(block), k * (stop - first))
+            buffers = self._pool.borrow(len(block), k * (stop - first))
             classify_text(buffers.reading, block, k, threshold)
             return buffers
 
@@ -116,7 +115,7 @@ class Classifier:
 
         def classify(first: int, stop: int) -> Buffers:
             ids, lines = corpus.ids[offsets[first] : offsets[stop]], stop - first
-            buffers = self._borrow(max(2 * len(ids), lines, longest), k * lines)
+            buffers = self._pool.borrow(max(2 * len(ids), lines, longest), k * lines)
             bounds.take(ids, axis=0, out=buffers.bounds[: 2 * len(ids)].reshape(-1, 2), mode="clip")
             buffers.line_ends[:lines] = offsets[first + 1 : stop + 1] - offsets[first]
             tokens = buffers.tokens
@@ -158,25 +157,10 @@ class Classifier:
             is_found = np.arange(k) < found.counts[part, None]
             found.labels[part] = np.where(is_found, buffers.labels[: lines * k].reshape(-1, k), -1)
             found.chances[part] = np.where(is_found, buffers.chances[: lines * k].reshape(-1, k), 0)
-            self._give_back(buffers)
+            self._pool.give_back(buffers)
 
         for_each(work, blocks, worker_count(workers) if len(blocks) > 1 else 1)
         return found
-
-    def _borrow(self, size: int, results: int) -> Buffers:
-        """Buffers that no other thread has. After an error they are not given back."""
-        if size > USUAL_BYTES or results > _USUAL_RESULTS:
-            if size >= 2**30:
-                raise ValueError("a text cannot be longer than 1 GB")
-            return Buffers(self._network, size, results)
-        try:
-            return self._spare.pop()
-        except IndexError:
-            return Buffers(self._network, USUAL_BYTES, _USUAL_RESULTS)
-
-    def _give_back(self, buffers: Buffers) -> None:
-        if buffers.size == USUAL_BYTES and buffers.results == _USUAL_RESULTS:
-            self._spare.append(buffers)
 
 
 def read_model_file(path: Source) -> FastTextFile:

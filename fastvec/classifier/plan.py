@@ -47,7 +47,8 @@ class BagPlan(Workload):
         self._settings, self._features = settings, features
         self._learners, self._label_counts = list[Learner](), label_counts
         self.token_size = features.mean_rows / _ROWS_PER_WORD + 1
-        self._alias = alias_table(noise_probabilities(label_counts, _NOISE_EXPONENT))
+        self._noise = noise_probabilities(label_counts, _NOISE_EXPONENT)
+        self._alias = alias_table(self._noise)
         self._negatives = settings.negative if len(label_counts) > 1 else 0
         self._outputs = 1 + self._negatives if settings.loss == "negative" else len(label_counts)
         if settings.loss == "hierarchical":
@@ -70,9 +71,7 @@ class BagPlan(Workload):
         if self._settings.loss == "hierarchical":
             outputs = self._tree.visits(counts / counts.sum())
         elif self._settings.loss == "negative":
-            outputs = counts / counts.sum() + self._negatives * noise_probabilities(
-                counts, _NOISE_EXPONENT
-            )
+            outputs = counts / counts.sum() + self._negatives * self._noise
         visits = {
             "inputs": _COUPLING * locks * per_text / per_text.sum(),
             "outputs": np.minimum(outputs, 1) / 2,

@@ -9,7 +9,14 @@ from fastvec.classifier.features import laid_out
 from fastvec.corpus.words import empty_table
 from fastvec.formats.fasttext_layout import FastTextFile
 from fastvec.kernels.layout import aligned_zeros, whole_lines
-from fastvec.kernels.prediction import Dictionary, Network, Reading, classify_tokens, fill_slots
+from fastvec.kernels.prediction import (
+    Dictionary,
+    Network,
+    Reading,
+    classify_tokens,
+    compose_words,
+    fill_slots,
+)
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tokenizer import BATCH, FASTTEXT_KINDS, PADDING, Tokens, find_tokens, scan
 from fastvec.models import trees
@@ -17,19 +24,21 @@ from fastvec.subwords.ngrams import ft_hash_bytes
 from fastvec.subwords.table import END_OF_SENTENCE
 from fastvec.text import FASTTEXT_RULES
 
-USUAL_BYTES = 1 << 19
+USUAL_BYTES, _USUAL_RESULTS = 1 << 19, 1 << 16
 MOST_WORDS, _MOST_SUMS_BYTES = 1 << 16, 1 << 23  # These bound what one thread remembers.
 _FASTTEXT_FLOOR, _EXACT_FLOOR = 1e-5, 1e-37
 
 
-def new_network(model: FastTextFile) -> Network:
+def new_network(model: FastTextFile, for_labels: bool) -> Network:
+    """Unless it is `for_labels`, it has no outputs, and takes every token for a word."""
     arguments, ngrams, size = model.arguments, model.ngrams, model.arguments.vector_size
     require_memory(4.0 * ngrams.bucket, f"a model with {ngrams.bucket:,} buckets", "use fewer")
     bucket_rows = np.zeros(ngrams.bucket, np.int32)
     bucket_rows[ngrams.used] = 1 + np.arange(len(ngrams.used), dtype=np.int32)
-    as_fasttext, rows = model.tokenizer == FASTTEXT_RULES, model.outputs
+    as_fasttext = for_labels and model.tokenizer == FASTTEXT_RULES
+    rows = model.outputs if for_labels else model.outputs[:0]
     network = Network(
-        dictionary=_dictionary(model),
+        dictionary=_dictionary(model, as_fasttext),
         size=size,
         word_rows=np.asarray(model.word_rows, np.float32),
         ngram_rows=np.asarray(ngrams.vectors, np.float32),
@@ -52,10 +61,9 @@ def new_network(model: FastTextFile) -> Network:
     return network
 
 
-def _dictionary(model: FastTextFile) -> Dictionary:
+def _dictionary(model: FastTextFile, with_labels: bool) -> Dictionary:
     end = END_OF_SENTENCE.encode()
-    # Only by fastText's rules can a label stand in a text.
-    entries = model.words + model.labels * (model.tokenizer == FASTTEXT_RULES)
+    entries = model.words + model.labels * with_labels
     text, ends = laid_out([*entries, model.label_prefix.encode("utf-8", "surrogatepass"), end])
     dictionary = Dictionary(
         spellings=text,
@@ -99,10 +107,40 @@ class Buffers:
             bracketed=np.empty(room, np.uint8),
             line=np.empty(room // 2, np.int32),
             buckets=np.empty(ngrams, np.int32),
-            hidden=Room(1, width),
+            hidden=Room(2, width),
             **dict.fromkeys(["scores", "waiting"], Room(labels + 1)),
             counts=self.counts,
             labels=self.labels,
             chances=self.chances,
         )
         reading.classify = partial(classify_tokens, reading)
+        self.hidden = reading.hidden[0, : network.size]
+
+
+class Pool:
+    """A network, with buffers that threads borrow in turn. After an error they are not returned."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._spare = network, list[Buffers]()
+
+    def borrow(self, size: int, results: int) -> Buffers:
+        if size > USUAL_BYTES or results > _USUAL_RESULTS:
+            if size >= 2**30:
+                raise ValueError("a text cannot be longer than 1 GB")
+            return Buffers(self._network, size, results)
+        try:
+            return self._spare.pop()
+        except IndexError:
+            return Buffers(self._network, USUAL_BYTES, _USUAL_RESULTS)
+
+    def give_back(self, buffers: Buffers) -> None:
+        if buffers.size == USUAL_BYTES and buffers.results == _USUAL_RESULTS:
+            self._spare.append(buffers)
+
+    def compose(self, text: str, is_sentence: bool) -> np.ndarray:
+        """Do what `compose_words` does, with a network that is not for labels."""
+        buffers = self.borrow(len(spelled := text.encode("utf-8", "surrogatepass")), 0)
+        compose_words(buffers.reading, spelled, is_sentence)
+        vector = buffers.hidden.copy()
+        self.give_back(buffers)
+        return vector

@@ -14,6 +14,7 @@ import numpy as np
 from fastvec._support.garbage import collection_paused
 from fastvec.classifier import labelled
 from fastvec.classifier.model import Classifier, has_native_name, read_model_file, write_model_file
+from fastvec.classifier.reading import Pool, new_network
 from fastvec.classifier.scores import Meter
 from fastvec.contents import Contents
 from fastvec.formats.fasttext_layout import FastTextFile
@@ -21,6 +22,7 @@ from fastvec.storage.streams import Source
 from fastvec.subwords.ngrams import compute_ngrams_bytes, ft_hash_bytes
 from fastvec.subwords.table import END_OF_SENTENCE, NgramTable
 from fastvec.vectors import KeyedVectors
+from fastvec.vectors.norms import unit
 
 EOS, BOW, EOW = END_OF_SENTENCE, "<", ">"
 
@@ -381,9 +383,7 @@ class _FastText:
         Returns:
             The mean, or zeros if it has no row.
         """
-        file, row = self._file, self.get_word_id(word)
-        own = file.word_rows[row : row + 1] if 0 <= row < len(file.words) else None
-        return file.ngrams.means([word], own)[0].astype(np.float32, copy=False)
+        return self._composer.compose(word, False)
 
     __getitem__ = get_word_vector
 
@@ -400,9 +400,11 @@ class _FastText:
             raise ValueError(_ONE_LINE.format("predict"))
         if self._file.is_classifier:
             return self._classifier.text_vector(text)
-        vectors = np.reshape([self[word] for word in tokenize(text)], (-1, self.get_dimension()))
-        vectors = _unit(vectors[vectors.any(axis=1)])
-        return (vectors.sum(axis=0) / max(len(vectors), 1)).astype(np.float32)
+        return self._composer.compose(text, True)
+
+    @cached_property
+    def _composer(self) -> Pool:
+        return Pool(new_network(self._file, for_labels=False))
 
     @cached_property
     def _vectors(self) -> KeyedVectors:
@@ -453,7 +455,7 @@ class _FastText:
         Returns:
             As for `get_nearest_neighbors`.
         """
-        a, b, c = _unit(np.array([self[wordA], self[wordB], self[wordC]]))
+        a, b, c = unit(np.array([self[wordA], self[wordB], self[wordC]]))
         return self._nearest(a - b + c, k, [wordA, wordB, wordC], on_unicode_error)
 
     def get_input_vector(self, ind: int) -> np.ndarray:
@@ -509,13 +511,9 @@ class _FastText:
                 outputs=outputs,
             ),
         )
-        for name in "_classifier", "_vectors":
+        for name in "_classifier", "_composer", "_vectors":
             vars(self).pop(name, None)
 
     def _require_dense(self) -> None:
         if self.is_quantized():
             raise ValueError("Can't get quantized Matrix")
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)

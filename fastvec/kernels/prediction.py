@@ -84,7 +84,7 @@ class Reading(Struct):
     line: Int32s  # The hashes of one line's words.
     buckets: Int32s
 
-    hidden: Matrix  # One row. It stays after a call, as the last line's vector.
+    hidden: Matrix  # Row 0 stays after a call, as the last line's vector. Row 1 is spare.
     scores: Float32s  # Each label's score, or those of the nodes that wait in a tree's search.
     waiting: Int32s
     # Line i has `counts[i]` results from place `i * k` on. They are a heap while it is searched.
@@ -223,12 +223,18 @@ def _find_hidden(reading: Reading, first: int, stop: int) -> bool:
 
 
 @inline
-def _score(reading: Reading, output: int) -> float:
-    line, y = zeros(_LANES, LINE_FLOATS), address(reading.network.outputs, output)
-    total, hidden = line, address(reading.hidden, 0)
-    for offset in range(0, 4 * reading.network.size, LINE_BYTES):
-        total = fma(load(hidden + offset, line), load(y + offset, line), total)
+def _dot(x: Address, y: Address, size: int) -> float:
+    """Both rows are padded with zeros."""
+    total = line = zeros(_LANES, LINE_FLOATS)
+    for offset in range(0, 4 * size, LINE_BYTES):
+        total = fma(load(x + offset, line), load(y + offset, line), total)
     return sum_lanes(total)
+
+
+@inline
+def _score(reading: Reading, output: int) -> float:
+    network = reading.network
+    return _dot(address(reading.hidden, 0), address(network.outputs, output), network.size)
 
 
 @inline
@@ -345,12 +351,39 @@ def classify_tokens(reading: Reading, k: int, threshold: float) -> int:
     return count
 
 
-@kernel
-def classify_text(reading: Reading, text: bytes, k: int, threshold: float) -> int:
-    """`classify_tokens` for lines of text. The last has no line feed."""
+@inline
+def _take_text(reading: Reading, text: bytes) -> None:
     tokens = reading.tokens
     for at in range(len(text)):
         tokens.text[at] = text[at]
     tokens.text[len(text)], tokens.length = 0x0A, len(text) + 1
+
+
+@kernel
+def classify_text(reading: Reading, text: bytes, k: int, threshold: float) -> int:
+    """`classify_tokens` for lines of text. The last has no line feed."""
+    _take_text(reading, text)
     reading.find_tokens()
     return reading.classify(k, threshold)
+
+
+@kernel
+def compose_words(reading: Reading, text: bytes, is_sentence: bool) -> None:
+    """Make `hidden` a word's vector, or the mean of a sentence's word vectors at length 1."""
+    tokens, hidden, size = reading.tokens, address(reading.hidden, 0), reading.network.size
+    _take_text(reading, text)
+    tokens.count, tokens.done, tokens.bounds[0], tokens.bounds[1] = 1, 0, 0, len(text)
+    if is_sentence:
+        reading.find_tokens()
+    combine(hidden, False, _zero_row(reading), 1, size)
+    total, vector = 0, address(reading.hidden, 1)
+    for token in range(tokens.count):
+        if token == tokens.done:
+            _number_tokens(reading)
+        word = tokens.ids[token]
+        combine(vector, False, reading.sums[word], 1, size)
+        length = math.sqrt(_dot(vector, vector, size)) if is_sentence else reading.sizes[word]
+        if length > 0:
+            combine(hidden, True, vector, 1 / length, size)
+            total += 1
+    combine(hidden, False, hidden, 1 / (total + (total == 0)), size)

@@ -30,11 +30,9 @@ class Threads:
     ) -> None:
         """`demand` is for a workload that is no `Plan`."""
         tokens, longest = len(examples), LONGEST_CHUNK
-        words = tokens * plan.token_size
         if threads > 1:
-            longest = min(
-                longest, max(_SHORTEST_CHUNK, int(words) // (threads * _CHUNKS_PER_THREAD))
-            )
+            even = int(tokens * plan.token_size) // (threads * _CHUNKS_PER_THREAD)
+            longest = min(longest, max(_SHORTEST_CHUNK, even))
         longest = max(1, int(longest / plan.token_size))
         self._plan, self._examples = plan, examples
         self._queue = plan.new_queue(examples, run, longest)

@@ -100,6 +100,18 @@ def test_the_kernel_takes_the_references_steps(loss, texts, word_ngrams, max_n, 
         assert_allclose(ours, theirs, atol=2e-4)
 
 
+@pytest.mark.parametrize(("loss", "registers"), [("softmax", (16, 32)), ("one-vs-all", (4, 32))])
+def test_long_rows_train_alike_in_the_registers_of_other_cpus(loss, registers, monkeypatch):
+    monkeypatch.setattr("fastvec.classifier.plan.LEAST_ERROR", 0)
+    data, chosen = labelled(*topics(63, classes=21)), {"vector_size": 150, "epochs": 2}
+    native = trained(data, loss=loss, **chosen).file
+    monkeypatch.setattr("fastvec.kernels.layout.native_registers", lambda: registers)
+    for ours, theirs in zip(
+        dense(trained(data, loss=loss, **chosen).file), dense(native), strict=True
+    ):
+        assert_allclose(ours, theirs, atol=1e-3)
+
+
 @settings(max_examples=25)
 @given(TEXTS, st.sampled_from([1, 2, 1000]))
 def test_predictions_are_the_references_however_few_words_are_remembered(texts, remembered):

@@ -284,7 +284,9 @@ def test_word_vectors_without_supervision(folder, method, loss):
     model.save_model(path := folder / "u.bin")
     printed = fasttext("print-sentence-vectors", path, text="ab ддд zz\n".encode()).split()
     assert_allclose(model.get_sentence_vector("ab ддд zz"), np.array(printed, float), atol=1e-5)
-    assert model.get_output_matrix().any()
+    assert model.get_output_matrix().any() and not model.get_sentence_vector(" ").any()
+    wv, words = KeyedVectors.load(path), ["ab", "a b", "", "</s>", "__label__0"]
+    assert_allclose([model[word] for word in words], wv[words], atol=1e-6)
     with pytest.raises(ValueError, match="needs to be supervised"):
         model.predict("ab")
 
