@@ -67,19 +67,18 @@ class BagPlan(Workload):
     def demand(self, locks: np.ndarray) -> Demand:
         """`locks` are those of the input rows."""
         features, counts = self._features, self._label_counts
-        per_text, outputs = features.counts / features.texts, np.ones(len(counts))
+        per_text, shares = features.counts / features.texts, counts / counts.sum()
+        outputs = np.ones(len(counts))
         if self._settings.loss == "hierarchical":
-            outputs = self._tree.visits(counts / counts.sum())
+            outputs = shares = self._tree.visits(shares)
         elif self._settings.loss == "negative":
-            outputs = counts / counts.sum() + self._negatives * self._noise
-        visits = {
-            "inputs": _COUPLING * locks * per_text / per_text.sum(),
-            "outputs": np.minimum(outputs, 1) / 2,
-        }
+            outputs = shares + self._negatives * self._noise
+        # An output has its share of the curvature along directions that all texts have, and all of
+        # it along its own label's. The square root lies between those.
+        of_outputs = np.minimum(np.sqrt(shares), 0.5).astype(np.float32)
+        of_inputs = (_COUPLING * locks * per_text / per_text.sum()).astype(np.float32)
         uses = {"inputs": -np.expm1(-per_text), "outputs": outputs}
-        return Demand(
-            uses, {name: each.astype(np.float32) for name, each in visits.items()}, self._curvatures
-        )
+        return Demand(uses, {"inputs": of_inputs, "outputs": of_outputs}, self._curvatures)
 
     def _curvatures(self, _: Tables) -> dict[str, Curvature]:
         """Estimate each table's Hessian from the first thread's last steps.

@@ -281,10 +281,13 @@ def bag_routines(layout: Layout, is_softmax: bool) -> tuple[Any, Any, Any]:
             if chance * least >= sizes * (1 << 24):
                 return 0
             wanted = least
-        # The outputs' steps move the scores by their size times |h|².
+        # An output's step moves its score by that step times |h|².
         length, limit = lane(dot_all((hidden,), (hidden,), layout), 0), work.largest_change
-        if wanted * length > limit:
-            wanted = limit / length
+        largest = np.float32(0)
+        for k in range(count if wanted * length > limit else 0):
+            largest = max(largest, abs(work.steps[k]))
+        if largest * length * wanted > limit * sizes:
+            wanted = limit * sizes / (largest * length)
         for k in range(count if wanted != sizes else 0):
             work.steps[k] *= wanted / sizes
         # The hidden vector moves by the gradient times Σ lock * share², over its rows.
