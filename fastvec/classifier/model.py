@@ -15,7 +15,7 @@ from fastvec.classifier.labelled import spellings
 from fastvec.classifier.reading import USUAL_BYTES, Buffers, Pool, new_network
 from fastvec.corpus import Corpus
 from fastvec.corpus.any_source import read_items
-from fastvec.formats import fasttext_layout, native
+from fastvec.formats import FORMATS, fasttext_layout, native
 from fastvec.formats.fasttext_layout import FastTextFile
 from fastvec.formats.files import detect_format
 from fastvec.kernels.prediction import classify_text, classify_tokens
@@ -176,7 +176,7 @@ def read_model_file(path: Source) -> FastTextFile:
 
 
 def has_native_name(path: Source) -> bool:
-    return os.path.splitext(plain_name(path))[1].lower() in (".fastvec", ".safetensors")
+    return os.path.splitext(plain_name(path))[1].lower() in FORMATS["fastvec"].suffixes
 
 
 def write_model_file(path: Source, model: FastTextFile, is_native: bool) -> None:
