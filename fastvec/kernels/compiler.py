@@ -3,18 +3,24 @@
 from functools import cache
 from typing import Any
 
-from numba.core import typed_passes, untyped_passes
+from numba.core import lowering, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import PassManager, register_pass
 
 # Kernels have no inner functions, `with` blocks or unrolled tuples, and need no array rewrites.
+# They count no references either, so no variable has to be deleted.
 _SKIPPED = (
     untyped_passes.InlineClosureLikes,
     untyped_passes.InlineInlinables,
     untyped_passes.LiteralUnroll,
     untyped_passes.WithLifting,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.IRProcessing,
     typed_passes.NopythonRewrites,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
 )
 
 
@@ -28,9 +34,37 @@ class LeanCompiler(CompilerBase):
 
     def define_pipelines(self) -> list[PassManager]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.passes = [each for each in passes.passes if each[0] not in _SKIPPED]
+        passes.passes = [
+            (_LeanLowering if kind is typed_passes.NativeLowering else kind, description)
+            for kind, description in passes.passes
+            if kind not in _SKIPPED
+        ]
         passes.finalize()
         return [passes]
+
+
+class _Lower(lowering.Lower):
+    """Turns typed code into LLVM's, without debugging data or special forms for constants."""
+
+    def lower_binop(self, result: Any, expression: Any, operator: Any) -> Any:
+        context, signature = self.context, self.fndesc.calltypes[expression]
+        operands = [
+            context.cast(self.builder, self.loadvar(each.name), self.typeof(each.name), kind)
+            for each, kind in zip((expression.lhs, expression.rhs), signature.args, strict=True)
+        ]
+        typing = _cached_typing(context.typing_context)
+        function = typing.resolve_value_type(operator)
+        resolved = typing.resolve_function_type(function, signature.args, {})
+        value = context.get_function(function, resolved)(self.builder, operands)
+        return context.cast(self.builder, value, signature.return_type, result)
+
+    def alloca_lltype(self, name: str, lltype: Any, datamodel: Any = None) -> Any:
+        return super().alloca_lltype(f"${name}", lltype)  # Numba describes no "$" variable.
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _LeanLowering(typed_passes.NativeLowering):
+    _name, lowering_class = "fastvec_lowering", _Lower
 
 
 class _CachedTyping:
