@@ -34,7 +34,6 @@ from fastvec.kernels.simd import (
 ROW_TYPES = (np.float32, np.float16) if converts_halves() else (np.float32,)
 
 _LANES = 8  # A scan waits for memory, so wider registers gain nothing.
-_BLOCK_ROWS = 16  # This many rows of each quarter stay in the cache while all queries scan them.
 _COMPARED = 32  # This many scores are compared with their floors at once.
 # Outside this range, float32 may have lost a row's squares, so the row is summed again in float64.
 _LEAST_SQUARES, _MOST_SQUARES = 1e-30, 1e30
@@ -170,27 +169,28 @@ def _scanner(is_half: bool) -> Callable[..., bool]:
         # The second, third and fourth quarters start j, k and m rows after the first.
         m = stop - start - quarter
         j, k = minimum(quarter, m), minimum(2 * quarter, m)
-        for first in range(start, start + quarter, _BLOCK_ROWS):
+        gaps, size, one = (j * step, k * step, m * step), rows.shape[1], zeros(1, 1)
+        for i in range(start, start + quarter if len(directions) else start):
+            dots, squares = _sums(address(rows, i), gaps, address(directions, 0), size, is_half)
+            lengths = _root(squares)
             for query in range(len(directions)):
-                at, line = address(directions, query), address(scores, query)
-                for i in range(first, minimum(first + _BLOCK_ROWS, start + quarter)):
-                    gaps = j * step, k * step, m * step
-                    dots, squares = _sums(address(rows, i), gaps, at, rows.shape[1], is_half)
-                    found, one, place = dots / _root(squares), zeros(1, 1), line + 4 * i
-                    store(place, one + lane(found, 0))
-                    store(place + 4 * j, one + lane(found, 1))
-                    store(place + 4 * k, one + lane(found, 2))
-                    store(place + 4 * m, one + lane(found, 3))
-                    usual = _reaching(squares, _LEAST_SQUARES)
-                    usual &= _reaching(0 - squares, -_MOST_SQUARES)
-                    if unlikely(usual != 0b1111):
-                        for part in range(4):
-                            if not usual >> part & 1:
-                                row = i + minimum(part * quarter, m)
-                                values = address(rows, row)
-                                cosine = _wide_cosine(values, directions[query], is_half)
-                                scores[query, row] = cosine
-                                is_finite &= cosine < np.inf
+                if query:  # The compiler leaves out the squares here, since nothing uses them.
+                    dots = _sums(address(rows, i), gaps, address(directions, query), size, is_half)[
+                        0
+                    ]
+                found, place = dots / lengths, address(scores, query) + 4 * i
+                store(place, one + lane(found, 0))
+                store(place + 4 * j, one + lane(found, 1))
+                store(place + 4 * k, one + lane(found, 2))
+                store(place + 4 * m, one + lane(found, 3))
+            usual = _reaching(squares, _LEAST_SQUARES) & _reaching(0 - squares, -_MOST_SQUARES)
+            if unlikely(usual != 0b1111):
+                for part in range(4):
+                    row = i + minimum(part * quarter, m)
+                    for query in range(0 if usual >> part & 1 else len(directions)):
+                        cosine = _wide_cosine(address(rows, row), directions[query], is_half)
+                        scores[query, row] = cosine
+                        is_finite &= cosine < np.inf
         return is_finite
 
     return kernel(scan_rows)
