@@ -102,7 +102,7 @@ class BagPlan(Workload):
 
     def new_worker(self, examples: Examples, queue: ChunkQueue, rows: Mapping[str, Rows]) -> Worker:
         size, loss, outputs = self._settings.vector_size, self._settings.loss, self._outputs
-        text, work = examples.new_text(queue.chunk), new_work(size, 1, 0, outputs, True, False)
+        text, work = examples.new_text(queue.chunk), new_work(size, 1, outputs, True, False)
         state = Learner(
             bags=self._features.bags,
             text=text,

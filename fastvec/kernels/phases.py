@@ -29,6 +29,7 @@ from fastvec.kernels.functions import exp, log
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import Layout
 from fastvec.kernels.simd import (
+    OCTET,
     Vector,
     absolute,
     add_to_doubles,
@@ -43,8 +44,8 @@ from fastvec.kernels.simd import (
     prefetch,
     size_of,
     store,
+    store_difference,
     sum_lanes,
-    zeros,
 )
 from fastvec.kernels.strips import by_strips
 from fastvec.kernels.tile import MOST_EXAMPLES, OUTPUTS_AHEAD, QUAD, Tile, Work
@@ -100,49 +101,70 @@ def single_rows(layout: Layout) -> tuple[Any, Any]:
 
 
 @inline
+def _add_range(
+    work: Work,
+    tile: Tile,
+    of_inputs: bool,
+    low: int,
+    high: int,
+    sign: int,
+    offset: int,
+    total: Vector,
+) -> Vector:
+    """total + sign * the weighted sum of the inputs `low:high`, or of those examples' gradients."""
+    while low < high:
+        row = tile.inputs[low] if of_inputs else address(work.hidden, low)
+        weight = tile.sizes[low] if of_inputs else tile.backward[low]
+        total = fma(weight if sign > 0 else -weight, load(row + offset, total), total)
+        low += 1
+    return total
+
+
+@inline
 def _sum_windows(
     work: Work, tile: Tile, coming: Tile, layout: Layout, has_tags: bool, offset: int, strip: Vector
 ) -> None:
-    """A range's sum is the difference of two running sums, so its length costs nothing."""
-    sums, inputs, sizes, total = work.sums, tile.inputs, tile.sizes, strip
-    store(address(sums, 0), total)
-    for r in range(tile.input_count):
-        total = fma(sizes[r], load(inputs[r] + offset, strip), total)
-        store(address(sums, r + 1), total)
-    centre = tile.centre
+    """A window's sum stays in the registers while it slides, so its width costs nothing."""
+    total, low, high = strip, 0, 0
     for i in range(tile.count):
-        r = centre + i
         if offset == 0:
             _fetch(work, coming, work.fetches, layout)
-        h = load(address(sums, tile.highs[r]), strip) - load(address(sums, tile.lows[r]), strip)
-        if has_tags:
-            h = h + load(address(sums, tile.tag_highs[i]), strip)
-            h = h - load(address(sums, tile.tag_lows[i]), strip)
-        h = fma(-sizes[r], load(inputs[r] + offset, strip), h)
-        store(address(work.hidden, i) + offset, h * tile.forward[i])
+        r = tile.centre + i
+        first, stop = tile.lows[r], tile.highs[r]
+        if first >= high:  # A new sentence starts.
+            total, low, high = strip, first, first
+            if has_tags:
+                total = _add_range(
+                    work, tile, True, tile.tag_lows[i], tile.tag_highs[i], 1, offset, total
+                )
+        total = _add_range(work, tile, True, high, stop, 1, offset, total)
+        total = _add_range(work, tile, True, low, first, -1, offset, total)
+        low, high, h = first, stop, address(work.hidden, i) + offset
+        store_difference(h, False, tile.forward[i], total, tile.sizes[r], tile.inputs[r] + offset)
 
 
 @inline
 def _move_windows(
     work: Work, tile: Tile, coming: Tile, layout: Layout, scale: float, offset: int, strip: Vector
 ) -> None:
-    """An input's step is that of a range of examples, so running sums give it too."""
-    sums, count, centre, total = work.sums, tile.count, tile.centre, strip
-    store(address(sums, 0), total)
-    for i in range(count):
-        total = fma(tile.backward[i], load(address(work.hidden, i) + offset, strip), total)
-        store(address(sums, i + 1), total)
+    """An input's step is the sum of a range of the examples' gradients, which slides too."""
+    count, centre, total, low, high = tile.count, tile.centre, strip, 0, 0
     for r in range(tile.input_count):
         if offset == 0:
             _fetch(work, coming, work.fetches, layout)
+        first, stop = maximum(tile.lows[r] - centre, 0), minimum(tile.highs[r] - centre, count)
+        if (
+            (first >= high) | (first < low) | (stop < high)
+        ):  # A new sentence starts, or the tags do.
+            total, low, high = strip, first, first
+        total = _add_range(work, tile, False, high, stop, 1, offset, total)
+        total = _add_range(work, tile, False, low, first, -1, offset, total)
+        low, high = first, stop
         if tile.locks[r]:  # A frozen row's memory may be read-only.
-            low, high = maximum(tile.lows[r] - centre, 0), minimum(tile.highs[r] - centre, count)
-            g = load(address(sums, high), strip) - load(address(sums, low), strip)
             # A word is not its own context. Other inputs get an example that is all zeros.
             own = choose(np.uint64(r - centre) < np.uint64(count), r - centre, MOST_EXAMPLES)
-            g = fma(-tile.backward[own], load(address(work.hidden, own) + offset, strip), g)
-            at = tile.inputs[r] + offset
-            store(at, fma(scale * tile.locks[r], g, load(at, strip)))
+            x, g = tile.inputs[r] + offset, address(work.hidden, own) + offset
+            store_difference(x, True, scale * tile.locks[r], total, tile.backward[own], g)
 
 
 @cache
@@ -150,9 +172,6 @@ def summed_windows(layout: Layout, has_tags: bool) -> tuple[Any, Any]:
     """`gather` and `scatter` for hidden vectors that add up a window, and maybe some tags."""
 
     def gather(work: Work, tile: Tile, coming: Tile) -> None:
-        # Asking for one line of each row first lets their look-ups in the page table overlap.
-        for k in range(coming.cold_count):
-            prefetch(coming.cold[k], zeros(1, 1), work.learns)
         by_strips(_sum_windows, (work, tile, coming, layout, has_tags), layout, 1)
 
     def scatter(work: Work, tile: Tile, coming: Tile, scale: float) -> None:
@@ -234,22 +253,27 @@ def _move_quad(
 
     A later example meets the row as the earlier ones have moved it, as in word2vec's own loop.
     That draws neighbours together, and without it walks on a graph train worse.
+
+    The next quad's rows are prefetched meanwhile. Any sooner, and long rows would leave the nearest
+    cache again before their use.
     """
     four, count = _quad_of(work, quad, quads), tile.shared_count
     h0, h1 = load(four[0] + offset, strip), load(four[1] + offset, strip)
     h2, h3 = load(four[2] + offset, strip), load(four[3] + offset, strip)
     g0 = g1 = g2 = g3 = strip
     row, pair = quad * (count + QUAD * has_own), QUAD * quad * (count + has_own)
+    later, ahead = (tile, row + count + QUAD) if has_own and quad + 1 < quads else (coming, 0)
     if has_own:
+        for k in range(ahead, ahead + QUAD):
+            prefetch(later.outputs[k] + offset, strip, learns)
         s0, s1, s2, s3 = load_quad(address(work.steps, pair))
         g0 = _move_pair(tile.outputs[row] + offset, s0, h0, g0, learns)
         g1 = _move_pair(tile.outputs[row + 1] + offset, s1, h1, g1, learns)
         g2 = _move_pair(tile.outputs[row + 2] + offset, s2, h2, g2, learns)
         g3 = _move_pair(tile.outputs[row + 3] + offset, s3, h3, g3, learns)
-        row, pair = row + QUAD, pair + QUAD
+        row, pair, ahead = row + QUAD, pair + QUAD, ahead + QUAD
     for k in range(count):
-        if not has_own:
-            prefetch(coming.outputs[k] + offset, strip, True)
+        prefetch(later.outputs[ahead + k] + offset, strip, learns)
         at = tile.outputs[row + k] + offset
         s0, s1, s2, s3 = load_quad(address(work.steps, pair + QUAD * k))
         y = load(at, strip)
@@ -270,35 +294,33 @@ def _move_quad(
 def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
     """Score and move outputs that meet four examples each. Returns what `_limit_step` does.
 
-    With `has_own`, a quad's first four outputs meet one example each. Two quads go at a time, so
-    that their rows stay in the nearest cache from score to move.
+    With `has_own`, a quad's first four outputs meet one example each. One quad goes at a time, so
+    that its rows stay in the nearest cache from score to move.
     """
-    own = int(has_own)
+    # A quad's pairs come in whole octets, and a wider register would reach into the next quad's.
+    own, is_padded = int(has_own), not has_own or layout.lanes <= OCTET
 
     def step(work: Work, tile: Tile, coming: Tile) -> float:
         quads, count = tile.count + 3 >> 2, tile.shared_count
         sizes, squares, pairs = np.float32(0), one_register(layout), QUAD * (count + own)
-        for first in range(0, quads, 2):
-            stop = minimum(first + 2, quads)
-            for quad in range(first, stop):
-                four, row = _quad_of(work, quad, quads), quad * (count + QUAD * own)
-                if has_own:
-                    _fetch(work, coming, work.fetches, layout)
-                    scores = dot_own(four, load_addresses(address(tile.outputs, row)), layout)
-                    store(address(work.steps, quad * pairs), scores)
-                for k in range(own, count, 2):
-                    if has_own:
-                        _fetch(work, coming, work.fetches, layout)
-                    two = tile.outputs[row + QUAD * own + k], tile.outputs[row + QUAD * own + k + 1]
-                    scores = dot_all(four, two, layout)
-                    store(address(work.steps, quad * pairs + QUAD * (own + k)), scores)
-            sizes += find_steps(work, tile, first * pairs, stop * pairs, True, one_register(layout))
+        for quad in range(quads):
+            four, row, first = (
+                _quad_of(work, quad, quads),
+                quad * (count + QUAD * own),
+                quad * pairs,
+            )
+            if has_own:
+                scores = dot_own(four, load_addresses(address(tile.outputs, row)), layout)
+                store(address(work.steps, first), scores)
+            for k in range(own, count, 2):
+                two = tile.outputs[row + QUAD * own + k], tile.outputs[row + QUAD * own + k + 1]
+                store(address(work.steps, first + QUAD * (own + k)), dot_all(four, two, layout))
+            sizes += find_steps(work, tile, first, first + pairs, is_padded, one_register(layout))
             if not sizes >= 0:
                 return -1
-            for quad in range(first, stop):
-                _fetch(work, coming, work.fetches, layout)
-                moved = work, tile, coming, quad, quads, has_own, learns
-                squares = squares + by_strips(_move_quad, moved, layout, 9)
+            _fetch(work, coming, work.fetches, layout)
+            moved = work, tile, coming, quad, quads, has_own, learns
+            squares = squares + by_strips(_move_quad, moved, layout, 9)
         return _limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)
@@ -320,29 +342,21 @@ def move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: V
 def own_outputs(layout: Layout, learns: bool) -> Any:
     """Score and move each example's own outputs. Returns what `_limit_step` does.
 
-    Two examples go at a time, so that their rows stay in the nearest cache from score to move.
+    One example goes at a time, so that its rows stay in the nearest cache from score to move.
     """
 
     def step(work: Work, tile: Tile, coming: Tile) -> float:
         sizes, squares = np.float32(0), one_register(layout)
-        for first in range(0, tile.count, 2):
-            stop = minimum(first + 2, tile.count)
-            # The next example's scores overwrite those past this one's end. One loop takes all
-            # examples, since the end of a loop for each could not be predicted.
-            i, k = first, np.int64(tile.ends[first])
-            while i < stop:
-                _fetch(work, coming, 1, layout)
-                rows, end = load_addresses(address(tile.outputs, k)), tile.ends[i + 1]
+        for i in range(tile.count):
+            _fetch(work, coming, work.fetches, layout)
+            first, stop = np.int64(tile.ends[i]), np.int64(tile.ends[i + 1])
+            for k in range(first, stop, ROWS_AT_ONCE):
+                rows = load_addresses(address(tile.outputs, k))
                 store(address(work.steps, k), dot_all((address(work.hidden, i),), rows, layout))
-                i, k = i + (k + ROWS_AT_ONCE >= end), minimum(k + ROWS_AT_ONCE, end)
-            sizes += find_steps(
-                work, tile, tile.ends[first], tile.ends[stop], False, one_register(layout)
-            )
+            sizes += find_steps(work, tile, first, stop, False, one_register(layout))
             if not sizes >= 0:
                 return -1
-            for i in range(first, stop):
-                _fetch(work, coming, work.fetches, layout)
-                squares = squares + by_strips(move_own, (work, tile, i, learns), layout, 3)
+            squares = squares + by_strips(move_own, (work, tile, i, learns), layout, 3)
         return _limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)

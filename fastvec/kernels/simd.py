@@ -297,6 +297,30 @@ def exchange(_: Any, at: Any, step: Any, x: Any, total: Any) -> Any:
     return x(ADDRESS, types.float32, x, x), emit
 
 
+@intrinsic(prefer_literal=True)
+def store_difference(_: Any, at: Any, adds: Any, scale: Any, x: Any, weight: Any, y: Any) -> Any:
+    """Store scale * (x - weight * the row at `y`), or add that to what is stored if it `adds`.
+
+    It handles one register at a time, so that `x` can fill nearly all of them.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        outer, inner = (
+            emit_registers(context, builder, args[k], types.float32, x)[0] for k in (2, 4)
+        )
+        for k, register in enumerate(cgutils.unpack_tuple(builder, args[3])):
+            value = emit_fma(
+                builder, builder.fneg(inner), emit_load(builder, args[5], x, k), register
+            )
+            if adds.literal_value:
+                value = emit_fma(builder, outer, value, emit_load(builder, args[0], x, k))
+            else:
+                value = builder.fmul(outer, value)
+            _emit_store(builder, value, args[0], x, k)
+
+    return types.void(ADDRESS, adds, types.float32, x, types.float32, ADDRESS), emit
+
+
 @intrinsic
 def add_to_doubles(_: Any, at: Any, value: Any) -> Any:
     """Add a single register to as many float64 in memory."""

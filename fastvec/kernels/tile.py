@@ -26,11 +26,10 @@ QUAD = 4
 MOST_EXAMPLES = 32
 """The most examples in a tile. A skip-gram tile that shares its targets has only `QUAD`."""
 
-OUTPUTS_AHEAD = 48
+OUTPUTS_AHEAD = 24
 """Where outputs are not shared, moving one prefetches the output that is this many places later."""
 
 _SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
-_WIDEST_STRIP = 32 * 16  # The floats in all registers of the widest CPU.
 
 
 class Tile(Struct):
@@ -102,7 +101,6 @@ class Work(Struct):
     with_loss: bool
     parts: int  # A hidden vector is this many input rows side by side.
     hidden: Matrix  # Each example's hidden vector, then its gradient. The last row stays zero.
-    sums: Matrix  # Running sums, of one strip at a time.
     steps: Float32s  # For each pair: its score, and then its step.
     loss: Float64s
     predictions: Float64
@@ -123,15 +121,13 @@ def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
     )
 
 
-def new_work(size: int, parts: int, inputs: int, pairs: int, learns: bool, with_loss: bool) -> Work:
-    """Buffers for input rows of `size` floats, and for tiles of up to `inputs` and `pairs`."""
-    hidden = whole_lines(size * parts)
+def new_work(size: int, parts: int, pairs: int, learns: bool, with_loss: bool) -> Work:
+    """Buffers for input rows of `size` floats, and for tiles of up to `pairs` pairs."""
     return Work(
         learns=learns,
         with_loss=with_loss,
         parts=parts,
-        hidden=Room(MOST_EXAMPLES + 1, hidden),
-        sums=Room(inputs + 1, min(whole_lines(size), _WIDEST_STRIP)),
+        hidden=Room(MOST_EXAMPLES + 1, whole_lines(size * parts)),
         steps=Room(pairs + _SPARE_PAIRS),
         loss=Room(LINE_FLOATS),
     )

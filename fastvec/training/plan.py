@@ -139,7 +139,7 @@ class Plan(Workload):
         most_inputs = input.most_rows(text.margin)
         most_outputs = max(objective.most_rows(pace, form) for pace in pacing.paces)
         most_pairs = most_outputs * (1 if form is Form.OWN else QUAD)
-        shape = settings.vector_size, max(input.parts, 1), most_inputs, most_pairs
+        shape = settings.vector_size, max(input.parts, 1), most_pairs
         work = new_work(*shape, learns, settings.compute_loss)
         method = Method(
             text=text,

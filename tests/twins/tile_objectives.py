@@ -3,7 +3,7 @@
 Each is a `tile.Objective`: called with a tile's pieces, it returns the blocks of pairs of each.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +52,7 @@ class SharedNoise:
 class QuadNoise:
     """Each example meets its own target, and noise words that it shares with three others.
 
-    The examples are dealt out to the quads in turn, and a block is two quads.
+    The examples are dealt out to the quads in turn, and a block is one quad.
 
     Attributes:
         words: The noise words, which go round.
@@ -67,7 +67,7 @@ class QuadNoise:
     first: int = 0
 
     def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
-        return [_blocks(list(self._quads(piece)), 2, piece) for piece in pieces]
+        return [_blocks(self._quads(piece), piece) for piece in pieces]
 
     def _quads(self, piece: Examples) -> Iterator[list[_Entry]]:
         count = -(-len(piece.targets) // 4)
@@ -82,7 +82,7 @@ class QuadNoise:
 
 @dataclass
 class OwnNoise:
-    """The textbook's form: new noise words for each example's target. A block is two examples.
+    """The textbook's form: new noise words for each example's target. A block is one example.
 
     Attributes:
         words: The noise words, which go round.
@@ -95,9 +95,7 @@ class OwnNoise:
     first: int = 0
 
     def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
-        return [
-            _blocks(list(map(self._rows, each.targets, each.weights)), 2, each) for each in pieces
-        ]
+        return [_blocks(map(self._rows, each.targets, each.weights), each) for each in pieces]
 
     def _rows(self, target: int, weights: np.ndarray) -> list[_Entry]:
         if not weights.any():
@@ -134,7 +132,7 @@ class SharedPaths:
 
 @dataclass
 class OwnPaths:
-    """The textbook's form: each example meets the nodes above its target. A block is two.
+    """The textbook's form: each example meets the nodes above its target. A block is one example.
 
     Attributes:
         paths: Each word's way from the root, as `2 * node + branch`.
@@ -143,18 +141,14 @@ class OwnPaths:
     paths: Sequence[Sequence[int]]
 
     def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
-        return [
-            _blocks(list(map(self._rows, each.targets, each.weights)), 2, each) for each in pieces
-        ]
+        return [_blocks(map(self._rows, each.targets, each.weights), each) for each in pieces]
 
     def _rows(self, target: int, weights: np.ndarray) -> list[_Entry]:
         return [(link // 2, 1 - link % 2, weights) for link in self.paths[target]]
 
 
-def _blocks(groups: list[list[_Entry]], size: int, piece: Examples) -> list[Pairs]:
-    """The entries of so many groups at a time."""
-    blocks = (groups[first : first + size] for first in range(0, len(groups), size))
-    return [_pairs([entry for group in block for entry in group], piece) for block in blocks]
+def _blocks(groups: Iterable[list[_Entry]], piece: Examples) -> list[Pairs]:
+    return [_pairs(entries, piece) for entries in groups]
 
 
 def _pairs(entries: list[_Entry], piece: Examples) -> Pairs:
