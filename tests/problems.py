@@ -112,7 +112,6 @@ class Problem:
     negatives: int = 2
     shared: int = 5
     fresh: int = 2
-    reuse_bits: int = 0  # Quads go 2 ** reuse_bits times through each block of eight noise words.
 
     @classmethod
     def random(cls, case, seed=0, words=9, lengths=(7, 1, 2, 13, 3), **given):
@@ -276,7 +275,6 @@ def by_kernel(problem, spacing="unpadded", private=False, with_loss=True):
     (pacing,) = plan.pacings
     pacing.form, pacing.paces = case.form, [problem.pace]
     pacing.objective.dense_reach = problem.dense_reach
-    pacing.objective.block_bits, pacing.objective.reuse_bits = 3, problem.reuse_bits
     with case.layouts():
         queue = ChunkQueue(cursor=Room(1), chunk=end - begin)
         worker = plan.new_worker(examples, queue, named(rows), case.learns)
@@ -310,8 +308,6 @@ def by_twin(problem, reaches=None, noise=None, coins=None):
         noise = draws.draw_noise(
             plan.sampling.alias, bits(key, -1), 50_000, case.form is not Form.OWN
         )
-        if case.form is Form.QUADS:
-            noise = np.tile(noise.reshape(-1, 8), 2**problem.reuse_bits).ravel()
     if coins is None:
         coins = np.int64(draws.random_bits(key, tiles) >> np.uint64(63))
     rates = np.full(len(tiles) - 1, np.float32(problem.rate))

@@ -49,9 +49,6 @@ class Noise(Struct):
     Noise word n comes from a point that has stepped n times by the golden ratio. Each word then
     comes almost exactly as often as it should, where independent draws would give it a count that
     varies by its square root. Only the classic form, which shares no word, draws independently.
-
-    The sequence may go through each block of its words several times before the next. Those rows
-    are then still in this core's cache, and the examples that they meet lie far apart.
     """
 
     text: Text
@@ -60,8 +57,6 @@ class Noise(Struct):
     alias: UInt32s
     stream: int  # Two objectives on one text get different words.
     negatives: int
-    block_bits: int  # A block has 2 ** block_bits words, and serves 2 ** reuse_bits times.
-    reuse_bits: int
 
     start: np.uint64  # The first point of the golden-ratio sequence.
     first: int  # The position in the sequence of the next tile's first noise word.
@@ -104,11 +99,10 @@ def _take_noise(noise: Noise, first: int, count: int, is_spread: bool) -> int:
     stop = first + count
     if first < noise.origin or stop + DRAWN_AHEAD + OCTET > noise.origin + len(noise.words):
         noise.origin = noise.drawn = first
-    origin, bits = noise.origin, noise.block_bits
+    origin = noise.origin
     if stop > noise.drawn:
         for n in range(noise.drawn, stop + DRAWN_AHEAD):
-            steps = (n >> bits + noise.reuse_bits << bits) + (n & (1 << bits) - 1)
-            point = noise.start + np.uint64(steps) * GOLDEN
+            point = noise.start + np.uint64(n) * GOLDEN
             word = noise_word(noise.alias, point if is_spread else random_bits(point, 0))
             noise.words[n - origin] = word
             noise.addresses[n - origin] = row_address(noise.rows, word)

@@ -32,8 +32,6 @@ _NOISE_STAY = 4.5  # A noise row serves this many skip-gram tiles, or only one i
 # examples then lie closer together.
 _CLOSE_NOISE = 0.4
 _HASHED_TARGETS = 1024
-# From this many words on, noise rows are seldom in the cache, so quads use each block four times.
-_MANY_WORDS, _BLOCK_BITS, _REUSE_BITS = 10_000, 9, 2
 
 
 class Form(enum.Enum):
@@ -86,10 +84,6 @@ class NegativeSampling(Objective):
         self._negatives, self._shares = settings.negative, settings.share_negatives
         self._sampling, self._alias = sampling, sampling.alias
         self.rows_per_target = 1 + settings.negative
-        self.block_bits, self.reuse_bits = (
-            _BLOCK_BITS,
-            _REUSE_BITS * (len(self._alias) >= _MANY_WORDS),
-        )
         # A frequent word can be drawn several times for one target, and many noise words mostly
         # push the hidden vector the same way.
         self.repeats = max(1, settings.negative * sampling.likeliest_noise)
@@ -137,8 +131,6 @@ class NegativeSampling(Objective):
             alias=self._alias,
             stream=stream,
             negatives=self._negatives,
-            block_bits=self.block_bits,
-            reuse_bits=self.reuse_bits * (form is Form.QUADS),
             words=room,
             addresses=room,
             marks=Room(_HASHED_TARGETS),

@@ -63,7 +63,6 @@ def test_kernel_matches_twin(case, seed, words, lengths, spacing, private):
         negatives=pick(1, 2, 5),
         shared=shared,
         fresh=pick(1, -(-shared // 3), shared),
-        reuse_bits=pick(0, 1, 2),
     )
     check(problem, spacing=spacing, private=private)
 
