@@ -11,7 +11,7 @@ from collections.abc import (
     Sequence,
     ValuesView,
 )
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ from fastvec.kernels.phrases import (
     add_trie,
     count_strings,
     find_count,
+    find_runs,
     read_paths,
     walk_paths,
 )
@@ -48,6 +49,27 @@ Sieve = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 _STEP_TOKENS = 1 << 21
 _MOST_NODES = 1 << 31
 _BYTES_PER_NODE = 32
+
+
+class Unnumbered(NamedTuple):
+    """Sentences as a `Corpus` holds them, but with a key for every token, repeated or not.
+
+    For a few sentences, finding the distinct words would take longer than it saves.
+    """
+
+    index_to_key: list[str]
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, sentences: list[list[str]]) -> "Unnumbered":
+        keys = [*itertools.chain.from_iterable(sentences)]
+        ids = np.arange(len(keys), dtype=np.int32)
+        offsets = np.array([0, *itertools.accumulate(map(len, sentences))], np.int64)
+        # A corpus's arrays are read-only too, so the kernels need not be compiled again.
+        ids.setflags(write=False)
+        offsets.setflags(write=False)
+        return cls(keys, ids, offsets)
 
 
 def _empty_trie(room: int) -> Trie:
@@ -78,20 +100,20 @@ class StringCounts(MutableMapping[str, int]):
         if counts:
             self._assign(list(counts), np.fromiter(counts.values(), np.int64, len(counts)))
 
-    def count(self, corpus: Corpus, connector_words: Container[str], most: int) -> int:
+    def count(self, corpus: Corpus | Unnumbered, connector_words: Container[str], most: int) -> int:
         """Count a corpus's words, and its runs of a word, any connector words and a word.
 
         Whenever a sentence ends with over `most` strings, those with a count below a floor are
         dropped. The floor starts at 1 and rises by 1 each time. Its last value is returned.
         """
         self._mark_changed()
-        tokens = self.tokens(corpus.index_to_key, connector_words)
+        tokens = self.tokens(corpus.index_to_key, connector_words, grow=True)
         lengths = tokens.following.starts[1:] - tokens.following.starts[:-1]
         # One token adds at most so many nodes: its own path, and its part of a run's.
         per_token = 2 * int(lengths[lengths.argmax()]) if len(lengths) else 0
-        self._make_room(min(corpus.total_words, most, _STEP_TOKENS - 2))
+        self._make_room(min(len(corpus.ids), most, _STEP_TOKENS - 2))
         cursor, floor = (0, 0, NO_NODE), 1
-        while cursor[1] < len(corpus):
+        while cursor[1] < len(corpus.offsets) - 1:
             self._make_room(per_token)
             limits = cursor[0] + _STEP_TOKENS, len(self.trie.nodes) - per_token, most
             cursor, is_full = count_strings(
@@ -143,17 +165,26 @@ class StringCounts(MutableMapping[str, int]):
         strings = [join(texts[begin:end]) for begin, end in itertools.pairwise(starts.tolist())]
         return dict(zip(strings, nodes[chosen, COUNT].tolist(), strict=True))
 
-    def among(self, strings: Sequence[str]) -> dict[str, int]:
-        """The counts of some strings, found in one search. A string that is missing has 0."""
-        nodes = self._walk(self._paths(strings, False), False)
-        counts = self.trie.nodes[np.maximum(nodes, ROOT), COUNT] * (nodes != NO_NODE)
-        return dict(zip(strings, counts.tolist(), strict=True))
+    def runs(
+        self, sentence: list[str], connector_words: Container[str]
+    ) -> tuple[list[list[int]], list[int]]:
+        """Find the runs of a sentence that have been counted, and the count of each of its tokens.
 
-    def tokens(self, keys: Sequence[str], connector_words: Container[str]) -> KeyPaths:
+        A run is the places of its first and last words, and its count.
+        """
+        _, ids, offsets = Unnumbered.of([sentence])
+        tokens, runs = self.tokens(sentence, connector_words), np.empty((len(ids), 3), np.int64)
+        found = runs[: find_runs(self.trie, tokens, ids, offsets, runs)]
+        # A missing word gets the root, whose count is 0.
+        return found.tolist(), self.trie.nodes[:, COUNT][np.maximum(tokens.heads, ROOT)].tolist()
+
+    def tokens(
+        self, keys: Sequence[str], connector_words: Container[str], grow: bool = False
+    ) -> KeyPaths:
         """Give the kernels the kind, the path and the trie's node of each of a corpus's keys."""
-        leading = following = self._paths(keys)
+        leading = following = self._paths(keys, grow)
         if rest := self.delimiter[1:]:
-            following = self._paths([rest + key for key in keys])
+            following = self._paths([rest + key for key in keys], grow)
         kinds = [CONNECTOR if key in connector_words else WORD if key else EMPTY for key in keys]
         return KeyPaths(np.array(kinds, np.uint8), leading, following, self._walk(leading, False))
 

@@ -5,7 +5,7 @@ import logging
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from fastvec.corpus.columns import cells, is_column
 from fastvec.corpus.sentences import as_tokens
 from fastvec.corpus.sources import Sources
 from fastvec.gensim_compat.saved_files import read_saved
-from fastvec.phrases.counts import StringCounts
+from fastvec.phrases.counts import StringCounts, Unnumbered
 from fastvec.phrases.joining import join_corpus
 from fastvec.phrases.scorers import (
     SCORERS,
@@ -58,6 +58,7 @@ ENGLISH_CONNECTOR_WORDS = frozenset(_ARTICLES + _CONJUNCTIONS + _PREPOSITIONS)
 """Words that often stand inside an English phrase, as in "bank of england"."""
 
 _BATCH_SENTENCES = 1 << 13
+_FEW_TOKENS = 500
 _NO_LIMIT = 2**62
 _LISTED_PER_LOOKUP = 100  # One lookup in the counts takes about as long as scanning this many.
 _FREE_LOOKUPS = 200  # So many lookups take about as long as a scan of hardly any counts.
@@ -331,8 +332,12 @@ class Phrases(_Joiner):
             sentences: Lists of tokens, or a `Corpus`.
             corpus_file: In their place, text with one sentence a line.
         """
-        corpus = as_corpus(sentences, corpus_file, self.workers)
-        had_counts, size = bool(self._vocab), corpus.total_words
+        corpus: Corpus | Unnumbered
+        if corpus_file is None and _are_few(sentences):
+            corpus = Unnumbered.of(sentences)
+        else:
+            corpus = as_corpus(sentences, corpus_file, self.workers)
+        had_counts, size = bool(self._vocab), len(corpus.ids)
         # A token adds at most two strings, so this text would not be pruned if counted by itself.
         if had_counts and size <= _MOST_DIRECT_TOKENS and 2 * size <= self.max_vocab_size:
             floor = self._counts().count(corpus, self.connector_words, _NO_LIMIT)
@@ -349,8 +354,8 @@ class Phrases(_Joiner):
             if len(self._vocab) > self.max_vocab_size:
                 self._vocab.prune(self.min_reduce)
                 self.min_reduce += 1
-        self.corpus_word_count += corpus.total_words
-        logger.info("counted %d tokens into %s", corpus.total_words, self)
+        self.corpus_word_count += size
+        logger.info("counted %d tokens into %s", size, self)
 
     def export_phrases(self) -> dict[str, float]:
         """List every phrase, taking its words to be the first and last between its delimiters.
@@ -390,11 +395,14 @@ class Phrases(_Joiner):
             likely = may_pass(self.scoring, self.threshold, counts, totals)
             return (words > 1) & likely | (words > 2) & with_all_long
 
-        # Under our own scorers, a phrase that is rarer than `min_count` cannot pass.
+        return self._counts().at_least(self._least_count(), keep)
+
+    def _least_count(self) -> int:
+        """Under our own scorers, a phrase that is rarer than `min_count` cannot pass."""
         is_original = self.scoring is original_scorer and self.threshold >= 0
-        rare_ones_fail = is_original or self.scoring is npmi_scorer
-        least = max(1, math.ceil(self.min_count)) if rare_ones_fail else 1
-        return self._counts().at_least(least, keep)
+        return (
+            max(1, math.ceil(self.min_count)) if is_original or self.scoring is npmi_scorer else 1
+        )
 
     def _counts(self) -> StringCounts:
         """Return the counts, whose strings are cut again if the delimiter has been changed."""
@@ -410,22 +418,17 @@ class Phrases(_Joiner):
                 scores[phrase] = score
         return scores
 
-    def _rater(self, at_hand: dict[str, int]) -> Rater:
-        """Build a rater for the present settings, which looks for counts in `at_hand` first."""
-        listed, counted, size = at_hand.get, self._vocab.get, len(self._vocab)
-        scoring, threshold = self.scoring, self.threshold
+    def _scorer(self) -> Callable[[int, int, int], float | None]:
+        """Build a function from the counts of a phrase and its end words to a score that passes."""
+        scoring, threshold, size = self.scoring, self.threshold, len(self._vocab)
         min_count, tokens = self.min_count, self.corpus_word_count
 
-        def rate(phrase: str, first: str, last: str) -> float | None:
-            if not (
-                (together := listed(phrase) or counted(phrase))
-                and (first_count := listed(first) or counted(first))
-                and (last_count := listed(last) or counted(last))
-            ):
+        def passing_score(together: int, first: int, last: int) -> float | None:
+            if not (together and first and last):
                 return None
             score = scoring(
-                worda_count=first_count,
-                wordb_count=last_count,
+                worda_count=first,
+                wordb_count=last,
                 bigram_count=together,
                 len_vocab=size,
                 min_count=min_count,
@@ -433,7 +436,16 @@ class Phrases(_Joiner):
             )
             return None if score <= threshold else score
 
-        return rate
+        return passing_score
+
+    def _rater(self, at_hand: dict[str, int]) -> Rater:
+        """Build a rater for the present settings, which looks for counts in `at_hand` first."""
+        listed, counted, score = at_hand.get, self._vocab.get, self._scorer()
+        return lambda phrase, first, last: score(
+            listed(phrase) or counted(phrase),
+            listed(first) or counted(first),
+            listed(last) or counted(last),
+        )
 
     def _derived(self) -> _Derived:
         """Return the cache, which starts afresh if the counts or the settings have changed."""
@@ -455,15 +467,21 @@ class Phrases(_Joiner):
 
     def _look_up(self, tokens: list[str]) -> tuple[Endings, Rater]:
         """Do what `_matcher` does from the counts of just this sentence's words and runs."""
-        join, connectors = self.delimiter.join, self.connector_words
-        words = [at for at, token in enumerate(tokens) if token not in connectors]
         try:
-            runs = [join(tokens[first : last + 1]) for first, last in itertools.pairwise(words)]
-            counts = self._vocab.among(runs + tokens)
+            runs, counts = self._counts().runs(tokens, self.connector_words)
         except TypeError:  # The index lets tokens that are no strings pass through.
             return self._candidates().endings(self.delimiter), self._derived().rate
-        ends = {tokens[last] for last, run in zip(words[1:], runs, strict=True) if counts[run]}
-        return lambda _: ends, self._rater(counts)
+        join, score, least = self.delimiter.join, self._scorer(), self._least_count()
+        scores, ends = {}, dict[str, set[str]]()
+        for first, last, together in runs:
+            if (
+                together >= least
+                and (passed := score(together, counts[first], counts[last])) is not None
+            ):
+                scores[join(tokens[first : last + 1]), tokens[first], tokens[last]] = passed
+                for start in tokens[first], join(tokens[first:last]):
+                    ends.setdefault(start, set()).add(tokens[last])
+        return ends.get, lambda *candidate: scores.get(candidate)
 
     def _candidates(self) -> PhraseScores:
         """List every string that can be a phrase. `_score` decides on each where it is met."""
@@ -610,6 +628,17 @@ def _in_batches(phrases: _Joiner, sentences: Iterator[list[str]]) -> Iterator[li
             return
         yield from batch
         size = min(2 * size, _BATCH_SENTENCES)
+
+
+def _are_few(sentences: Any) -> bool:
+    """Whether these are a few short lists of plain strings."""
+    return (
+        type(sentences) is list
+        and len(sentences) <= _FEW_TOKENS
+        and set(map(type, sentences)) == {list}
+        and sum(map(len, sentences)) <= _FEW_TOKENS
+        and set(map(type, itertools.chain.from_iterable(sentences))) == {str}
+    )
 
 
 def _token_list(sentence: Any) -> list[str]:

@@ -89,11 +89,13 @@ def assert_same_output(ours, theirs, text):
 
 @settings(max_examples=120)
 @given(arguments(), st.lists(TEXTS, min_size=1, max_size=3))
+@pytest.mark.parametrize("few_tokens", [0, 10**9])
 @pytest.mark.parametrize(("free_lookups", "direct_tokens"), [(0, 0), (10**9, 10**9)])
 def test_counts_scores_and_output_are_gensims(
-    gensim, free_lookups, direct_tokens, arguments, texts
+    gensim, free_lookups, direct_tokens, few_tokens, arguments, texts
 ):
     limits = {"_FREE_LOOKUPS": free_lookups, "_MOST_DIRECT_TOKENS": direct_tokens}
+    limits["_FEW_TOKENS"] = few_tokens
     with mock.patch.multiple("fastvec.phrases.model", **limits):
         assert_same_as_gensim(gensim, arguments, texts)
 
