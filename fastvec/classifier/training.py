@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -129,7 +130,7 @@ def _run(
     assert settings.epochs and settings.alpha is not None
     run = Run(settings.epochs, settings.alpha, 0, seed, data="")
     examples = plan.examples()
-    demand = plan.demand(tables["inputs"].locks)
+    demand = partial(plan.demand, tables["inputs"].locks)
     threads = Threads(plan, examples, run, worker_count(settings.workers), demand)
     try:
         with progress_bar(run.epochs * len(examples), "training", "texts", progress) as bar:

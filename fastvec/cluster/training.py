@@ -19,6 +19,7 @@ from fastvec.kernels.merge import Copies, CopyList, merge_part
 from fastvec.kernels.structs import Room
 from fastvec.training.curvature import Curvature, Curvatures, new_damping
 from fastvec.training.examples import NoPairError, has_example
+from fastvec.training.hot_rows import demand_of
 from fastvec.training.plan import Plan
 from fastvec.training.replicas import round_bounds
 from fastvec.training.schedule import Report, Run, Tally
@@ -59,7 +60,7 @@ def _train(
     # Dask's inputs must not change, so the threads train a full copy of the model.
     own = {name: Table(_padded(table.matrix), table.locks) for name, table in replica.items()}
     examples, run = plan.examples(shard, rows), round.run
-    back_end = Threads(plan, examples, run, threads)
+    back_end = Threads(plan, examples, run, threads, lambda: demand_of(plan, len(examples)))
     tally = back_end.epoch(own, run, lambda _: None, (round.start, round.stop), number)
     result: dict[int | str, Any] = {share: {} for share in range(round.shards)}
     result["tally"] = tally

@@ -7,6 +7,7 @@ import numpy as np
 from fastvec._support import machine
 from fastvec.corpus import Corpus
 from fastvec.training.examples import NoPairError, has_example
+from fastvec.training.hot_rows import demand_of
 from fastvec.training.plan import Plan
 from fastvec.training.replicas import DEFAULT_REPLICAS, Replicas
 from fastvec.training.schedule import Report, Run, Tally
@@ -56,4 +57,6 @@ def choose(plan: Plan, corpus: Corpus, rows: np.ndarray, run: Run, model_bytes: 
             "lower workers, vector_size or max_final_vocab, or raise min_count",
         )
         return Replicas(plan, examples, workers)
-    return (Softmax if settings.softmax else Threads)(plan, examples, run, workers)
+    if settings.softmax:
+        return Softmax(plan, examples, run, workers)
+    return Threads(plan, examples, run, workers, lambda: demand_of(plan, tokens))

@@ -46,7 +46,10 @@ class Demand(NamedTuple):
     measure: Callable[[Tables], Mapping[str, Curvature]]
 
 
-def demand_of(plan: Plan) -> Demand:
+def demand_of(plan: Plan, tokens: int) -> Demand | None:
+    """None if the vocabulary is larger than the corpus, and would take longer to go through."""
+    if tokens <= len(plan.sampling.counts):
+        return None
     uses = {name: rows[:_FIRST_ROWS] / plan.predictions for name, rows in plan.visits.items()}
     return Demand(uses, plan.visits, Curvatures(plan, for_replicas=False).measure)
 

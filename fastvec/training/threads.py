@@ -1,13 +1,14 @@
 """The default back end: threads share the tables, and write without locks (Recht et al., 2011)."""
 
+from collections.abc import Callable
 from functools import partial
 
 from fastvec._support.machine import usable_cores
 from fastvec._support.threads import Crew
 from fastvec.kernels.worker import Worker, train_chunks
 from fastvec.training.examples import Examples
-from fastvec.training.hot_rows import Demand, HotRows, demand_of, first_use
-from fastvec.training.plan import LONGEST_CHUNK, Plan, Workload, assign, collect, halt
+from fastvec.training.hot_rows import Demand, HotRows, first_use
+from fastvec.training.plan import LONGEST_CHUNK, Workload, assign, collect, halt
 from fastvec.training.schedule import DivergenceError, Report, Run, Tally
 from fastvec.training.tables import Tables, same_arrays
 
@@ -26,9 +27,8 @@ class Threads:
         examples: Examples,
         run: Run,
         threads: int,
-        demand: Demand | None = None,
+        find_demand: Callable[[], Demand | None],
     ) -> None:
-        """`demand` is for a workload that is no `Plan`."""
         tokens, longest = len(examples), LONGEST_CHUNK
         if threads > 1:
             even = int(tokens * plan.token_size) // (threads * _CHUNKS_PER_THREAD)
@@ -43,11 +43,8 @@ class Threads:
         self._tables: Tables | None = None
         self._hot: HotRows | None = None
         # A short run does without private rows, since finding them would take as long as training.
-        self._demand = None
-        if threads > 1 and tokens * run.epochs >= 2 * first_use(threads, self._queue.chunk):
-            self._demand = demand
-            if isinstance(plan, Plan) and tokens > len(plan.sampling.counts):
-                self._demand = demand_of(plan)
+        is_long = threads > 1 and tokens * run.epochs >= 2 * first_use(threads, self._queue.chunk)
+        self._demand = find_demand() if is_long else None
         cores = min(threads, usable_cores()) if threads > 1 else 1
         self._pause = min(quick * cores, tokens // 2)
 
