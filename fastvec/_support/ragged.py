@@ -7,11 +7,25 @@ import numpy as np
 _SUMMED_VALUES = 1 << 17
 
 
+def starts_of(sizes: np.ndarray) -> np.ndarray:
+    """Where lists of these sizes start, and where the last one ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, dtype=np.int64, out=starts[1:])
+    return starts
+
+
 def ragged_range(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """The ranges from each start to its stop, end to end."""
     sizes = (stops - starts).astype(np.int64)
     total = np.arange(sizes.sum(), dtype=np.int64)
     return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + total
+
+
+def spans(ends: np.ndarray, step: float) -> list[slice]:
+    """Cut lists into runs that cost about `step` each. `ends` is their cumulative cost, from 0."""
+    cuts = np.searchsorted(ends, np.arange(step, ends[-1], step).astype(ends.dtype))
+    bounds = sorted({0, *cuts.tolist(), len(ends) - 1})
+    return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
 def members_of(starts: np.ndarray, members: np.ndarray, lists: np.ndarray) -> np.ndarray:

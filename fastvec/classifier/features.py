@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastvec._support.machine import require_memory
-from fastvec._support.ragged import members_of, sum_by_member
+from fastvec._support.ragged import members_of, spans, starts_of, sum_by_member
 from fastvec.classifier.labelled import Labelled, spellings, starts_with
 from fastvec.corpus.parts import BATCH_TOKENS
 from fastvec.corpus.vocabulary import rows_of
@@ -65,7 +65,7 @@ def find_features(
     bucket_rows[used] = len(kept) + np.arange(len(used))
     has_row = own_rows[hashed] >= 0
     members = np.insert(bucket_rows[buckets], starts[:-1][has_row], own_rows[hashed][has_row])
-    member_starts = starts + np.concatenate([[0], has_row.cumsum()], dtype=np.int64)
+    member_starts = starts + starts_of(has_row)
     entry_of = np.where(own_rows < 0, NO_ENTRY, own_rows).astype(np.int32)
     entry_of[hashed] = ~np.arange(len(hashed))
 
@@ -90,7 +90,7 @@ def find_features(
         hash_words(*laid_out(keys), maker.hashes)
     bags, sizes = _make_bags(maker, order, np.diff(member_starts))
     bags.member_starts, bags.members = member_starts, members
-    bags.label_starts = np.concatenate([[0], np.diff(data.starts)[order].cumsum()], dtype=np.int64)
+    bags.label_starts = starts_of(np.diff(data.starts)[order])
     bags.labels = members_of(data.starts, data.labels, order)
     used = np.flatnonzero(bucket_rows).astype(np.int32)
     used[bucket_rows[used] - len(kept)] = used.copy()
@@ -103,10 +103,10 @@ def _make_bags(
 ) -> tuple[Bags, np.ndarray]:
     """Returns the bags, and each one's number of rows if the entry ~w has `word_sizes[w]`."""
     rooms = (np.diff(maker.offsets)[order] + 1) * maker.word_ngrams
-    cuts = np.flatnonzero(np.diff(rooms.cumsum() // BATCH_TOKENS)) + 1
     starts, sizes = [np.zeros(1, np.int64)], []
     with Spool(np.int32) as entries, Spool(np.float32) as repeats:
-        for numbers, room in zip(np.split(order, cuts), np.split(rooms, cuts), strict=True):
+        for span in spans(starts_of(rooms), BATCH_TOKENS):
+            numbers, room = order[span], rooms[span]
             maker.entries, maker.repeats = (np.empty(room.sum(), kind) for kind in ("i4", "f4"))
             maker.ends = ends = np.empty(len(numbers), np.int64)
             make_bags(maker, numbers)
@@ -146,6 +146,5 @@ def _vocabulary(data: Labelled, min_count: float, given: list[str]) -> _Vocabula
 
 def laid_out(words: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
     """The words as one text, in which word i is `text[ends[i]:ends[i + 1]]`."""
-    ends = np.zeros(len(words) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, words), np.int64, len(words)), out=ends[1:])
+    ends = starts_of(np.fromiter(map(len, words), np.int64, len(words)))
     return np.frombuffer(bytearray().join(words), np.uint8), ends

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Sized
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastvec._support.machine import require_memory, worker_count
+from fastvec._support.ragged import spans, starts_of
 from fastvec._support.threads import for_each
 from fastvec.classifier.features import laid_out
 from fastvec.classifier.labelled import spellings
@@ -147,12 +147,10 @@ class Classifier:
             np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(count, np.int32)
         )
         # With many labels, scoring a text takes longer than reading it.
-        costs = np.cumsum(lengths + 1 + len(self.labels) // 16 + k)
-        cuts = np.flatnonzero(np.diff(costs // _BLOCK)) + 1
-        blocks = list(pairwise([0, *cuts.tolist(), count])) if count else []
+        blocks = spans(starts_of(lengths + 1 + len(self.labels) // 16 + k), _BLOCK)
 
-        def work(block: tuple[int, int]) -> None:
-            buffers, part, lines = classify(*block), slice(*block), block[1] - block[0]
+        def work(part: slice) -> None:
+            buffers, lines = classify(part.start, part.stop), part.stop - part.start
             found.counts[part] = buffers.counts[:lines]
             is_found = np.arange(k) < found.counts[part, None]
             found.labels[part] = np.where(is_found, buffers.labels[: lines * k].reshape(-1, k), -1)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastvec._support.ragged import starts_of
 from fastvec.corpus.words import TOKEN_END
 
 _CELLS = 1 << 10
@@ -91,7 +92,7 @@ def _batches(
 
 def ends_among(is_kept: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Where the sentences end once only the marked tokens are left."""
-    return np.concatenate([[0], is_kept.cumsum(dtype=np.int64)], dtype=np.int64)[ends]
+    return starts_of(is_kept)[ends]
 
 
 def _polars_lengths(rows: Any) -> np.ndarray:

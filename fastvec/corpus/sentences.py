@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.ragged import starts_of
 from fastvec.corpus.columns import Batch, Spelled, column_batches, ends_among
 from fastvec.corpus.parts import (
     BATCH_TOKENS,
@@ -201,8 +202,7 @@ def flatten_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = np.arange(len(np.atleast_2d(array)) + 1, dtype=np.int64)
         return np.asarray(array).ravel(), rows * array.shape[-1]
     present = _is_present(array)
-    lengths = np.atleast_2d(present).sum(axis=1, dtype=np.int64)
-    return np.asarray(array)[present], np.concatenate([[0], lengths.cumsum()], dtype=np.int64)
+    return np.asarray(array)[present], starts_of(np.atleast_2d(present).sum(axis=1))
 
 
 def encode_walks(walks: np.ndarray) -> Encoded:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastvec._support.ragged import starts_of
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tokenizer import (
     BATCH,
@@ -135,6 +136,6 @@ class ProseWords(Words):
 
         starts = self._starts.take(runs)
         lengths = self._starts[1:].take(runs) - starts
-        before = np.concatenate([[0], lengths.cumsum()], dtype=np.intp)
+        before = starts_of(lengths)
         places = np.repeat(starts - before[:-1], lengths) + np.arange(before[-1], dtype=np.intp)
         return self._words.take(places), before[line_ends]

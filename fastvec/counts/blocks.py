@@ -1,6 +1,5 @@
 """CSR matrices as blocks of rows, so that threads can work on one block each."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,13 +11,6 @@ from fastvec._support.threads import thread_map
 
 _DENSE_CELLS = 1 << 20
 BYTES_PER_CELL = 12
-
-
-def spans(ends: np.ndarray, step: float) -> list[slice]:
-    """Cut rows into runs that cost about `step` each. `ends` is their cumulative cost, from 0."""
-    cuts = np.searchsorted(ends, np.arange(step, ends[-1], step).astype(ends.dtype))
-    bounds = sorted({0, *cuts.tolist(), len(ends) - 1})
-    return [slice(start, stop) for start, stop in itertools.pairwise(bounds)]
 
 
 def trimmed(

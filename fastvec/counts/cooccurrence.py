@@ -11,9 +11,10 @@ from scipy import sparse
 from fastvec._support.checks import one_of, whole_number
 from fastvec._support.machine import require_memory, worker_count
 from fastvec._support.progress import progress_bar
+from fastvec._support.ragged import spans
 from fastvec._support.threads import thread_map
 from fastvec.corpus import Corpus
-from fastvec.counts.blocks import BYTES_PER_CELL, spans, stack, trimmed
+from fastvec.counts.blocks import BYTES_PER_CELL, stack, trimmed
 from fastvec.kernels.cooccurrence import (
     BREAK,
     RowSums,

@@ -8,8 +8,9 @@ from scipy import sparse
 from fastvec._support.checks import real_number
 from fastvec._support.machine import require_memory, worker_count
 from fastvec._support.progress import progress_bar
+from fastvec._support.ragged import spans
 from fastvec._support.threads import thread_map
-from fastvec.counts.blocks import as_matrix, spans, sparsify, trimmed
+from fastvec.counts.blocks import as_matrix, sparsify, trimmed
 from fastvec.kernels.pmi import add_margins, score_rows
 
 _BLOCK_CELLS = 1 << 17

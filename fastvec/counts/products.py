@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastvec.counts.blocks import spans
+from fastvec._support.ragged import spans
 from fastvec.kernels.layout import aligned_zeros
 from fastvec.kernels.panels import PANEL, add_combination, add_overlaps, multiply_rows, scatter_rows
 

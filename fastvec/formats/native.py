@@ -13,7 +13,13 @@ from fastvec.formats.interface import Facts, ReadOptions
 from fastvec.phrases.table import PhraseTable, pack_tables, unpack_tables
 from fastvec.storage.attributes import pack_values, unpack_attributes
 from fastvec.storage.bounded import OpenFile
-from fastvec.storage.container import Container, is_container, read_container, save_container
+from fastvec.storage.container import (
+    Container,
+    is_container,
+    plain_number,
+    read_container,
+    save_container,
+)
 from fastvec.storage.keys import pack_keys, unpack_keys
 from fastvec.storage.streams import Source, plain_file
 from fastvec.subwords.table import NgramTable
@@ -86,7 +92,9 @@ def to_arrays(contents: Contents, prefix: str = "", ignore: Iterable[str] = ()) 
     arrays |= _pack_columns(contents.attributes) | pack_tables(contents.phrases)
     if contents.tokenizer is not None or contents.recipe is not None:
         origin = {"tokenizer": tokenizer_name(contents.tokenizer), "recipe": contents.recipe}
-        arrays["origin"] = np.frombuffer(json.dumps(origin, default=_plain).encode(), np.uint8)
+        arrays["origin"] = np.frombuffer(
+            json.dumps(origin, default=plain_number).encode(), np.uint8
+        )
     if contents.subwords:
         arrays |= _pack_subwords(contents.subwords)
     own = {name: value for name, value in contents.own.items() if name not in ignored}
@@ -217,9 +225,3 @@ def _unpack_subwords(arrays: Arrays) -> Subwords:
 
 def _phrase_count(tables: Sequence[PhraseTable]) -> int | None:
     return sum(len(table.scores) for table in tables) if tables else None
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.generic):
-        return value.item()
-    raise ValueError(f"cannot save {value!r}: a recipe holds plain numbers, strings and lists")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.ragged import spans
 from fastvec.corpus import Corpus, as_corpus
 from fastvec.corpus.sentences import as_tokens
 from fastvec.models.vocabulary import rows_in
@@ -43,10 +44,8 @@ def _look_up(sentences: Iterable[Any], rows: Mapping[Any, int], size: int) -> It
 
 
 def _cut(corpus: Corpus, rows: np.ndarray, size: int) -> Iterator[Block]:
-    costs = corpus.offsets + np.arange(len(corpus) + 1)
-    cuts = sorted({*costs.searchsorted(np.arange(size, costs[-1], size)).tolist(), len(corpus)})
-    for first, last in zip([0, *cuts], cuts, strict=False):
-        offsets = corpus.offsets[first : last + 1]
+    for span in spans(corpus.offsets + np.arange(len(corpus) + 1), size) or [slice(0, 0)]:
+        offsets = corpus.offsets[span.start : span.stop + 1]
         words = rows[corpus.ids[offsets[0] : offsets[-1]]]
         known = np.flatnonzero(words >= 0)
         yield words[known], known.searchsorted(offsets - offsets[0])

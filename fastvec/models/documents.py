@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastvec._support.machine import require_memory
+from fastvec._support.ragged import starts_of
 from fastvec.corpus import Corpus
 from fastvec.corpus.corpus import require_one_source
 from fastvec.corpus.sources import Sources
@@ -142,8 +143,7 @@ class TaggedCorpus(Corpus):
                 stacklevel=2,
             )
         rows = rows[self.tag_ids]
-        known_before = np.concatenate([[0], np.cumsum(rows >= 0, dtype=np.int64)])
-        return known_before[self.tag_starts], rows[rows >= 0]
+        return starts_of(rows >= 0)[self.tag_starts], rows[rows >= 0]
 
 
 def split_documents(

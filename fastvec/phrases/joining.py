@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Container
 
 import numpy as np
 
+from fastvec._support.ragged import spans
 from fastvec.corpus import Corpus
-from fastvec.counts.blocks import spans
 from fastvec.kernels.phrases import find_runs, join_runs
 from fastvec.phrases.counts import StringCounts
 from fastvec.storage.spool import Spool

@@ -47,7 +47,7 @@ def save_container(
     order = sorted(views, key=lambda name: (-views[name].itemsize, name))
     tensors = {name: _tensor(name, views[name]) for name in order}
     description = {"version": VERSION, "kind": kind, "metadata": dict(metadata)}
-    text = {"fastvec": json.dumps(description, sort_keys=True, default=_plain_number)}
+    text = {"fastvec": json.dumps(description, sort_keys=True, default=plain_number)}
     with writing(path) as stream:
         write_header(stream, tensors | {_CHECKSUMS: Tensor(DTYPES["U8"], (len(order), 8))}, text)
         sums = {name: write_array(stream, views[name], tensors[name].dtype) for name in order}
@@ -154,10 +154,10 @@ def _tensor(name: str, array: np.ndarray) -> Tensor:
     return Tensor(dtype, array.shape)
 
 
-def _plain_number(value: object) -> object:
+def plain_number(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
-    raise ValueError(f"cannot save {value!r}: metadata must be plain numbers, strings and lists")
+    raise ValueError(f"cannot save {value!r}: a file holds only plain numbers, strings and lists")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fastvec._support.ragged import starts_of
 from fastvec.kernels.huffman import join_lightest, node_depths, trace_paths
 from fastvec.kernels.objectives import TOP_LEVELS
 
@@ -70,8 +71,7 @@ class Tree:
     @cached_property
     def paths(self) -> tuple[np.ndarray, np.ndarray]:
         """Word w is reached from the root by `links[starts[w] : starts[w + 1]]`."""
-        starts = np.zeros(len(self) + 1, np.int64)
-        np.cumsum(self.depths, dtype=np.int64, out=starts[1:])
+        starts = starts_of(self.depths)
         links = np.empty(starts[-1], np.int32)
         trace_paths(self.leaves, self.nodes, starts, links)
         return starts, links

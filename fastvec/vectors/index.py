@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fastvec._support.checks import whole_number
 from fastvec._support.extras import needing_extra
 from fastvec._support.progress import progress_bar
+from fastvec._support.ragged import starts_of
 from fastvec.contents import Key
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.streams import Source
@@ -141,7 +142,7 @@ class Index:
         are_known = ((levels >= 1) & (levels < len(ends))).all()
         if not are_known or links.shape != (ends[levels].sum(dtype=np.int64),):
             raise ValueError("its graph has impossible levels")
-        offsets = np.concatenate([[0], np.cumsum(ends[levels], dtype=np.int64)])
+        offsets = starts_of(ends[levels])
         for level in range(levels.max(initial=0)):
             firsts = offsets[:-1][levels > level, None]
             targets = links[firsts + np.arange(ends[level], ends[level + 1])]
