@@ -22,7 +22,7 @@ def ragged_range(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
 
 
 def spans(ends: np.ndarray, step: float) -> list[slice]:
-    """Cut lists into runs that cost about `step` each. `ends` is their cumulative cost, from 0."""
+    """Cut lists into spans that cost about `step` each. `ends` is their cumulative cost, from 0."""
     cuts = np.searchsorted(ends, np.arange(step, ends[-1], step).astype(ends.dtype))
     bounds = sorted({0, *cuts.tolist(), len(ends) - 1})
     return [slice(start, stop) for start, stop in pairwise(bounds)]

@@ -153,9 +153,8 @@ def _move_windows(
         if offset == 0:
             _fetch(work, coming, work.fetches, layout)
         first, stop = maximum(tile.lows[r] - centre, 0), minimum(tile.highs[r] - centre, count)
-        if (
-            (first >= high) | (first < low) | (stop < high)
-        ):  # A new sentence starts, or the tags do.
+        # The range cannot slide into a new sentence, nor back for the tags, which follow the words.
+        if (first >= high) | (first < low) | (stop < high):
             total, low, high = strip, first, first
         total = _add_range(work, tile, False, high, stop, 1, offset, total)
         total = _add_range(work, tile, False, low, first, -1, offset, total)
@@ -262,6 +261,7 @@ def _move_quad(
     h2, h3 = load(four[2] + offset, strip), load(four[3] + offset, strip)
     g0 = g1 = g2 = g3 = strip
     row, pair = quad * (count + QUAD * has_own), QUAD * quad * (count + has_own)
+    # After a tile's last quad comes the first of the coming tile. Skip-gram's tiles have only one.
     later, ahead = (tile, row + count + QUAD) if has_own and quad + 1 < quads else (coming, 0)
     if has_own:
         for k in range(ahead, ahead + QUAD):
@@ -304,11 +304,8 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
         quads, count = tile.count + 3 >> 2, tile.shared_count
         sizes, squares, pairs = np.float32(0), one_register(layout), QUAD * (count + own)
         for quad in range(quads):
-            four, row, first = (
-                _quad_of(work, quad, quads),
-                quad * (count + QUAD * own),
-                quad * pairs,
-            )
+            four = _quad_of(work, quad, quads)
+            row, first = quad * (count + QUAD * own), quad * pairs
             if has_own:
                 scores = dot_own(four, load_addresses(address(tile.outputs, row)), layout)
                 store(address(work.steps, first), scores)

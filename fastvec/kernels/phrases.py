@@ -45,7 +45,7 @@ class Paths(NamedTuple):
 
 
 class KeyPaths(NamedTuple):
-    """A corpus's distinct tokens, by id."""
+    """A corpus's keys, by id."""
 
     kinds: np.ndarray  # uint8
     leading: Paths  # The pieces of each token when it starts a string.

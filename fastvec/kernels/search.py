@@ -175,9 +175,8 @@ def _scanner(is_half: bool) -> Callable[..., bool]:
             lengths = _root(squares)
             for query in range(len(directions)):
                 if query:  # The compiler leaves out the squares here, since nothing uses them.
-                    dots = _sums(address(rows, i), gaps, address(directions, query), size, is_half)[
-                        0
-                    ]
+                    at = address(directions, query)
+                    dots, _ = _sums(address(rows, i), gaps, at, size, is_half)
                 found, place = dots / lengths, address(scores, query) + 4 * i
                 store(place, one + lane(found, 0))
                 store(place + 4 * j, one + lane(found, 1))

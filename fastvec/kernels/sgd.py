@@ -41,7 +41,7 @@ class Method(Struct):
 def train_text(method: Method, rate: float) -> bool:
     """Train the centres of the method's text. Returns False if it stopped at divergence.
 
-    Each tile's rows are listed, and prefetched, while the tile before it trains.
+    Each tile's rows are listed while the tile before it trains, which prefetches the first of them.
     """
     text, work, tile, coming = method.text, method.work, method.tile, method.other_tile
     level = 0
@@ -75,8 +75,8 @@ def train_text(method: Method, rate: float) -> bool:
                 if piece == coming.pieces:
                     first, piece, point = first + coming.count, 0, point + GOLDEN
             if is_due:
-                # The phases prefetch about four times for each example.
-                work.fetches = 1 + coming.cold_count // (4 * tile.count + 1)
+                # The phases prefetch two or three times for each example.
+                work.fetches = 1 + coming.cold_count // (2 * tile.count + 1)
                 method.gather(tile, coming)
                 scale = method.step(tile, coming)
                 if scale < 0:

@@ -175,13 +175,16 @@ class StringCounts(MutableMapping[str, int]):
         _, ids, offsets = Unnumbered.of([sentence])
         tokens, runs = self.tokens(sentence, connector_words), np.empty((len(ids), 3), np.int64)
         found = runs[: find_runs(self.trie, tokens, ids, offsets, runs)]
-        # A missing word gets the root, whose count is 0.
-        return found.tolist(), self.trie.nodes[:, COUNT][np.maximum(tokens.heads, ROOT)].tolist()
+        counts = self.trie.nodes[:, COUNT][tokens.heads] * (tokens.heads != NO_NODE)
+        return found.tolist(), counts.tolist()
 
     def tokens(
         self, keys: Sequence[str], connector_words: Container[str], grow: bool = False
     ) -> KeyPaths:
-        """Give the kernels the kind, the path and the trie's node of each of a corpus's keys."""
+        """Give the kernels the kind, the path and the trie's node of each of a corpus's keys.
+
+        With `grow`, unknown pieces get numbers, so that they can be counted.
+        """
         leading = following = self._paths(keys, grow)
         if rest := self.delimiter[1:]:
             following = self._paths([rest + key for key in keys], grow)

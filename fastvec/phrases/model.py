@@ -58,7 +58,7 @@ ENGLISH_CONNECTOR_WORDS = frozenset(_ARTICLES + _CONJUNCTIONS + _PREPOSITIONS)
 """Words that often stand inside an English phrase, as in "bank of england"."""
 
 _BATCH_SENTENCES = 1 << 13
-_FEW_TOKENS = 500
+_FEW_TOKENS = 500  # Up to so many tokens, in no more sentences, are counted without a `Corpus`.
 _NO_LIMIT = 2**62
 _LISTED_PER_LOOKUP = 100  # One lookup in the counts takes about as long as scanning this many.
 _FREE_LOOKUPS = 200  # So many lookups take about as long as a scan of hardly any counts.
@@ -479,6 +479,7 @@ class Phrases(_Joiner):
                 and (passed := score(together, counts[first], counts[last])) is not None
             ):
                 scores[join(tokens[first : last + 1]), tokens[first], tokens[last]] = passed
+                # `join_phrases` asks about the first word alone, and then with its connectors.
                 for start in tokens[first], join(tokens[first:last]):
                     ends.setdefault(start, set()).add(tokens[last])
         return ends.get, lambda *candidate: scores.get(candidate)

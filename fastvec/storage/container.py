@@ -155,6 +155,7 @@ def _tensor(name: str, array: np.ndarray) -> Tensor:
 
 
 def plain_number(value: object) -> object:
+    """As the `default` of `json.dumps`, this converts NumPy's scalars and refuses all else."""
     if isinstance(value, np.generic):
         return value.item()
     raise ValueError(f"cannot save {value!r}: a file holds only plain numbers, strings and lists")

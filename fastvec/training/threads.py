@@ -29,6 +29,7 @@ class Threads:
         threads: int,
         find_demand: Callable[[], Demand | None],
     ) -> None:
+        """`find_demand` is called only for a long run. If it returns None, no row is hot."""
         tokens, longest = len(examples), LONGEST_CHUNK
         if threads > 1:
             even = int(tokens * plan.token_size) // (threads * _CHUNKS_PER_THREAD)

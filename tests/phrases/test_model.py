@@ -232,6 +232,11 @@ def test_counts_can_be_edited_in_a_loop_over_them():
     assert dict(counts) == doubled
 
 
+def test_an_unseen_word_does_not_take_the_count_of_the_empty_token():
+    phrases = Phrases([["abc", "", "a"]], delimiter="", min_count=1, threshold=0.1)
+    assert phrases[["a", "bc"]] == ["a", "bc"]
+
+
 def test_lookups_take_no_memory():
     phrases = Phrases(TEXT, **SMALL)
     size = len(pickle.dumps(phrases))
