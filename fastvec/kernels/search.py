@@ -158,6 +158,16 @@ def _sums(a: Address, gaps: tuple[int, int, int], at: Address, size: int, is_hal
     return _four_sums(qa, qb, qc, qd), _four_sums(aa, bb, cc, dd)
 
 
+@inline
+def _store_apart(at: Address, j: int, k: int, m: int, four: Any) -> None:
+    """Store the first of four floats at `at`, and the others j, k and m floats after it."""
+    one = zeros(1, 1)
+    store(at, one + lane(four, 0))
+    store(at + 4 * j, one + lane(four, 1))
+    store(at + 4 * k, one + lane(four, 2))
+    store(at + 4 * m, one + lane(four, 3))
+
+
 @cache
 def _scanner(is_half: bool) -> Callable[..., bool]:
     def scan_rows(
@@ -169,22 +179,26 @@ def _scanner(is_half: bool) -> Callable[..., bool]:
         # The second, third and fourth quarters start j, k and m rows after the first.
         m = stop - start - quarter
         j, k = minimum(quarter, m), minimum(2 * quarter, m)
-        gaps, size, one = (j * step, k * step, m * step), rows.shape[1], zeros(1, 1)
-        for i in range(start, start + quarter if len(directions) else start):
-            dots, squares = _sums(address(rows, i), gaps, address(directions, 0), size, is_half)
+        gaps, size, first = (j * step, k * step, m * step), rows.shape[1], address(directions, 0)
+        if not (quarter and len(directions)):
+            return True
+        dots, squares = _sums(address(rows, start), gaps, first, size, is_half)
+        for i in range(start, start + quarter):
             lengths = _root(squares)
-            for query in range(len(directions)):
-                if query:  # The compiler leaves out the squares here, since nothing uses them.
-                    at = address(directions, query)
-                    dots, _ = _sums(address(rows, i), gaps, at, size, is_half)
-                found, place = dots / lengths, address(scores, query) + 4 * i
-                store(place, one + lane(found, 0))
-                store(place + 4 * j, one + lane(found, 1))
-                store(place + 4 * k, one + lane(found, 2))
-                store(place + 4 * m, one + lane(found, 3))
+            found = dots / lengths
             usual = _reaching(squares, _LEAST_SQUARES) & _reaching(0 - squares, -_MOST_SQUARES)
-            if unlikely(usual != 0b1111):
-                for part in range(4):
+            # The next rows are summed while the CPU is still busy with this root and division.
+            coming = address(rows, minimum(i + 1, start + quarter - 1))
+            dots, squares = _sums(coming, gaps, first, size, is_half)
+            _store_apart(address(scores, 0) + 4 * i, j, k, m, found)
+            if unlikely((usual != 0b1111) | (len(directions) > 1)):
+                for query in range(1, len(directions)):
+                    # The compiler leaves out the squares here, since nothing uses them.
+                    found, _ = _sums(
+                        address(rows, i), gaps, address(directions, query), size, is_half
+                    )
+                    _store_apart(address(scores, query) + 4 * i, j, k, m, found / lengths)
+                for part in range(0 if usual == 0b1111 else 4):
                     row = i + minimum(part * quarter, m)
                     for query in range(0 if usual >> part & 1 else len(directions)):
                         cosine = _wide_cosine(address(rows, row), directions[query], is_half)
