@@ -2,6 +2,7 @@
 
 import contextlib
 import operator
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -20,6 +21,14 @@ def usable_cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
+
+
+def threads_for_brief_job(useful: int) -> int:
+    """At most `useful` threads. A container's quota is ignored, since it is slow to find."""
+    if useful < 2:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(useful, cores or 1)
 
 
 def worker_count(workers: int | None) -> int:

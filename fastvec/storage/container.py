@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from fastvec.storage.streams import Source, name_of, plain_file, reading, writing
-from fastvec.storage.tensors import DTYPES, Tensor, TensorReader, write_array, write_header
+from fastvec.storage.tensors import DTYPES, Tensor, TensorReader, read_at, write_array, write_header
 
 VERSION = 2
 SIGNATURE_BYTES = 64
@@ -107,6 +107,11 @@ def read_container(
         if mmap:
             # Checking a map would read the whole file, which is what mapping avoids.
             arrays = _map_arrays(stream, reader.data_start, tensors, mmap)
+        elif local and not spool and hasattr(os, "preadv"):  # Windows has no `preadv`.
+            arrays, at = {}, reader.data_start
+            for key, tensor in tensors.items():
+                arrays[key], sums[key] = read_at(stream.fileno(), at, tensor)
+                at += tensor.nbytes
         else:
             arrays = {}
             for key, tensor in tensors.items():

@@ -7,11 +7,13 @@ checksum the bytes as they pass.
 
 import json
 import math
+import os
 from collections.abc import Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from fastvec._support.machine import threads_for_brief_job
 from fastvec._support.threads import thread_map
 from fastvec.storage.spool import Spool, can_change
 
@@ -21,7 +23,8 @@ DTYPES = {"BOOL": np.dtype(bool)} | {
     for size in sizes
 }
 _CHUNK_BYTES = 1 << 19  # A chunk stays in the cache between its copy and its checksum.
-_HANDED_BYTES = 1 << 23
+_PART_BYTES = 1 << 23  # It is a whole number of words, so the checksums of parts add up.
+_MOST_READERS = 8  # So many use all the bandwidth of a disk or of the memory.
 _LONGEST_HEADER = 100_000_000  # This is the format's own limit.
 
 
@@ -50,11 +53,6 @@ class Checksum:
 
     def __int__(self) -> int:
         return (self._sum + sum(self._rest.tolist())) % 2**64
-
-
-def _checksum(data: np.ndarray) -> int:
-    (checksum := Checksum()).add(data)
-    return int(checksum)
 
 
 def write_header(stream: IO[bytes], tensors: Mapping[str, Tensor], text: dict[str, str]) -> None:
@@ -92,6 +90,26 @@ def _chunks(array: np.ndarray) -> Iterator[np.ndarray]:
             yield from _chunks(row)
 
 
+def read_at(descriptor: int, start: int, tensor: Tensor) -> tuple[np.ndarray, int]:
+    """Read the array at byte `start` of a file on several threads. Return it with its checksum."""
+    array = np.empty(tensor.shape, tensor.dtype)
+    data = array.reshape(-1).view(np.uint8)
+
+    def read_part(at: int) -> int:
+        checksum, stop = Checksum(), min(at + _PART_BYTES, len(data))
+        while at < stop:
+            chunk = data[at : min(at + _CHUNK_BYTES, stop)]
+            if not (count := os.preadv(descriptor, [chunk.data], start + at)):
+                raise ValueError("it ends early")
+            checksum.add(chunk[:count])
+            at += count
+        return int(checksum)
+
+    parts = range(0, len(data), _PART_BYTES)
+    threads = threads_for_brief_job(min(len(parts), _MOST_READERS))
+    return array, sum(thread_map(read_part, parts, threads)) % 2**64
+
+
 class TensorReader:
     """Reads the header at once, and then the arrays in the order of `tensors`.
 
@@ -119,12 +137,10 @@ class TensorReader:
 
     def read(self, tensor: Tensor) -> tuple[np.ndarray, int]:
         """Read the next array, and return it with its checksum."""
-        array = np.empty(tensor.shape, tensor.dtype)
-        data, is_large = array.reshape(-1).view(np.uint8), tensor.nbytes > 2 * _HANDED_BYTES
-        # In a large array, other threads add up each part while this one reads the next.
-        step = _HANDED_BYTES if is_large else _CHUNK_BYTES
-        parts = (self._fill(data[at : at + step]) for at in range(0, len(data), step))
-        return array, sum(thread_map(_checksum, parts, 1 + is_large)) % 2**64
+        array, checksum = np.empty(tensor.shape, tensor.dtype), Checksum()
+        for chunk in _chunks(array.reshape(-1).view(np.uint8)):
+            checksum.add(self._fill(chunk))
+        return array, int(checksum)
 
     def spool(self, tensor: Tensor) -> tuple[np.ndarray, int]:
         """Do what `read` does, into a read-only array that is kept in a file if it is large."""

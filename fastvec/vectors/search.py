@@ -1,7 +1,6 @@
 """The exact search for the rows nearest to queries, on arrays. No norm is kept between searches."""
 
 import itertools
-import os
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastvec._support.machine import blas_threads, usable_cores
+from fastvec._support.machine import blas_threads, threads_for_brief_job, usable_cores
 from fastvec._support.progress import progress_bar
 from fastvec._support.threads import at_once, for_each
 from fastvec._support.warmth import wants_kernels
@@ -213,12 +212,8 @@ def _over_rows(rows: np.ndarray, passes: int, step: Callable[[int, int], bool]) 
 
 def _threads_for(values: int) -> int:
     """The number of threads for a job that takes as long as a scan of this many values."""
-    if (useful := values // _VALUES_PER_THREAD) < 2:
-        return 1
-    if useful > 1024:  # `usable_cores` also heeds a container's quota, but takes longer to find.
-        return usable_cores()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(useful, cores or 1)
+    useful = values // _VALUES_PER_THREAD
+    return usable_cores() if useful > 1024 else threads_for_brief_job(useful)
 
 
 def _score_type(rows: np.ndarray) -> np.dtype:

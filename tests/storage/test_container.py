@@ -138,3 +138,18 @@ def test_no_second_copy_is_held(tmp_path, name):
     finally:
         tracemalloc.stop()
     assert saving < strided.nbytes / 2 and loading < 2.5 * strided.nbytes
+
+
+@pytest.mark.parametrize("name", ["m", "m.gz"])
+def test_an_array_of_many_parts_is_read_whole_and_checked(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(tensors, "_PART_BYTES", 64)
+    monkeypatch.setattr(tensors, "_CHUNK_BYTES", 21)
+    values = np.random.default_rng(0).integers(0, 256, 1001, np.uint8)
+    save_container(tmp_path / name, "glove", {"x": values}, {})
+    assert load_container(tmp_path / name, ("glove",)).arrays["x"].tolist() == values.tolist()
+    save_container(tmp_path / "m", "glove", {"x": values}, {})
+    content = bytearray((tmp_path / "m").read_bytes())
+    content[-20] ^= 1
+    (tmp_path / "m").write_bytes(content)
+    with pytest.raises(ValueError, match="checksum"):
+        load_container(tmp_path / "m", ("glove",))
