@@ -6,7 +6,7 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -248,9 +248,19 @@ class _Derived:
     """What `Phrases` has computed from its counts and settings, which `basis` identifies."""
 
     basis: object
-    rate: Rater
+    vocab: StringCounts
+    score: Callable[[int, int, int], float | None]  # As `Phrases._scorer` builds it.
     lookups: int = 0  # The tokens that were joined without an index.
     candidates: PhraseScores | None = None
+    frequent: dict[str, int] = field(default_factory=dict)  # These counts are quicker to find.
+
+    def rate(self, phrase: str, first: str, last: str) -> float | None:
+        listed, counted = self.frequent.get, self.vocab.get
+        return self.score(
+            listed(phrase) or counted(phrase),
+            listed(first) or counted(first),
+            listed(last) or counted(last),
+        )
 
 
 class Phrases(_Joiner):
@@ -411,7 +421,8 @@ class Phrases(_Joiner):
         return self._vocab
 
     def _export(self, frequent: dict[str, int]) -> dict[str, float]:
-        scores, delimiter, rate = {}, self.delimiter, self._rater(frequent)
+        scores, delimiter = {}, self.delimiter
+        rate = replace(self._derived(), frequent=frequent).rate
         for phrase in frequent:
             words = phrase.split(delimiter)
             if len(words) > 1 and (score := rate(phrase, words[0], words[-1])) is not None:
@@ -438,21 +449,12 @@ class Phrases(_Joiner):
 
         return passing_score
 
-    def _rater(self, at_hand: dict[str, int]) -> Rater:
-        """Build a rater for the present settings, which looks for counts in `at_hand` first."""
-        listed, counted, score = at_hand.get, self._vocab.get, self._scorer()
-        return lambda phrase, first, last: score(
-            listed(phrase) or counted(phrase),
-            listed(first) or counted(first),
-            listed(last) or counted(last),
-        )
-
     def _derived(self) -> _Derived:
         """Return the cache, which starts afresh if the counts or the settings have changed."""
-        settings = self.min_count, self.threshold, self.scoring, self.delimiter
-        basis = self._vocab.version, self.corpus_word_count, settings
+        settings = self.min_count, self.threshold, self.scoring
+        basis = self._counts().version, self.corpus_word_count, settings
         if not self._cache or self._cache.basis != basis:
-            self._cache = _Derived(basis, self._rater({}))
+            self._cache = _Derived(basis, self._vocab, self._scorer())
         return self._cache
 
     def _matcher(self, tokens: list[str]) -> tuple[Endings, Rater]:
@@ -461,17 +463,17 @@ class Phrases(_Joiner):
             # A little text between calls of `add_vocab` must not pay for a pass over all counts.
             derived.lookups += len(tokens)
             if (derived.lookups - _FREE_LOOKUPS) * _LISTED_PER_LOOKUP < len(self._vocab):
-                return self._look_up(tokens)
+                return self._look_up(tokens, derived)
             candidates = self._candidates()
         return candidates.endings(self.delimiter), derived.rate
 
-    def _look_up(self, tokens: list[str]) -> tuple[Endings, Rater]:
+    def _look_up(self, tokens: list[str], derived: _Derived) -> tuple[Endings, Rater]:
         """Do what `_matcher` does from the counts of just this sentence's words and runs."""
         try:
-            runs, counts = self._counts().runs(tokens, self.connector_words)
+            runs, counts = derived.vocab.runs(tokens, self.connector_words)
         except TypeError:  # The index lets tokens that are no strings pass through.
-            return self._candidates().endings(self.delimiter), self._derived().rate
-        join, score, least = self.delimiter.join, self._scorer(), self._least_count()
+            return self._candidates().endings(self.delimiter), derived.rate
+        join, score, least = self.delimiter.join, derived.score, self._least_count()
         scores, ends = {}, dict[str, set[str]]()
         for first, last, together in runs:
             if (
@@ -492,7 +494,7 @@ class Phrases(_Joiner):
             # A string with several delimiters has a score for each way of cutting it in two.
             several = (each for each in frequent if each.find(delimiter) < each.rfind(delimiter))
             scores = self._export(frequent) if delimiter else {}
-            derived.rate = self._rater(frequent)
+            derived.frequent = frequent
             derived.candidates = PhraseScores(dict.fromkeys(several, math.nan) | scores)
         return derived.candidates
 
