@@ -7,7 +7,7 @@ import numpy as np
 _SUMMED_VALUES = 1 << 17
 
 
-def starts_of(sizes: np.ndarray) -> np.ndarray:
+def starts_of(sizes: np.ndarray | list[int]) -> np.ndarray:
     """Where lists of these sizes start, and where the last one ends."""
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, dtype=np.int64, out=starts[1:])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.ragged import starts_of
 from fastvec._support.warmth import wants_kernels
 
 MOST_BUCKETS = 2**31 - 1
@@ -34,8 +35,8 @@ def ngram_buckets(
         _hash_block(words[first : first + _BLOCK_WORDS], max(min_n, 1), max_n, bucket)
         for first in range(0, len(words), _BLOCK_WORDS)
     ]
-    sizes = np.concatenate([[0], *(np.diff(starts) for starts, _ in blocks)])
-    return np.cumsum(sizes, dtype=np.int64), np.concatenate([buckets for _, buckets in blocks])
+    sizes = np.concatenate([np.diff(starts) for starts, _ in blocks])
+    return starts_of(sizes), np.concatenate([buckets for _, buckets in blocks])
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
@@ -94,7 +95,7 @@ def _hash_block(
     if not wants_kernels(max(len(texts), len(text) // _LONG_WORD_BYTES)):
         ngrams = [ngrams_in(each, min_n, max_n) for each in texts]
         hashes = [ft_hash_bytes(ngram) % bucket for each in ngrams for ngram in each]
-        return np.cumsum([0, *map(len, ngrams)], dtype=np.int64), np.array(hashes, np.int32)
+        return starts_of(list(map(len, ngrams))), np.array(hashes, np.int32)
 
     import fastvec.kernels.ngrams as kernels
 
