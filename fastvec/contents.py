@@ -55,8 +55,11 @@ class Contents:
 
     @property
     def counts(self) -> np.ndarray | None:
+        """The counts to write, which are None if they only stand in for the order of the rows."""
         counts = self.attributes.get("count")
-        return None if counts is None else counts.astype(np.int64)
+        if counts is None or (is_countdown(counts) and counts.all()):
+            return None
+        return counts.astype(np.int64)
 
     def checked(self) -> Self:
         """Raise unless all arrays fit the keys."""
@@ -109,3 +112,8 @@ class Contents:
             locks=cut(self.locks),
             subwords=subwords and Subwords(cut(subwords.word_rows), subwords.ngrams),
         )
+
+
+def is_countdown(counts: np.ndarray) -> bool:
+    """Whether these are the counts that stand in for real ones, where a file had none."""
+    return len(counts) > 10 and bool((np.diff(counts[counts > 0]) == -1).all())

@@ -130,8 +130,9 @@ def _key_and_vector(schema: Any) -> tuple[str, str]:
     keys = ["key"] if "key" in texts + integers else texts
     vectors = ["vector"] if "vector" in lists else lists
     if len(keys) != 1 or len(vectors) != 1 or len(set(schema.names)) < len(schema.names):
+        found = ", ".join(f"{field.name} ({field.type})" for field in list(schema)[:20])
         raise UnsupportedFileError(
             "needs a column named key, of text or integers, and one named vector, of lists of "
-            f"floats; it has {', '.join(schema.names[:20])}"
+            f"floats; it has {found}"
         )
     return keys[0], vectors[0]

@@ -111,8 +111,8 @@ def _read_lines(rows: Rows, blocks: Blocks, no_header: bool) -> None:
             if not no_header and (header := HEADER.fullmatch(lines[0])):
                 rows.take_header(header)
                 del lines[0], numbers[0]
-            elif _is_heading(lines):
-                rows.width = lines[0].count("\t")
+            elif width := _numbered_columns(lines):
+                rows.width = width
                 del lines[0], numbers[0]
             else:
                 # A line that begins with a space may have that space for its key.
@@ -127,11 +127,16 @@ def _read_lines(rows: Rows, blocks: Blocks, no_header: bool) -> None:
         raise ValueError(f"{rows.name} is empty")
 
 
-def _is_heading(lines: list[str]) -> bool:
-    """A data frame numbers its columns from 0, above values that have decimal points."""
-    names = lines[0].split("\t")[1:]
-    is_count = len(names) > 1 and names == [str(column) for column in range(len(names))]
-    return is_count and len(lines) > 1 and lines[1].count(".") >= len(names)
+def _numbered_columns(lines: list[str]) -> int:
+    """How many columns a data frame's heading numbers, or 0 if the first line is no heading.
+
+    The numbers count from 0 or 1, and the values below them have decimal points.
+    """
+    names = lines[0].split("\t" if "\t" in lines[0] else " ")[1:]
+    is_count = any(names == [str(first + k) for k in range(len(names))] for first in (0, 1))
+    # Two numbers could well be a toy vector.
+    is_heading = is_count and (len(names) > 2 or lines[0].endswith("\t0\t1"))
+    return len(names) if is_heading and len(lines) > 1 and lines[1].count(".") >= len(names) else 0
 
 
 def _width_of(line: str, place: str) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastvec import text as raw_text
 from fastvec._support.ragged import group_sums
-from fastvec.contents import Key
+from fastvec.contents import Key, is_countdown
 from fastvec.phrases.table import apply_tables
 from fastvec.unspaced import has_unspaced_script, is_unspaced
 from fastvec.vectors.table import MISSING, VectorTable
@@ -102,8 +102,7 @@ def corpus_counts(wv: VectorTable) -> np.ndarray | None:
     """How often each key occurred, unless the counts only stand in for the order of the rows."""
     wv.allocate_vecattrs()
     counts = np.asarray(wv.expandos.get("count", ()), np.float64)
-    is_countdown = len(counts) > 10 and (np.diff(counts[counts > 0]) == -1).all()
-    return counts if counts.any() and not is_countdown else None
+    return counts if counts.any() and not is_countdown(counts) else None
 
 
 def mean_vectors(

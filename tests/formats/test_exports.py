@@ -73,7 +73,7 @@ def test_arrow_opens_ours_and_we_open_its(tmp_path, arrow):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"a": ["x"], "b": ["y"], "vector": [[1.0]]}, "it has a, b, vector"),
+        ({"a": ["x"], "b": ["y"], "vector": [[1.0]]}, r"has a \(string\), b .*, vector"),
         ({"key": ["x", None], "vector": [[1.0], [2.0]]}, "without a key"),
         ({"key": ["x", "y"], "vector": [[1.0, 2.0, 3.0], [2.0]]}, "one length"),
         ({"key": ["x", "y"], "vector": [[1.0], [None]]}, "row 2"),
@@ -120,3 +120,12 @@ def test_nan_is_not_exported(tmp_path, name):
     with pytest.raises(ValueError, match="'b'"):
         save_vectors(wv, tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_counts_that_only_keep_the_order_are_not_exported(tmp_path):
+    wv = KeyedVectors.load(io.BytesIO(b"".join(b"w%d 0.5 1.5\n" % row for row in range(20))))
+    save_vectors(wv, tmp_path / "v.npz")
+    with np.load(tmp_path / "v.npz") as arrays:
+        assert sorted(arrays) == ["keys", "vectors"]
+    again = KeyedVectors.load(tmp_path / "v.npz")
+    assert again.expandos["count"].tolist() == wv.expandos["count"].tolist()

@@ -267,10 +267,17 @@ def test_a_file_of_version_1_still_opens():
 
 
 @pytest.mark.parametrize("corner", ["", "word"])
-def test_a_data_frames_heading_is_no_vector(tmp_path, corner):
-    (tmp_path / "v").write_text(f"{corner}\t0\t1\t2\nsun\t0.5\t1.5\t2.0\n")
+@pytest.mark.parametrize("numbers", ["0 1 2", "1 2 3"])
+@pytest.mark.parametrize("gap", "\t ")
+def test_a_data_frames_heading_is_no_vector(tmp_path, corner, numbers, gap):
+    (tmp_path / "v").write_text(f"{corner} {numbers}\nsun 0.5 1.5 2.0\n".replace(" ", gap))
     wv = KeyedVectors.load(tmp_path / "v")
     assert (wv.wv.index_to_key, wv.vectors.tolist()) == (["sun"], [[0.5, 1.5, 2]])
+
+
+def test_a_toy_vector_of_two_whole_numbers_is_no_heading(tmp_path):
+    (tmp_path / "v").write_text("sun 0 1\nmoon 0.5 1.5\n")
+    assert KeyedVectors.load(tmp_path / "v").index_to_key == ["sun", "moon"]
 
 
 def test_a_matrix_without_keys_is_named_as_one(tmp_path):
