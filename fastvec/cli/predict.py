@@ -81,7 +81,7 @@ def _blocks(arguments: Namespace) -> Iterator[Iterable[str]]:
     """The lines or cells, in groups that can be read without waiting for more input."""
     from fastvec.corpus.blocks import read_blocks
     from fastvec.corpus.decoding import decoded_lines
-    from fastvec.corpus.sources import BLOCK_BYTES, label, list_sources
+    from fastvec.corpus.sources import label, list_sources
     from fastvec.corpus.tables import read_labelled_rows
     from fastvec.storage.lines import line_blocks
 
@@ -91,14 +91,30 @@ def _blocks(arguments: Namespace) -> Iterator[Iterable[str]]:
         return
     for source in sources:
         if source == "-":  # Another program may wait for each line's answer.
-            chunks = iter(partial(sys.stdin.buffer.read1, BLOCK_BYTES), b"")  # type: ignore[union-attr]
             advice = ": name the encoding with --encoding"
             blocks = line_blocks(
-                chunks, label(source), encoding, "strict", advice, is_bounded=False
+                _piped_chunks(), label(source), encoding, "strict", advice, is_bounded=False
             )
             yield from (lines for _, lines in blocks)
         else:
             yield decoded_lines(read_blocks(source, encoding), label(source), encoding)
+
+
+def _piped_chunks() -> Iterator[bytes]:
+    """Standard input as it arrives. It is refused if its first chunk is no plain text."""
+    from fastvec.corpus.sources import BLOCK_BYTES, label
+    from fastvec.corpus.tables import is_headed_csv, refuse_parquet, refuse_table
+    from fastvec.storage.signatures import refuse_archives
+
+    chunks = iter(partial(sys.stdin.buffer.read1, BLOCK_BYTES), b"")  # type: ignore[union-attr]
+    if start := next(chunks, None):
+        refuse_archives(label("-"), start)
+        refuse_parquet("-", start)
+        refuse_table("-", start, is_text=True)
+        if is_headed_csv(start):
+            raise ValueError(f"{label('-')} is CSV: name the column of texts with --column")
+        yield start
+        yield from chunks
 
 
 def _batches(texts: Iterable[str], extra: int) -> Iterator[list[str]]:

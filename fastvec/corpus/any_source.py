@@ -10,13 +10,14 @@ import numpy as np
 import regex
 
 from fastvec._support.ragged import members_of
-from fastvec.corpus.columns import is_column
+from fastvec.corpus.columns import cells, is_column
 from fastvec.corpus.corpus import Corpus, RemoteCorpus, has_to_corpus
 from fastvec.corpus.delimited import column_name
 from fastvec.corpus.parts import BATCH_TOKENS
+from fastvec.corpus.printed import holds_lists, is_list
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sources import is_open_file
-from fastvec.corpus.tables import as_list, is_list
+from fastvec.corpus.tables import as_list
 from fastvec.storage.spool import Spool
 from fastvec.text import Tokenizer, column_names, is_missing, is_table, one_column
 from fastvec.unspaced import is_unspaced
@@ -75,8 +76,11 @@ def read_any(
 def read_items(items: Any, tokenize: Tokenizer | None, workers: int | None) -> Corpus:
     """Read texts or lists of tokens, as the first item tells. No string is taken for a path."""
     first, items = _peek(items)
-    if isinstance(first, str) and is_list(first) and tokenize is None:
-        items = map(as_list, items)  # A data frame that was read from a CSV has lists as strings.
+    has_printed_lists = False  # A data frame that was read from a CSV has its lists as strings.
+    if isinstance(first, str) and (not first or is_list(first)) and tokenize is None:
+        has_printed_lists, items = holds_lists(cells(items), lambda cell: cell)
+    if has_printed_lists:
+        items = map(as_list, items)
     elif isinstance(first, str):
         corpus = Corpus.from_texts(items, tokenize=tokenize or "words", workers=workers)
         return corpus if tokenize else split_if_unspaced(corpus)

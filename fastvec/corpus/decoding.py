@@ -16,6 +16,7 @@ _SAMPLE_BYTES = 4096  # At least this much of a source is seen before its form i
 
 
 def is_utf8(encoding: str) -> bool:
+    "".encode(encoding)  # This refuses a codec that is not for text, such as "hex".
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 

@@ -11,6 +11,7 @@ _SEPARATORS = ",", ";", "\t", "|"
 _NO_SEPARATOR = "\x1f"
 _QUOTED_LINE = re.compile(r'^"(?:[^"]|"")*+"[ \t]*$', re.MULTILINE)
 _HEADING_LINES = 50
+_QUOTED_ROWS = 20  # So many whole rows of a TSV are never one quoted cell.
 _LONGEST_CELL = 1 << 28
 
 
@@ -71,17 +72,18 @@ def _is_tight(line: str, separator: str) -> bool:
 
 
 def delimited_cells(
-    lines: Iterator[str], name: str, column: str, keep_blank: bool
+    lines: Iterator[str], name: str, column: str, keep_blank: bool, is_tsv: bool
 ) -> Iterator[tuple[int, str]]:
     """The cells under the heading `column`, each with the number of its line."""
     start = list(itertools.islice(lines, _HEADING_LINES))
     if not any(map(str.strip, start)):
         return
-    separator, number, heading, _ = _find_heading(start, column)
+    separator, number, heading, _ = _find_heading(start, column, "\t" if is_tsv else ",")
     index = heading.index(column_name(name, column, heading))
     named = max(at for at, cell in enumerate(heading, 1) if cell)
     width = None  # Some programs end every row, or only the heading, with further separators.
-    for line, row in _rows(itertools.chain(start, lines), separator, name, len(heading)):
+    rows = _rows(itertools.chain(start, lines), separator, name, len(heading), is_tsv)
+    for line, row in rows:
         if line <= number:
             continue
         if len(row) < 2 and not "".join(row).strip():
@@ -116,16 +118,24 @@ class _Heading(NamedTuple):
         return sum(map(bool, self.cells))
 
 
-def _find_heading(lines: list[str], column: str) -> _Heading:
-    """Choose the separator and the heading, preferring one that names `column`."""
+def _find_heading(lines: list[str], column: str, usual: str) -> _Heading:
+    """Choose the separator and the heading, preferring one that names `column`.
+
+    `usual` is the separator that the file's name suggests.
+    """
     found = [_below_titles(lines, separator, column) for separator in _SEPARATORS]
     tables = [each for each in found if len(each.cells) > 1]
     named = [each for each in tables if matching_names(column, each.cells)]
     body = [line for line in lines if line.strip()][1:]
     regular = [each for each in tables if has_cells(body, each.separator)]
+    alone = _below_titles(lines, _NO_SEPARATOR, column)
+    # The cells of a table with one column may hold any separator but the usual one, unquoted.
+    rivals = [each for each in named if column in each.cells or each.separator == usual]
+    rivals += [each for each in regular if each.separator == usual]
+    if alone.cells == [column] and not rivals:
+        return alone
     if named or regular:
         return max(named or regular, key=lambda each: (each.fits, -each.line, len(each.cells)))
-    alone = _below_titles(lines, _NO_SEPARATOR, column)
     if matching_names(column, alone.cells):
         return alone
     return min([*tables, alone], key=lambda each: each.line)
@@ -171,7 +181,7 @@ def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
 
 
 def _rows(
-    lines: Iterator[str], separator: str, name: str, width: int
+    lines: Iterator[str], separator: str, name: str, width: int, is_tsv: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the number of its first line. A TSV's stray quotes are plain text."""
     taken: list[str] = []
@@ -180,14 +190,20 @@ def _rows(
     def feed() -> Iterator[str]:
         while line := returned.popleft() if returned else next(lines, ""):
             taken.append(line)
+            # Otherwise a quote that never ends would have each row read the rest of the file.
+            if is_tabbed and len(taken) == _QUOTED_ROWS and _are_rows(taken, width, place()):
+                raise csv.Error
             yield line
+
+    def place() -> str:
+        return f"{name}, line {number}"
 
     number, is_tabbed = 1, separator == "\t"
     while True:
         try:
             for row in _reader(feed(), separator, strict=True):
                 may_hide_cells = is_tabbed and (len(taken) > 1 or len(row) < width)
-                if may_hide_cells and _are_rows(taken, width, f"{name}, line {number}"):
+                if may_hide_cells and _are_rows(taken, width, place()):
                     break
                 yield number, row
                 number += len(taken)
@@ -195,13 +211,14 @@ def _rows(
             else:
                 return
         except csv.Error as error:
-            if not is_tabbed:
+            if not (is_tabbed or (is_tsv and separator == _NO_SEPARATOR)):
+                cause = str(error).replace(f"'{_NO_SEPARATOR}'", "the line's end")
                 raise ValueError(
-                    f"{name}, line {number}: {error}. A cell that starts with a double quote "
+                    f"{place()}: {cause}. A cell that starts with a double quote "
                     "must end with one, and have those inside it doubled"
                 ) from None
         # Spreadsheets quote a TSV's cells. Other programs write a quote as any character.
-        yield number, taken[0].rstrip("\n").split("\t")
+        yield number, taken[0].rstrip("\n").split(separator)
         number += 1
         returned.extendleft(reversed(taken[1:]))
         taken.clear()

@@ -22,7 +22,7 @@ from fastvec.corpus.parts import (
 )
 from fastvec.corpus.words import TOKEN_END, Words
 from fastvec.storage.spool import Spool
-from fastvec.text import is_missing
+from fastvec.text import is_missing, is_table
 
 _FEWEST_SPELLED = 1 << 12  # Below so many tokens, a dictionary is quicker than a table of bytes.
 
@@ -152,7 +152,8 @@ def as_tokens(sentence: Any) -> Iterable[Any]:
         if hasattr(type(sentence), method):
             sentence = getattr(sentence, method)()
             break
-    if isinstance(sentence, Iterable) and not isinstance(sentence, str | bytes | Mapping):
+    is_text_or_table = isinstance(sentence, str | bytes) or is_table(sentence)
+    if isinstance(sentence, Iterable) and not is_text_or_table:
         return sentence
     if is_missing(sentence):
         return ()

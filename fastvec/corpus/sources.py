@@ -15,6 +15,7 @@ from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.storage.container import SIGNATURE_BYTES, is_container
 from fastvec.storage.signatures import refuse_archives
 from fastvec.storage.streams import name_of, plain_file, plain_name, reading, zip_member
+from fastvec.text import is_table
 
 Source = str | os.PathLike[str] | IO[Any]
 Sources = Source | Iterable[Source]
@@ -117,6 +118,8 @@ def read_chunks(source: Source) -> Iterator[Any]:
         chunk = stream.read(BLOCK_BYTES)
         if isinstance(chunk, bytes):
             _refuse_other_files(label(source), chunk)
+        elif is_table(chunk):
+            raise TypeError("a reader of several tables is no file: pass the file's path")
         while chunk:
             yield chunk
             chunk = stream.read(BLOCK_BYTES)

@@ -1,10 +1,10 @@
 """A column of texts, or of lists of tokens, from CSV, TSV, JSON lines or Parquet."""
 
-import ast
 import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import IO, Any
 
 from fastvec._support.extras import needing_extra
@@ -16,6 +16,7 @@ from fastvec.corpus.delimited import (
     matching_names,
     may_have_cells,
 )
+from fastvec.corpus.printed import holds_lists, is_list, is_surely_list, printed_tokens
 from fastvec.corpus.sources import Source, is_piece, label, read_chunks, seekable, suffix
 from fastvec.text import is_missing
 
@@ -27,9 +28,7 @@ _DELIMITED = ".csv", ".tsv"
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x0e-\x1f]")
 _JSON_RECORD = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
 _JSON_VALUE = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?\d+\s*,)|".*"\s*$)', re.MULTILINE)
-# A data frame writes a list into a CSV's cell as Python prints it, and an array without commas.
-_TOKEN = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++"""
-_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_TOKEN}|\.\.\.)(?:,\s*+|\s++|(?=\])))*+\]")
+_HEADING = re.compile(r'[\w" .-]*+(?:[,;][\w"][\w" .-]*+)++\r?\n')
 _SAMPLE_BYTES = 1 << 16
 _PARQUET_ROWS = 1 << 12
 
@@ -39,8 +38,7 @@ def refuse_table(source: Source, start: bytes, is_text: bool) -> None:
 
     If the caller says that it `is_text`, only its suffix or JSON's syntax makes it a table.
     """
-    text = _sample(start)
-    lines = [f"{line}\n" for line in text.split("\n", 200)[:200] if line.strip()]
+    text, lines = _sample(start), _first_lines(start)
     ending, kind = suffix(source), None
     if ending in (*JSON_LINES, ".json"):
         kind = "JSON" if _JSON_VALUE.match(text) else None
@@ -60,6 +58,13 @@ def refuse_table(source: Source, start: bytes, is_text: bool) -> None:
         )
 
 
+def is_headed_csv(start: bytes) -> bool:
+    """Whether a file starts with a row of plain names, above rows that are surely a table's."""
+    lines = _first_lines(start)
+    is_headed = bool(lines and _HEADING.fullmatch(lines[0].removeprefix("\ufeff")))
+    return is_headed and any(has_cells(lines, each) for each in ",;")
+
+
 def refuse_parquet(source: Source, start: Any) -> None:
     """Raise if a file that starts with this chunk is Parquet."""
     if _is_parquet(start):
@@ -72,21 +77,17 @@ def refuse_parquet(source: Source, start: Any) -> None:
 def read_column(
     sources: Iterable[Source], column: str, encoding: str, keep_blank: bool
 ) -> tuple[bool, Iterator[Cell]]:
-    """Return whether the column's first filled cell is a list of tokens, and all its cells."""
+    """Return whether the column holds lists of tokens, and all its cells."""
     cells = (
         (name, place, cell)
         for source in sources
         for name in [label(source)]
         for place, cell in _cells(source, read_chunks(source), column, encoding, keep_blank)
     )
-    missing, first = 0, next(cells, None)
-    while first and first[2] in ("", None):
-        missing, first = missing + 1, next(cells, None)
-    has_lists = bool(first) and is_list(first[2])  # type: ignore[index]
+    has_lists, rows = holds_lists(cells, itemgetter(2))
 
     def checked() -> Iterator[Cell]:
-        yield from itertools.repeat(None, missing)
-        for name, place, cell in itertools.chain([first] if first else [], cells):
+        for name, place, cell in rows:
             try:
                 yield as_list(cell) if has_lists else _as_text(cell)
             except (TypeError, SyntaxError) as error:
@@ -110,8 +111,9 @@ def read_labelled_rows(
             try:
                 if others and others[0][0] != place:
                     raise TypeError("the two columns are not under one heading")
-                text = " ".join(map(str, as_list(text) or ())) if is_list(text) else _as_text(text)
-                yield text or "", _as_labels(others[0][1]) if others else []
+                if is_surely_list(text):
+                    text = " ".join(map(str, as_list(text) or ()))
+                yield _as_text(text) or "", _as_labels(others[0][1]) if others else []
             except (TypeError, SyntaxError) as error:
                 raise ValueError(f"{label(source)}, {place}: {error}") from None
 
@@ -119,17 +121,8 @@ def read_labelled_rows(
 def _as_labels(cell: Any) -> list[str]:
     if isinstance(cell, dict):
         raise TypeError(f"a label must be a single value or a list, not {cell!r:.40}")
-    # A data frame prints a list of one number as [1].
-    is_listed = isinstance(cell, list) or (type(cell) is str and _PRINTED_LIST.fullmatch(cell))
-    values = as_list(cell) or [] if is_listed else [cell]
+    values = as_list(cell) or [] if is_list(cell) else [cell]
     return [text for each in values if not is_missing(each) and (text := str(each).strip())]
-
-
-def is_list(cell: Any) -> bool:
-    """Whether a cell holds a list of tokens, or a text that is one as Python prints it."""
-    if type(cell) is str:  # A citation such as [1] and an omission such as [...] are texts.
-        return bool(_PRINTED_LIST.fullmatch(cell)) and not re.fullmatch(r"\[(\d+|\.+)\]", cell)
-    return isinstance(cell, list)
 
 
 def _as_text(cell: Any) -> str | None:
@@ -151,21 +144,9 @@ def as_list(cell: Any) -> list[Any] | None:
         return [json.loads(token) if type(token) is _Digits else token for token in cell]
     if cell == "" or is_missing(cell):
         return None
-    if type(cell) is not str or not _PRINTED_LIST.fullmatch(cell):
-        raise TypeError(f"the first row has a list of tokens, and this one has {cell!r:.40}")
-    if "..." in re.sub(_TOKEN, "", cell):
-        raise TypeError("this list was cut short with ... when the table was saved")
-    return [_printed_token(token) for token in re.findall(_TOKEN, cell)]
-
-
-def _printed_token(token: str) -> str | int:
-    if token[0] not in "'\"":
-        return int(token)
-    if "\\" not in token:
-        return token[1:-1]
-    # JSON writes a character above U+FFFF as two escapes, which UTF-16 joins again.
-    halves = ast.literal_eval(token.replace("\\/", "/") if token[0] == '"' else token)
-    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    if type(cell) is not str or (tokens := printed_tokens(cell)) is None:
+        raise TypeError(f"other rows have lists of tokens, and this one has {cell!r:.40}")
+    return tokens
 
 
 def _cells(
@@ -187,7 +168,7 @@ def _cells(
         records = _json_array(lines, name) if is_array else _json_lines(lines, name, keep_blank)
         yield from _json_cells(records, name, column, is_piece(source))
     else:
-        rows = delimited_cells(lines, name, column, keep_blank)
+        rows = delimited_cells(lines, name, column, keep_blank, suffix(source) == ".tsv")
         yield from ((f"line {number}", cell) for number, cell in rows)
 
 
@@ -197,6 +178,10 @@ def _is_parquet(start: Any) -> bool:
 
 def _sample(start: bytes) -> str:
     return start[:_SAMPLE_BYTES].decode(errors="replace")
+
+
+def _first_lines(start: bytes) -> list[str]:
+    return [f"{line}\n" for line in _sample(start).split("\n", 200)[:200] if line.strip()]
 
 
 class _Digits(str):

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import shlex
@@ -76,6 +77,16 @@ def test_a_pipe_gives_both_columns(run, tmp_path, monkeypatch):
     run(f"{TRAIN.replace('reviews.csv', '-')} -o piped.fastvec --deterministic")
     run(f"{TRAIN} -o m.fastvec --deterministic")
     assert (tmp_path / "piped.fastvec").read_bytes() == (tmp_path / "m.fastvec").read_bytes()
+
+
+def test_a_pipe_that_is_no_plain_text_is_refused(run, tmp_path, monkeypatch):
+    run(f"{TRAIN} -o m.fastvec")
+    table = (tmp_path / "reviews.csv").read_bytes()
+    for content, cause in (table, "--column"), (gzip.compress(b"good\n"), "gzip"):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+        assert cause in run("predict m.fastvec -", 1).err
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"paid $1,000\nowed $2,000\n")))
+    assert len(run("predict m.fastvec -").out.splitlines()) == 2
 
 
 def test_lines_are_answered_as_they_come(run):

@@ -14,6 +14,7 @@ from pyarrow import parquet
 
 import fastvec
 from fastvec import Corpus, LineSentence
+from fastvec.corpus.any_source import read_items
 
 
 def cells(content, column="text"):
@@ -58,7 +59,9 @@ def test_the_heading_is_found(content):
         ("text,\nid,body\n1,good\n2,bad\n", "no column 'text'.*'body'"),
         ("TEXT,Text\na,b\n", "more than one column"),
         ('id\ttext\n1\t"a\n2\tb\nc"\n', "line 2: a double quote"),
-        ("id,text\n1,\"['a', 'b']\"\n2,plain\n", "line 3.*list of tokens"),
+        ("id,text\n1,\"['a', 'b']\"\n2,plain\n", "line 3.*lists of tokens"),
+        ("id,text\n1,[1.2345679e+09 1.0e+00]\n", "line 2.*rounded"),
+        ('text\n"Hi" he said\n', "line 2: the line's end expected"),
         ("id,text\n1,['a' ... 'b']\n", "line 2.*cut short"),
         ('{"text": "a"}\n{"text": ["a"]}\n', "line 2.*must be a string"),
     ],
@@ -150,3 +153,62 @@ def test_a_row_may_be_longer_than_a_line_of_vectors(monkeypatch):
     monkeypatch.setattr("fastvec.storage.lines.LONGEST_LINE", 50)
     monkeypatch.setattr("fastvec.corpus.sources.BLOCK_BYTES", 32)
     assert cells(json.dumps([{"text": "good car"}] * 20)) == ["good car"] * 20
+
+
+@pytest.mark.parametrize("items", [[[10], [11, 12], [10, 12]], [["a"], ["b c", "d"], ["a", "d"]]])
+@pytest.mark.parametrize(
+    "collect",
+    [
+        lambda group: list(group.to_numpy(str if group.dtype.kind != "i" else int)),
+        lambda group: group.unique(),
+        lambda group: group.convert_dtypes().unique(),
+        lambda group: group.astype("category").unique(),
+        lambda group: [*group.astype(float if group.dtype.kind == "i" else object), None, np.nan],
+        lambda group: set(group.tolist()),
+        lambda group: tuple(group.tolist()),
+    ],
+)
+def test_baskets_are_read_however_a_frame_printed_them(items, collect):
+    saved = pandas.DataFrame({"t": [str(collect(pandas.Series(row))) for row in items]}).to_csv()
+    column = pandas.read_csv(io.StringIO(saved))["t"]
+    for corpus in Corpus.from_file(io.StringIO(saved), column="t"), read_items(column, None, 1):
+        assert list(map(sorted, corpus)) == items
+        assert set(map(type, corpus.index_to_key)) == {type(items[0][0])}
+
+
+@pytest.mark.parametrize("text", ["(2019)", "[...]", "[3.5]", "{}", "(see 'a', 'b')"])
+def test_a_text_in_brackets_is_no_list(text):
+    assert cells(f'id,text\n1,"{text}"\n2,bad\n') == [text, "bad"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "milk|bread|eggs"),
+        ("a.csv", "milk;bread"),
+        ("a.tsv", "milk,bread"),
+        ("a.tsv", "Text; more"),
+        ("a.tsv", '"Hi" he said'),
+    ],
+)
+def test_the_cells_of_a_lone_column_may_hold_other_separators(tmp_path, name, text):
+    (tmp_path / name).write_text("text\n" + f"{text}\n" * 9)
+    corpus = Corpus.from_file(tmp_path / name, column="text", tokenize="whitespace")
+    assert list(corpus) == [text.split()] * 9
+
+
+def test_quotes_that_never_end_leave_a_tsv_its_rows():
+    assert cells("text\tnote\n" + '12"\t"x\n' * 500) == ['12"'] * 500
+
+
+def test_several_frames_are_refused_by_name():
+    frames = pandas.read_csv(io.StringIO("text\na b\nc d\n"), chunksize=1)
+    with pytest.raises(TypeError, match="several tables"):
+        fastvec.train(frames, column="text")
+    with pytest.raises(TypeError, match="not the DataFrame"):
+        Corpus.from_sentences([pandas.DataFrame({"text": ["a b"]})])
+
+
+def test_a_codec_that_is_not_for_text_is_refused():
+    with pytest.raises(LookupError, match="not a text encoding"):
+        Corpus.from_file(io.BytesIO(b"6162"), encoding="hex")
