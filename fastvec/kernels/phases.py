@@ -237,6 +237,12 @@ def _move_pair(at: Address, step: float, h: Vector, g: Vector, learns: bool) -> 
 
 
 @inline
+def _squares(row: Address, offset: int, strip: Vector) -> Vector:
+    values = load(row + offset, strip)
+    return folded(values * values)
+
+
+@inline
 def _move_quad(
     work: Work,
     tile: Tile,
@@ -245,13 +251,14 @@ def _move_quad(
     quads: int,
     has_own: bool,
     learns: bool,
+    in_turn: bool,
     offset: int,
     strip: Vector,
 ) -> Vector:
     """One load and one store of a row serve eight multiply-adds. Returns Σ|g|², lane by lane.
 
-    A later example meets the row as the earlier ones have moved it, as in word2vec's own loop.
-    That draws neighbours together, and without it walks on a graph train worse.
+    With `in_turn`, a later example meets the row as the earlier ones have moved it, as in
+    word2vec's own loop. That draws neighbours together, and without it graphs train worse.
 
     The next quad's rows are prefetched meanwhile. Any sooner, and long rows would leave the nearest
     cache again before their use.
@@ -276,11 +283,11 @@ def _move_quad(
         prefetch(later.outputs[ahead + k] + offset, strip, learns)
         at = tile.outputs[row + k] + offset
         s0, s1, s2, s3 = load_quad(address(work.steps, pair + QUAD * k))
-        y = load(at, strip)
-        g0, y = fma(s0, y, g0), fma(s0, h0, y) if learns else y
-        g1, y = fma(s1, y, g1), fma(s1, h1, y) if learns else y
-        g2, y = fma(s2, y, g2), fma(s2, h2, y) if learns else y
-        g3, y = fma(s3, y, g3), fma(s3, h3, y) if learns else y
+        y = met = load(at, strip)
+        g0, y = fma(s0, met, g0), fma(s0, h0, y)
+        g1, y = fma(s1, y if in_turn else met, g1), fma(s1, h1, y)
+        g2, y = fma(s2, y if in_turn else met, g2), fma(s2, h2, y)
+        g3, y = fma(s3, y if in_turn else met, g3), fma(s3, h3, y)
         if learns:
             store(at, y)
     store(four[0] + offset, g0)
@@ -305,6 +312,7 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
         sizes, squares, pairs = np.float32(0), one_register(layout), QUAD * (count + own)
         for quad in range(quads):
             four = _quad_of(work, quad, quads)
+            h_squares = sum_lanes(by_strips(_squares, (four[0],), layout, 1))
             row, first = quad * (count + QUAD * own), quad * pairs
             if has_own:
                 scores = dot_own(four, load_addresses(address(tile.outputs, row)), layout)
@@ -316,8 +324,14 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
             if not sizes >= 0:
                 return -1
             _fetch(work, coming, work.fetches, layout)
+            # A step moves a score by up to rate * |h|². Past 1, the later examples' steps are far
+            # from what they would be in turn, and taking them so would lengthen h without bound.
+            # Each branch passes a constant, so that the inner loop has no choice to make.
             moved = work, tile, coming, quad, quads, has_own, learns
-            squares = squares + by_strips(_move_quad, moved, layout, 9)
+            if learns and work.rate * h_squares < 1:
+                squares = squares + by_strips(_move_quad, (*moved, True), layout, 9)
+            else:
+                squares = squares + by_strips(_move_quad, (*moved, False), layout, 9)
         return _limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)

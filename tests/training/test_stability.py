@@ -190,6 +190,22 @@ def test_repeated_words_and_many_negatives_keep_vectors_as_small_as_gensims(kind
     assert np.abs(Word2Vec(sentences, **settings).wv.vectors).max() < 2 * theirs
 
 
+@pytest.mark.parametrize("sg", [0, 1])
+def test_one_sentence_over_and_over_among_untrained_noise_words(sg):
+    """Each noise row is then new, so no score holds back a step that grows with the vector."""
+
+    def longest(kind):
+        model = kind(sg=sg, workers=1)
+        model.build_vocab_from_freq({f"w{n}": 5 + 100_000 // (n + 1) for n in range(100_000)})
+        batch = [[f"w{37 * n}" for n in range(12)]] * 50
+        for _ in range(60):
+            model.train(batch, total_examples=50, epochs=1)
+        return np.linalg.norm(model.wv.vectors, axis=1).max()
+
+    theirs = gensim_figure("one sentence", {"sg": sg}, lambda models: longest(models.Word2Vec))
+    assert longest(Word2Vec) < 1.5 * theirs
+
+
 def share_of_own_group(vectors, groups):
     """The share of each vector's five nearest neighbours that are of its own group."""
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

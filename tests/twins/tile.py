@@ -128,15 +128,17 @@ def step(
     parts = examples.forward @ inputs[examples.rows]
     hidden = parts.reshape(len(parts), -1)
     changes, loss, sizes = np.zeros_like(hidden), 0.0, 0.0
-    for rows, positive, negative in blocks:
+    for number, (rows, positive, negative) in enumerate(blocks):
         scores = outputs[rows] @ hidden.T
         loss += (positive * np.logaddexp(0, -scores) + negative * np.logaddexp(0, scores)).sum()
         steps = rate * (positive * sigmoid(-scores) - negative * sigmoid(scores))
         sizes += np.abs(steps).sum()
-        # A later example meets a row as the earlier ones have moved it.
+        # A later example meets a row as the earlier ones have moved it, unless steps are large.
+        # The first example of a block of four stands for them all.
+        in_turn = rate * np.square(hidden[number]).sum() < 1
         for row, own_steps in zip(rows, steps[:, :, None], strict=True):
             moves = own_steps * hidden * method.learns
-            changes += own_steps * (outputs[row] + moves.cumsum(axis=0) - moves)
+            changes += own_steps * (outputs[row] + (moves.cumsum(axis=0) - moves) * in_turn)
             outputs[row] += moves.sum(axis=0)
 
     # The changes move the scores by Σ|change|² / Σ|step|, on average over the steps' sizes.
