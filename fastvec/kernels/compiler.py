@@ -7,6 +7,8 @@ from numba.core import lowering, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import PassManager, register_pass
+from numba.core.ir_utils import build_definitions
+from numba.core.ssa import reconstruct_ssa
 
 # Kernels have no inner functions, `with` blocks or unrolled tuples, and need no array rewrites.
 # They count no references either, so no variable has to be deleted.
@@ -35,7 +37,7 @@ class LeanCompiler(CompilerBase):
     def define_pipelines(self) -> list[PassManager]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.passes = [
-            (_LeanLowering if kind is typed_passes.NativeLowering else kind, description)
+            (_REPLACED.get(kind, kind), description)
             for kind, description in passes.passes
             if kind not in _SKIPPED
         ]
@@ -65,6 +67,33 @@ class _Lower(lowering.Lower):
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _LeanLowering(typed_passes.NativeLowering):
     _name, lowering_class = "fastvec_lowering", _Lower
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _LeanSsa(untyped_passes.ReconstructSSA):
+    """Numba's pass also finds each variable's lifetime, which only generators and `del` need."""
+
+    _name = "fastvec_ssa"
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = reconstruct_ssa(state.func_ir)
+        state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _LeanPhis(typed_passes.PreLowerStripPhis):
+    """This leaves out the lifetimes too."""
+
+    _name = "fastvec_phis"
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = self._strip_phi_nodes(state.func_ir)
+        state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        return True
+
+
+_REPLACED = {lean.__base__: lean for lean in (_LeanSsa, _LeanPhis, _LeanLowering)}
 
 
 class _CachedTyping:
