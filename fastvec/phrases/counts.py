@@ -1,6 +1,8 @@
 """Counts of words and candidate phrases: a mapping from strings, stored as a trie of ids."""
 
+import functools
 import itertools
+import threading
 from collections.abc import (
     Callable,
     Container,
@@ -11,7 +13,7 @@ from collections.abc import (
     Sequence,
     ValuesView,
 )
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -45,6 +47,8 @@ from fastvec.storage.keys import pack_keys, unpack_keys
 
 Sieve = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """Chooses strings by their number of words, and the counts of first word, last word and whole."""
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 _STEP_TOKENS = 1 << 21
 _MOST_NODES = 1 << 31
@@ -82,6 +86,17 @@ def _empty_trie(room: int) -> Trie:
     return Trie(slots, nodes, np.zeros(capacity, np.int64), np.array([1, 0, 0], np.int64))
 
 
+def _alone(method: Method) -> Method:
+    """Kernels release the GIL, so another thread could otherwise change the trie under one."""
+
+    @functools.wraps(method)
+    def locked(counts: "StringCounts", *arguments: Any) -> Any:
+        with counts.lock:
+            return method(counts, *arguments)
+
+    return cast(Method, locked)
+
+
 class StringCounts(MutableMapping[str, int]):
     """Positive counts of strings, in the order in which they were first counted.
 
@@ -91,15 +106,19 @@ class StringCounts(MutableMapping[str, int]):
     """
 
     def __init__(self, delimiter: str, counts: Mapping[str, int] | None = None) -> None:
-        self.delimiter = delimiter
+        self.delimiter, self.lock = delimiter, threading.RLock()
         # Strings are cut at one character, since a longer delimiter can overlap itself.
         self._separator = delimiter[:1]
         self._pieces: dict[str, int] = {}
         self.trie = _empty_trie(1)
         self._mark_changed()
         if counts:
-            self._assign(list(counts), np.fromiter(counts.values(), np.int64, len(counts)))
+            values = np.array(list(counts.values()))
+            if values.dtype.kind == "f" and (values % 1).any():
+                raise ValueError("the counts of phrases must be whole numbers: round them")
+            self._assign(list(counts), values.astype(np.int64))
 
+    @_alone
     def count(self, corpus: Corpus | Unnumbered, connector_words: Container[str], most: int) -> int:
         """Count a corpus's words, and its runs of a word, any connector words and a word.
 
@@ -125,6 +144,7 @@ class StringCounts(MutableMapping[str, int]):
                 floor += 1
         return floor
 
+    @_alone
     def add(self, other: "StringCounts") -> None:
         """Add other counts, which have the same delimiter, to these."""
         self._mark_changed()
@@ -135,13 +155,15 @@ class StringCounts(MutableMapping[str, int]):
         self._make_room(other._size)
         add_trie(self.trie, other.trie, pieces, 1, np.zeros(other._size, np.int32))
 
+    @_alone
     def prune(self, least: int) -> None:
         """Drop the strings whose count is below `least`, and free their memory."""
         self._rebuild(self._size, least)
         kept = StringCounts(self.delimiter)
         kept.add(self)
-        vars(self).update(vars(kept))
+        vars(self).update(vars(kept), lock=self.lock)
 
+    @_alone
     def at_least(self, least: int, keep: Sieve | None = None) -> dict[str, int]:
         """List the strings whose count is at least `least`, which must be positive.
 
@@ -165,6 +187,7 @@ class StringCounts(MutableMapping[str, int]):
         strings = [join(texts[begin:end]) for begin, end in itertools.pairwise(starts.tolist())]
         return dict(zip(strings, nodes[chosen, COUNT].tolist(), strict=True))
 
+    @_alone
     def runs(
         self, sentence: list[str], connector_words: Container[str]
     ) -> tuple[list[list[int]], list[int]]:
@@ -243,8 +266,9 @@ class StringCounts(MutableMapping[str, int]):
             raise KeyError(string)
         self[string] = 0
 
+    @_alone
     def clear(self) -> None:
-        vars(self).update(vars(StringCounts(self.delimiter)))
+        vars(self).update(vars(StringCounts(self.delimiter)), lock=self.lock)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._listed())
@@ -323,6 +347,7 @@ class StringCounts(MutableMapping[str, int]):
         slots, nodes, _, totals = self.trie
         return find_count(slots, nodes, totals, np.array(pieces, np.int32))
 
+    @_alone
     def _assign(self, strings: list[str], counts: np.ndarray) -> None:
         self._mark_changed()
         found, counts = self._walk(self._paths(strings), True), counts.clip(0)

@@ -27,18 +27,22 @@ class LookedUpEndings:
         return self._prefix + token in self._phrases
 
 
-def _index_endings(phrases: Collection[str], delimiter: str) -> Endings:
+def _index_endings(phrases: Collection[str], delimiter: str) -> dict[str, set[str]] | None:
     """Cut each phrase in two at each delimiter, so that no search has to build a string."""
     # The index grows with the square of a phrase's length, so very long phrases go without.
     characters = sum(len(phrase) * phrase.count(delimiter[:1]) for phrase in phrases)
     if characters > _SMALL_INDEX + _INDEX_GROWTH * sum(map(len, phrases)):
-        return partial(LookedUpEndings, phrases, delimiter)
+        return None
     index: dict[str, set[str]] = {}
     for phrase in phrases:
-        cut = 0
-        while (cut := phrase.find(delimiter, cut + 1)) > 0:
-            index.setdefault(phrase[:cut], set()).add(phrase[cut + len(delimiter) :])
-    return index.get
+        _add_endings(index, phrase, delimiter)
+    return index
+
+
+def _add_endings(index: dict[str, set[str]], phrase: str, delimiter: str) -> None:
+    cut = 0
+    while (cut := phrase.find(delimiter, cut + 1)) > 0:
+        index.setdefault(phrase[:cut], set()).add(phrase[cut + len(delimiter) :])
 
 
 def _dropping_index(method: Callable[..., Any]) -> Any:
@@ -54,21 +58,28 @@ def _dropping_index(method: Callable[..., Any]) -> Any:
 class PhraseScores(dict[str, float]):
     """Phrases such as "new_york" with their scores, and an index of their endings.
 
-    The index is built on first use, and again after a phrase is added. A deleted phrase stays in
-    it, so whoever deletes one must check each match against the scores.
+    The index is built on first use, and again after several phrases are added at once. A deleted
+    phrase stays in it, so whoever deletes one must check each match against the scores.
     """
 
-    _index: tuple[str, Endings] | None
+    _index: tuple[str, dict[str, set[str]] | None] | None
     __init__ = _dropping_index(dict.__init__)
-    __setitem__ = _dropping_index(dict.__setitem__)
     __ior__ = _dropping_index(dict.__ior__)
     setdefault = _dropping_index(dict.setdefault)
     update = _dropping_index(dict.update)
 
+    def __setitem__(self, phrase: str, score: float) -> None:
+        super().__setitem__(phrase, score)
+        delimiter, index = self._index or ("", None)
+        if index is not None and phrase.count(delimiter[:1]) <= _INDEX_GROWTH:
+            _add_endings(index, phrase, delimiter)
+        else:
+            self._index = None
+
     def endings(self, delimiter: str) -> Endings:
-        if self._index is None or self._index[0] != delimiter:
-            self._index = delimiter, _index_endings(self, delimiter)
-        return self._index[1]
+        if (built := self._index) is None or built[0] != delimiter:
+            built = self._index = delimiter, _index_endings(self, delimiter)
+        return partial(LookedUpEndings, self, delimiter) if built[1] is None else built[1].get
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self),)
@@ -132,7 +143,7 @@ class PhraseTable:
 
     @cached_property
     def _endings(self) -> Endings:
-        return _index_endings(self.scores, self.delimiter)
+        return PhraseScores(self.scores).endings(self.delimiter)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.scores, self.delimiter, self.connector_words)

@@ -3,6 +3,7 @@ import gc
 import json
 import pickle
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -344,3 +345,33 @@ def test_a_string_is_not_taken_for_its_letters():
     with pytest.raises(TypeError, match="split it first"):
         list(phrases[[["new"], "new york"]])
     assert gc.isenabled()
+
+
+def test_one_thread_may_join_while_another_counts():
+    phrases, sentence = Phrases(TEXT, **SMALL), ["new", "york"] * 200
+
+    def count():
+        for n in range(300):
+            phrases.add_vocab([[f"w{n}_{k}" for k in range(200)]])
+
+    with ThreadPoolExecutor(3) as pool:
+        counters = [pool.submit(count) for _ in range(2)]
+        while not all(each.done() for each in counters):
+            assert set(phrases[sentence]) <= {"new", "york", "new_york", "york_new"}
+    assert [each.result() for each in counters] == [None, None]
+    assert {phrases.vocab[f"w{n}_7"] for n in range(300)} == {2}
+
+
+def test_counts_with_fractions_are_refused_and_not_cut():
+    phrases = Phrases(TEXT, **SMALL)
+    with pytest.raises(ValueError, match="whole numbers"):
+        phrases.vocab = {key: count / 2 for key, count in phrases.vocab.items()}
+    assert phrases.vocab["new_york"] == 3
+
+
+def test_a_phrase_is_added_to_the_index_that_exists(monkeypatch):
+    frozen = Phrases(TEXT, **SMALL).freeze()
+    assert frozen[["a", "b"]] == ["a", "b"]
+    monkeypatch.delattr("fastvec.phrases.table._index_endings")
+    frozen.phrasegrams["a_b"] = 1e9
+    assert frozen[["a", "b"]] == ["a_b"]
