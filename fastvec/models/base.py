@@ -116,6 +116,8 @@ class Model:
         self.running_training_loss = self.total_train_time = 0.0
         self.losses: list[float] = []
         self._run: Run | None = None
+        # Whoever changes the number of rows holds this. So does a query while it picks its arrays.
+        self._resizing = threading.RLock()
 
     @property
     def settings(self) -> Settings:
@@ -154,9 +156,11 @@ class Model:
         if not len(self.wv):
             raise EmptyVocabularyError("the model has no vectors yet: train it first")
         is_one = one_of("kind", kind, VECTOR_KINDS) in ("input", "output")
-        parts = [self._word_rows(side) for side in ([kind] if is_one else ["input", "output"])]
+        with self._resizing:
+            parts = [self._word_rows(side) for side in ([kind] if is_one else ["input", "output"])]
+            keys, counts = self.wv.index_to_key, self.wv.expandos.get("count")
         vectors = np.add(*parts) if kind == "sum" else np.hstack(parts)
-        wv = KeyedVectors.from_arrays(self.wv.index_to_key, vectors, self.wv.expandos.get("count"))
+        wv = KeyedVectors.from_arrays(keys, vectors, counts)
         copy_origin(self.wv, wv)
         return wv
 
@@ -186,7 +190,8 @@ class Model:
         }
         ignored = set(ignore or ())
         left_out = ignored & set(self.MATRICES)
-        arrays = {name: array for name, array in self._arrays().items() if name not in left_out}
+        with self._resizing:
+            arrays = {name: array for name, array in self._arrays().items() if name not in left_out}
         own = pack_attributes(self, self._state_names() | ignored)
         arrays |= {_OWN_PREFIX + name: array for name, array in own.items()}
         save_container(fname_or_handle, self.KIND, arrays, metadata)
@@ -221,7 +226,7 @@ class Model:
         return f"{type(self).__name__}<vocab={len(self.wv)}, vector_size={self.vector_size}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        dropped = "_keeper", "_trainer", *self._TRANSIENT
+        dropped = "_keeper", "_trainer", "_resizing", *self._TRANSIENT
         return {name: value for name, value in vars(self).copy().items() if name not in dropped}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

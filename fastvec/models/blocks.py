@@ -16,19 +16,23 @@ _KEY_TYPES = frozenset([str, int, np.str_, np.int32, np.int64])
 
 
 def known_blocks(
-    sentences: Any, wv: KeyedVectors, size: int, workers: int | None
+    sentences: Any, wv: KeyedVectors, known: int, size: int, workers: int | None
 ) -> Iterator[Block]:
     """Yield at least one block. Each has about `size` words, and a sentence counts as one more.
 
+    Only the first `known` rows count, since the vocabulary may grow while the sentences are read.
     A file or a column is read as a `Corpus`. Tokens that Python holds already need no numbering.
     """
     if isinstance(sentences, list | Iterator):
-        return _look_up(sentences, wv.key_to_index, size)
+        return _look_up(sentences, wv.key_to_index, known, size)
     corpus = as_corpus(sentences, None, workers)
-    return _cut(corpus, rows_in(wv, corpus.index_to_key), max(size, 1))
+    rows = rows_in(wv, corpus.index_to_key)
+    return _cut(corpus, np.where(rows < known, rows, np.int32(-1)), max(size, 1))
 
 
-def _look_up(sentences: Iterable[Any], rows: Mapping[Any, int], size: int) -> Iterator[Block]:
+def _look_up(
+    sentences: Iterable[Any], rows: Mapping[Any, int], known: int, size: int
+) -> Iterator[Block]:
     words: list[int] = []
     offsets = [0]
     for sentence in sentences:
@@ -38,7 +42,7 @@ def _look_up(sentences: Iterable[Any], rows: Mapping[Any, int], size: int) -> It
         tokens = sentence if type(sentence) is list else list(as_tokens(sentence))
         if not _KEY_TYPES.issuperset(map(type, tokens)):
             (tokens,) = Corpus.from_sentences([tokens])  # This converts them, and drops padding.
-        words += [row for row in map(rows.get, tokens) if row is not None]
+        words += [row for row in map(rows.get, tokens) if row is not None and row < known]
         offsets.append(len(words))
     yield np.array(words, np.int32), np.array(offsets, np.int64)
 

@@ -175,8 +175,10 @@ class Doc2Vec(Word2Vec):
         )
         if not isinstance(documents, Corpus | str):
             documents = (getattr(document, "words", document) for document in documents)
-        inference = self._inference_for(settings)
-        blocks = known_blocks(documents, self.wv, inference.block_size, settings.workers)
+        with self._resizing:
+            inference = self._inference_for(settings)
+        words = len(inference.sampling.counts)
+        blocks = known_blocks(documents, self.wv, words, inference.block_size, settings.workers)
         try:
             return inference.vectors(blocks)
         except DivergenceError:

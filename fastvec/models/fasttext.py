@@ -15,7 +15,7 @@ from fastvec.formats.files import warn_of_phrases
 from fastvec.models import matrices, trees
 from fastvec.models.arguments import takes_settings
 from fastvec.models.sgd_model import AnyCorpus, SgdModel
-from fastvec.models.vocabulary import RowOrder, require_vocabulary, word_counts
+from fastvec.models.vocabulary import require_vocabulary, word_counts
 from fastvec.models.word2vec import Word2Vec
 from fastvec.settings import FastTextSettings, SgdSettings
 from fastvec.storage.streams import Source, name_of
@@ -58,7 +58,7 @@ class FastText(Word2Vec):
     max_n: int
     bucket: int
     # This caches `_ngram_rows`, with the order of the words and buckets for which it holds.
-    _hashed: tuple[RowOrder, NgramRows] | None
+    _hashed: tuple[list[Any], np.ndarray, NgramRows] | None  # The words, buckets and their rows.
 
     @takes_settings(
         FastTextSettings,
@@ -133,8 +133,9 @@ class FastText(Word2Vec):
             wv.used_buckets = np.zeros(0, np.int32)
             wv.bucket_vectors = np.zeros((0, size), np.float32)
             wv.bucket_locks = matrices.extended_locks(wv.bucket_locks, None, 0)
+        old_words = len(wv.vectors_vocab) if update else 0
         matrices.draw_rows(wv, "vectors_vocab", size, update, seed, workers)
-        wv.vectors = wv.composed_vectors(self._hash_ngrams(seed + 1, workers), workers)
+        wv.vectors = wv.composed_vectors(self._hash_ngrams(old_words, seed + 1, workers), workers)
 
     def _row_keys(self) -> list[Sequence[Any] | np.ndarray]:
         return [self.wv.index_to_key, self.wv.used_buckets]
@@ -167,14 +168,17 @@ class FastText(Word2Vec):
         wv.bucket_locks = matrices.with_frozen(wv.bucket_locks, len(wv.used_buckets), ngrams)
 
     def _ngram_rows(self) -> NgramRows:
-        return self._cached_ngram_rows(self.wv) or self._hash_ngrams(None, 1)
+        return self._cached_ngram_rows(self.wv) or self._hash_ngrams(len(self.wv))
 
     def _cached_ngram_rows(self, wv: FastTextKeyedVectors) -> NgramRows | None:
-        order, rows = self._hashed or (None, None)
-        return rows if order and order.matches([wv.index_to_key, wv.used_buckets]) else None
+        words, buckets, rows = self._hashed or (None, None, None)
+        return rows if buckets is wv.used_buckets and words == wv.index_to_key else None
 
-    def _hash_ngrams(self, seed: int | None, workers: int) -> NgramRows:
-        """Find the words' n-gram rows. A new bucket gets a random row, or with no seed zeros."""
+    def _hash_ngrams(self, old_words: int, seed: int = 0, workers: int = 1) -> NgramRows:
+        """Find the words' n-gram rows, and give new buckets random ones.
+
+        A bucket of one of the first `old_words` gets zeros, so that no word's vector moves.
+        """
         wv = self.wv
         starts, buckets = ngram_buckets(wv.index_to_key, wv.min_n, wv.max_n, wv.bucket)
         rows, old = wv.ngram_table.rows_of_buckets(buckets), len(wv.used_buckets)
@@ -183,11 +187,11 @@ class FastText(Word2Vec):
             rows[missing] += old
             count = old + len(new)
             wv.bucket_vectors = matrices.extended(wv.bucket_vectors, count, wv.vector_size)
-            if seed is not None:
-                matrices.randomize(wv.bucket_vectors, old, seed, workers)
+            first_random = int(rows[: starts[old_words]].max(initial=old - 1)) + 1
+            matrices.randomize(wv.bucket_vectors, first_random, seed, workers)
             wv.bucket_locks = matrices.extended_locks(wv.bucket_locks, old, count)
             wv.used_buckets = np.concatenate([wv.used_buckets, new])
-        self._hashed = RowOrder(self._row_keys()), (starts, rows)
+        self._hashed = list(wv.index_to_key), wv.used_buckets, (starts, rows)
         return starts, rows
 
 

@@ -38,11 +38,16 @@ def leaf_probabilities(hidden: np.ndarray, nodes: np.ndarray, tree: Tree) -> np.
 
 
 def sentence_scores(
-    sentences: Any, wv: KeyedVectors, nodes: np.ndarray, tree: Tree, settings: Word2VecSettings
+    sentences: Any,
+    wv: KeyedVectors,
+    vectors: np.ndarray,
+    nodes: np.ndarray,
+    tree: Tree,
+    settings: Word2VecSettings,
 ) -> np.ndarray:
     """Each sentence's log-likelihood under the tree, over whole windows and all known words."""
     size, (starts, links) = settings.vector_size, tree.paths
-    vectors = matrices.readable("wv.vectors", wv.vectors, (len(tree), size))
+    vectors = matrices.readable("wv.vectors", vectors, (len(tree), size))
     nodes = matrices.readable("syn1", nodes, (len(tree), size))
     score_sentences = sentence_scorer(Layout.of(size))
 
@@ -65,5 +70,6 @@ def sentence_scores(
         return job.scores
 
     paths_per_word = 2 * settings.reaches[1] if settings.sg else 1
-    blocks = known_blocks(sentences, wv, _BLOCK_PATHS // paths_per_word, settings.workers)
+    block_size = _BLOCK_PATHS // paths_per_word
+    blocks = known_blocks(sentences, wv, len(tree), block_size, settings.workers)
     return map_blocks(score, blocks, settings.workers)

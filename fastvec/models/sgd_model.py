@@ -300,13 +300,14 @@ class SgdModel(Model):
             update: Only the words that have none.
         """
         settings = self.settings
-        self._allocate(update, self._drawn_seed(), worker_count(settings.workers))
-        if not update:
-            self.losses, self.epochs_trained, self.tree = [], 0, None
-            for name in self.MATRICES:
-                vars(self).pop(name, None)
-        self._fit_outputs(settings, create=True)
-        self._run = self._sampling = None
+        with self._resizing:
+            self._allocate(update, self._drawn_seed(), worker_count(settings.workers))
+            if not update:
+                self.losses, self.epochs_trained, self.tree = [], 0, None
+                for name in self.MATRICES:
+                    vars(self).pop(name, None)
+            self._fit_outputs(settings, create=True)
+            self._run = self._sampling = None
 
     @between_runs
     def init_weights(self) -> None:
@@ -390,14 +391,15 @@ class SgdModel(Model):
         **overrides: Any,
     ) -> np.ndarray:
         """Do `build_vocab` after the counting. Return the chosen words' indices in `counted`."""
-        _, words = self._choose_words(counted.keys, counted.counts, update, rule, **overrides)
-        dry_run = overrides.get("dry_run")
-        self.corpus_count, self.corpus_total_words = counted.sentences, counted.total_words
-        self.raw_vocab = vocabulary.as_mapping(counted) if keep_raw_vocab or dry_run else {}
-        if not dry_run:
-            if not update:
-                self.wv.tokenizer, self.wv.phrases = counted.tokenizer, list(counted.phrases)
-            self.prepare_weights(update)
+        with self._resizing:
+            _, words = self._choose_words(counted.keys, counted.counts, update, rule, **overrides)
+            dry_run = overrides.get("dry_run")
+            self.corpus_count, self.corpus_total_words = counted.sentences, counted.total_words
+            self.raw_vocab = vocabulary.as_mapping(counted) if keep_raw_vocab or dry_run else {}
+            if not dry_run:
+                if not update:
+                    self.wv.tokenizer, self.wv.phrases = counted.tokenizer, list(counted.phrases)
+                self.prepare_weights(update)
         return words
 
     def _choose_words(
@@ -612,7 +614,8 @@ class SgdModel(Model):
 
     def _tables(self, settings: SgdSettings) -> Tables:
         inputs, shape = self._input_tables(settings), (len(self.wv), settings.hidden_size)
-        self._fit_outputs(settings, create=True)
+        with self._resizing:
+            self._fit_outputs(settings, create=True)
         return inputs | {name: matrices.table_of(self, name, shape) for name in settings.outputs}
 
     def _sampling_for(self, settings: SgdSettings, tokens: int) -> Sampling:
@@ -621,7 +624,7 @@ class SgdModel(Model):
         Making them takes a pass over the vocabulary, so a shorter run reuses the last run's.
         """
         counts = self.wv.expandos.get("count")
-        made_from = len(self.wv), settings.sample, settings.ns_exponent
+        made_from = len(self.wv), self.wv.attribute_edits, settings.sample, settings.ns_exponent
         if self._sampling is not None and tokens < len(self.wv):
             old_counts, old_made_from, sampling = self._sampling
             if old_counts is counts and old_made_from == made_from:

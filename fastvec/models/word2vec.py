@@ -86,15 +86,17 @@ class Word2Vec(SgdModel):
             return None
         if topn is not None and topn < 1:
             return []
-        self._fit_outputs(settings)
-        hidden = self.wv[words].sum(axis=0) / (len(words) if settings.cbow_mean else 1)
-        keys, count = self.wv.index_to_key, topn or len(self.wv)
-        if self.tree and name == "syn1":
-            probabilities = predictions.leaf_probabilities(hidden, self.syn1, self.tree)
+        with self._resizing:
+            self._fit_outputs(settings)
+            hidden = self.wv[words].sum(axis=0) / (len(words) if settings.cbow_mean else 1)
+            keys, outputs, tree = self.wv.index_to_key, getattr(self, name), self.tree
+        count = topn or len(keys)
+        if tree and name == "syn1":
+            probabilities = predictions.leaf_probabilities(hidden, outputs, tree)
             rows = top(probabilities, count)
             chances = probabilities[rows]
         else:
-            rows, chances = predictions.likeliest_outputs(hidden, self.syn1neg, count)
+            rows, chances = predictions.likeliest_outputs(hidden, outputs, count)
         return [(keys[row], p) for row, p in zip(rows.tolist(), chances.tolist(), strict=True)]
 
     def score(
@@ -119,13 +121,17 @@ class Word2Vec(SgdModel):
         """
         require_vocabulary(self.wv)
         settings = self.settings
-        self._fit_outputs(settings)
-        if not (settings.hs and self.tree and isinstance(settings, Word2VecSettings)):
+        with self._resizing:
+            self._fit_outputs(settings)
+            vectors, nodes, tree = self.wv.vectors, getattr(self, "syn1", None), self.tree
+        if not (
+            settings.hs and tree and nodes is not None and isinstance(settings, Word2VecSettings)
+        ):
             raise UnsupportedLossError("score needs word vectors trained with hierarchical softmax")
         if total_sentences is not None:
             most = whole_number("total_sentences", total_sentences, 0)
             sentences = itertools.islice(sentences, most)
-        return predictions.sentence_scores(sentences, self.wv, self.syn1, self.tree, settings)
+        return predictions.sentence_scores(sentences, self.wv, vectors, nodes, tree, settings)
 
     def init_sims(self, replace: bool = False) -> None:
         """As `wv.init_sims`.

@@ -23,7 +23,7 @@ _INTEGERS = (int, np.integer)
 
 # Caches and links to a model. As slots they stay out of `vars(wv)`, which spec2vec saves and
 # replaces, and out of pickles and copies.
-_TRANSIENT = ("_derive", "_followers", "_integer_keys", "_spare")
+_TRANSIENT = ("attribute_edits", "_derive", "_followers", "_integer_keys", "_spare")
 
 
 class UnknownKeyError(KeyError):
@@ -325,6 +325,7 @@ class VectorTable:
         self._write(rows, weights[chosen])
         for name, column in columns.items():
             self.expandos[name][rows] = column[chosen]
+            self.attribute_edits += 1
 
     def resize_vectors(self, seed: int = 0) -> None:
         """Give keys that were appended to `index_to_key` small random vectors.
@@ -365,6 +366,7 @@ class VectorTable:
         row = self.get_index(key)
         self.allocate_vecattrs([attr], [type(val)])
         self.expandos[attr][row] = val
+        self.attribute_edits += 1
 
     def allocate_vecattrs(
         self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
@@ -460,6 +462,7 @@ class VectorTable:
     # Helpers
 
     def _clear_transient(self) -> None:
+        self.attribute_edits = 0  # By this, a model notices that counts have changed.
         self._derive = None
         self._followers = []
         self._integer_keys: tuple[Any, bool] = (None, False)
