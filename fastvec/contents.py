@@ -57,7 +57,9 @@ class Contents:
     def counts(self) -> np.ndarray | None:
         """The counts to write, which are None if they only stand in for the order of the rows."""
         counts = self.attributes.get("count")
-        if counts is None or (is_countdown(counts) and counts.all()):
+        # Readers give this countdown to vectors that have no counts. A short one may be real.
+        countdown = np.arange(len(self.keys), 0, -1)
+        if counts is None or (len(counts) > 10 and np.array_equal(counts, countdown)):
             return None
         return counts.astype(np.int64)
 
@@ -112,8 +114,3 @@ class Contents:
             locks=cut(self.locks),
             subwords=subwords and Subwords(cut(subwords.word_rows), subwords.ngrams),
         )
-
-
-def is_countdown(counts: np.ndarray) -> bool:
-    """Whether these are the counts that stand in for real ones, where a file had none."""
-    return len(counts) > 10 and bool((np.diff(counts[counts > 0]) == -1).all())

@@ -17,9 +17,12 @@ from fastvec.classifier.model import Predictions
 from fastvec.classifier.training import train_classifier
 from fastvec.corpus.any_source import read_items
 from fastvec.corpus.columns import cells
+from fastvec.corpus.printed import is_list
+from fastvec.corpus.tables import as_list
 from fastvec.settings import ClassifierSettings, Settings
 from fastvec.text import Tokenizer, checked_tokenizer, is_missing, is_table, one_column
 from fastvec.vectors import KeyedVectors
+from fastvec.vectors.table import vectors_of
 from fastvec.vectors.texts import WEIGHTINGS
 
 with needing_extra("sklearn", "fastvec.sklearn"):
@@ -87,8 +90,7 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             given = self._train(X)
         elif isinstance(given, str | os.PathLike):
             given = KeyedVectors.load(given)
-        if not isinstance(wv := getattr(given, "wv", None), KeyedVectors):
-            raise TypeError(f"vectors must be KeyedVectors or a path, not {type(given).__name__}")
+        wv = vectors_of(given)
         if self.tokenize is not None and self.tokenize != wv.tokenizer:
             wv = copy.copy(wv)
             wv.tokenizer = checked_tokenizer(self.tokenize)
@@ -113,7 +115,10 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             A row for each text. It is zeros if the text has no known word.
         """
         check_is_fitted(self)
-        return self.vectors_.embed(_checked(X), self.weighting)
+        texts = _checked(X)
+        if self.vectors is None and self.vectors_.tokenizer is None:  # `fit` had lists of tokens.
+            texts = (as_list(each) if is_list(each) else each for each in cells(texts))
+        return self.vectors_.embed(texts, self.weighting)
 
     def fit_transform(self, X: Iterable[Any], y: object = None) -> np.ndarray:
         """`fit` and then `transform`.

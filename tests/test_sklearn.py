@@ -93,3 +93,11 @@ def test_faults_are_named():
 )
 def test_estimator_checks(name):
     getattr(estimator_checks, f"check_{name}")("TextVectorizer", TextVectorizer())
+
+
+@pytest.mark.parametrize("rows", [[[101, 102, 103], [104, 105]], [["New York", "hot dog"], ["a"]]])
+def test_printed_lists_give_the_features_of_real_ones(rows):
+    printed = list(map(str, rows * 50))
+    fitted = TextVectorizer(vector_size=4, n_jobs=1).fit(printed)
+    assert fitted.transform(rows[:1]).any()
+    np.testing.assert_array_equal(fitted.transform(printed), fitted.transform(rows * 50))

@@ -103,16 +103,17 @@ def _blocks(arguments: Namespace) -> Iterator[Iterable[str]]:
 def _piped_chunks() -> Iterator[bytes]:
     """Standard input as it arrives. It is refused if its first chunk is no plain text."""
     from fastvec.corpus.sources import BLOCK_BYTES, label
-    from fastvec.corpus.tables import is_headed_csv, refuse_parquet, refuse_table
+    from fastvec.corpus.tables import is_surely_table
     from fastvec.storage.signatures import refuse_archives
 
     chunks = iter(partial(sys.stdin.buffer.read1, BLOCK_BYTES), b"")  # type: ignore[union-attr]
     if start := next(chunks, None):
         refuse_archives(label("-"), start)
-        refuse_parquet("-", start)
-        refuse_table("-", start, is_text=True)
-        if is_headed_csv(start):
-            raise ValueError(f"{label('-')} is CSV: name the column of texts with --column")
+        if is_surely_table(start):
+            raise ValueError(
+                f"{label('-')} is a table: name the column of texts with --column. "
+                "To read it as plain text, give it as a file whose name ends in .txt"
+            )
         yield start
         yield from chunks
 

@@ -11,7 +11,7 @@ _SEPARATORS = ",", ";", "\t", "|"
 _NO_SEPARATOR = "\x1f"
 _QUOTED_LINE = re.compile(r'^"(?:[^"]|"")*+"[ \t]*$', re.MULTILINE)
 _HEADING_LINES = 50
-_QUOTED_ROWS = 20  # So many whole rows of a TSV are never one quoted cell.
+_QUOTED_ROWS = 20  # In a TSV, a quote that spans this many whole rows is a stray one.
 _LONGEST_CELL = 1 << 28
 
 

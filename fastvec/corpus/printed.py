@@ -25,8 +25,8 @@ _FORMS = (
 )
 _PRINTED = re.compile("|".join(_FORMS))
 _VALUES = re.compile(rf"np\.\w++\(|({_VALUE}|\.\.\.)")
-# This could be a short list, or a text: a citation such as [1], or an omission such as [...].
-_DOUBTFUL = re.compile(r"[\[({][\d.]*+[\])}]")
+# This could be a list, or a text: a citation such as [1], an omission, or a number such as (1,000).
+_DOUBTFUL = re.compile(r"""[\[{][\w.]*+[\]}]|\([^'"()]*+\)""")
 
 
 def is_list(cell: Any) -> bool:
@@ -48,7 +48,7 @@ def holds_lists(rows: Iterable[Row], cell_of: Callable[[Row], Any]) -> tuple[boo
         cell = cell_of(row)
         if not (is_missing(cell) or (isinstance(cell, str) and not cell)):
             has_lists = is_list(cell)
-            if not _is_doubtful(cell):
+            if not (has_lists and _is_doubtful(cell)):
                 break
     return has_lists, itertools.chain(seen, rows)
 

@@ -28,7 +28,8 @@ _DELIMITED = ".csv", ".tsv"
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x0e-\x1f]")
 _JSON_RECORD = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
 _JSON_VALUE = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?\d+\s*,)|".*"\s*$)', re.MULTILINE)
-_HEADING = re.compile(r'[\w" .-]*+(?:[,;][\w"][\w" .-]*+)++\r?\n')
+_NAME = r'"?[^\W\d][\w .-]*+"?'
+_HEADING = re.compile(rf"(?:{_NAME})?(?:[,;]{_NAME})++\r?\n")
 _SAMPLE_BYTES = 1 << 16
 _PARQUET_ROWS = 1 << 12
 
@@ -58,11 +59,12 @@ def refuse_table(source: Source, start: bytes, is_text: bool) -> None:
         )
 
 
-def is_headed_csv(start: bytes) -> bool:
-    """Whether a file starts with a row of plain names, above rows that are surely a table's."""
-    lines = _first_lines(start)
-    is_headed = bool(lines and _HEADING.fullmatch(lines[0].removeprefix("\ufeff")))
-    return is_headed and any(has_cells(lines, each) for each in ",;")
+def is_surely_table(start: bytes) -> bool:
+    """Whether a stream starts as Parquet, with JSON objects, or with a CSV's heading and rows."""
+    lines = [line.removeprefix("\ufeff") for line in _first_lines(start)] or [""]
+    if _HEADING.fullmatch(lines[0]):
+        return any(has_cells(lines, each) for each in ",;")
+    return _is_parquet(start) or bool(_JSON_RECORD.match(lines[0]) and lines[0].strip()[-1] == "}")
 
 
 def refuse_parquet(source: Source, start: Any) -> None:

@@ -111,7 +111,7 @@ def _read_lines(rows: Rows, blocks: Blocks, no_header: bool) -> None:
             if not no_header and (header := HEADER.fullmatch(lines[0])):
                 rows.take_header(header)
                 del lines[0], numbers[0]
-            elif width := _numbered_columns(lines):
+            elif not no_header and (width := _numbered_columns(lines)):
                 rows.width = width
                 del lines[0], numbers[0]
             else:
@@ -132,10 +132,11 @@ def _numbered_columns(lines: list[str]) -> int:
 
     The numbers count from 0 or 1, and the values below them have decimal points.
     """
-    names = lines[0].split("\t" if "\t" in lines[0] else " ")[1:]
+    corner, *names = lines[0].split("\t" if "\t" in lines[0] else " ")
     is_count = any(names == [str(first + k) for k in range(len(names))] for first in (0, 1))
-    # Two numbers could well be a toy vector.
-    is_heading = is_count and (len(names) > 2 or lines[0].endswith("\t0\t1"))
+    # After a key, a few such numbers could be a toy vector, unless they are as pandas writes them.
+    is_sure = len(names) > 4 or not corner or lines[0].startswith(f"{corner}\t0\t")
+    is_heading = is_count and is_sure and len(names) > 1
     return len(names) if is_heading and len(lines) > 1 and lines[1].count(".") >= len(names) else 0
 
 

@@ -324,8 +324,8 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
             if not sizes >= 0:
                 return -1
             _fetch(work, coming, work.fetches, layout)
-            # A step moves a score by up to rate * |h|². Past 1, the later examples' steps are far
-            # from what they would be in turn, and taking them so would lengthen h without bound.
+            # One example's step moves the next one's score by up to rate * |h|², and that score is
+            # not taken again. Past 1, the error would make the vectors grow without bound.
             # Each branch passes a constant, so that the inner loop has no choice to make.
             moved = work, tile, coming, quad, quads, has_own, learns
             if learns and work.rate * h_squares < 1:

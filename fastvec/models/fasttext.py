@@ -57,8 +57,8 @@ class FastText(Word2Vec):
     min_n: int
     max_n: int
     bucket: int
-    # This caches `_ngram_rows`, with the order of the words and buckets for which it holds.
-    _hashed: tuple[list[Any], np.ndarray, NgramRows] | None  # The words, buckets and their rows.
+    # This caches `_ngram_rows`, with the words and the buckets for which it holds.
+    _hashed: tuple[list[Any], np.ndarray, NgramRows] | None
 
     @takes_settings(
         FastTextSettings,

@@ -8,7 +8,7 @@ import numpy as np
 from fastvec._support.checks import whole_number
 from fastvec.contents import Key
 from fastvec.vectors.norms import unit
-from fastvec.vectors.table import VectorTable
+from fastvec.vectors.table import VectorTable, vectors_of
 from fastvec.vectors.texts import corpus_counts
 
 _BLOCK_WORDS = 1 << 14
@@ -68,6 +68,7 @@ def shift(
         The words, highest score first.
     """
     topn = None if topn is None else whole_number("topn", topn, 0)
+    first, second = vectors_of(first), vectors_of(second)
     words = _by_frequency(first, second, whole_number("min_count", min_count, 0))
     _check_comparable(first, second, len(words))
     a, b = (unit(wv.resolve(words)[0]) for wv in (first, second))

@@ -18,6 +18,7 @@ from fastvec.vectors import KeyedVectors
 from fastvec.vectors.neighbours import as_result, barred_places, query_vectors, searched_rows
 from fastvec.vectors.norms import unit
 from fastvec.vectors.search import Barred, Found, require_finite
+from fastvec.vectors.table import vectors_of
 
 _LINKS, _BUILD_CANDIDATES = 24, 100  # HNSW's M and efConstruction.
 _BLOCK_VECTORS = 1 << 13
@@ -42,9 +43,10 @@ class Index:
     def __init__(
         self, wv: KeyedVectors, among: Iterable[Key] | None = None, *, candidates: int = 48
     ) -> None:
+        wv = vectors_of(wv)
         self._graph = _faiss().IndexHNSWFlat(wv.vector_size, _LINKS, _faiss().METRIC_INNER_PRODUCT)
         self.candidates = whole_number("candidates", candidates, 1, 1 << 20)
-        self.wv = KeyedVectors.from_contents(wv.wv.to_contents().copy())
+        self.wv = KeyedVectors.from_contents(wv.to_contents().copy())
         every_row = np.arange(len(self.wv), dtype=np.int64)
         self._rows = every_row if among is None else searched_rows(self.wv, among)
         self._graph.hnsw.efConstruction = _BUILD_CANDIDATES

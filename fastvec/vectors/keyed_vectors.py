@@ -29,7 +29,7 @@ from fastvec.vectors.keys import is_key, plain_key
 from fastvec.vectors.plot import DEFAULT_WORDS, draw_map
 from fastvec.vectors.queries import SearchableVectors
 from fastvec.vectors.search import cosines
-from fastvec.vectors.table import VectorTable, copy_origin
+from fastvec.vectors.table import VectorTable, copy_origin, vectors_of
 from fastvec.vectors.texts import WEIGHTINGS, Splitter, corpus_shares, mean_vectors
 
 if TYPE_CHECKING:
@@ -148,7 +148,8 @@ class KeyedVectors(SearchableVectors):
         Returns:
             The rotated copy, with all its keys. Its vectors can be compared with those of `other`.
         """
-        rotation = rotation_onto(self, other, None if anchors is None else self._listed(anchors))
+        anchors = None if anchors is None else self._listed(anchors)
+        rotation = rotation_onto(self, vectors_of(other), anchors)
         source = copy.copy(self)  # Its `vectors` is a stored array, even during training.
         names, state = ("vectors", "vectors_vocab", "bucket_vectors"), vars(source)
         matrices = [state[name] for name in names if state.get(name) is not None]

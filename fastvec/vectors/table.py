@@ -504,6 +504,17 @@ class VectorTable:
         return self._spare[name][0]
 
 
+def vectors_of(given: Any) -> Any:
+    """The `KeyedVectors` that were given, or those of a model."""
+    if not isinstance(wv := getattr(given, "wv", given), VectorTable):
+        kind = type(given)
+        raise TypeError(
+            f"this needs fastvec's KeyedVectors or a model, not {kind.__module__}.{kind.__name__}: "
+            "KeyedVectors.load opens a file, and KeyedVectors.from_gensim converts gensim's"
+        )
+    return wv
+
+
 def copy_origin(source: VectorTable, target: VectorTable) -> None:
     """Give `target` the tokenizer, the phrases and the recipe of `source`."""
     target.tokenizer, target.phrases = source.tokenizer, list(source.phrases)

@@ -8,10 +8,10 @@ import numpy as np
 
 from fastvec import text as raw_text
 from fastvec._support.ragged import group_sums
-from fastvec.contents import Key, is_countdown
+from fastvec.contents import Key
 from fastvec.phrases.table import apply_tables
 from fastvec.unspaced import has_unspaced_script, is_unspaced
-from fastvec.vectors.table import MISSING, VectorTable
+from fastvec.vectors.table import COMPOSED, MISSING, VectorTable
 
 WEIGHTINGS = "mean", "sif", "zipf"
 _SMOOTHING = 1e-3  # The `a` of Arora et al.
@@ -102,7 +102,8 @@ def corpus_counts(wv: VectorTable) -> np.ndarray | None:
     """How often each key occurred, unless the counts only stand in for the order of the rows."""
     wv.allocate_vecattrs()
     counts = np.asarray(wv.expandos.get("count", ()), np.float64)
-    return counts if counts.any() and not is_countdown(counts) else None
+    is_countdown = len(counts) > 10 and (np.diff(counts[counts > 0]) == -1).all()
+    return counts if counts.any() and not is_countdown else None
 
 
 def mean_vectors(
@@ -116,6 +117,8 @@ def mean_vectors(
     rows = np.array(found, np.int64)
     # A word that has a vector only from subwords was never seen, so its share is 0.
     weights = (rows != MISSING).astype(np.float32)
+    composed = np.flatnonzero(rows == COMPOSED)
+    weights[composed] = vectors[composed].any(axis=1)  # With no known n-gram, a word is unknown.
     if shares is not None:
         weights[rows >= 0] = _SMOOTHING / (_SMOOTHING + shares[rows[rows >= 0]])
     sizes = np.array([len(document) for document in documents], np.int64)

@@ -82,10 +82,11 @@ def test_a_pipe_gives_both_columns(run, tmp_path, monkeypatch):
 def test_a_pipe_that_is_no_plain_text_is_refused(run, tmp_path, monkeypatch):
     run(f"{TRAIN} -o m.fastvec")
     table = (tmp_path / "reviews.csv").read_bytes()
-    for content, cause in (table, "--column"), (gzip.compress(b"good\n"), "gzip"):
+    causes = {table: "--column", b'{"text": "a"}\n': "--column", gzip.compress(b"good\n"): "gzip"}
+    for content, cause in causes.items():
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
         assert cause in run("predict m.fastvec -", 1).err
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"paid $1,000\nowed $2,000\n")))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"paid 1,000 in\nowed 2,000\n")))
     assert len(run("predict m.fastvec -").out.splitlines()) == 2
 
 

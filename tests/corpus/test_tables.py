@@ -176,7 +176,9 @@ def test_baskets_are_read_however_a_frame_printed_them(items, collect):
         assert set(map(type, corpus.index_to_key)) == {type(items[0][0])}
 
 
-@pytest.mark.parametrize("text", ["(2019)", "[...]", "[3.5]", "{}", "(see 'a', 'b')"])
+@pytest.mark.parametrize(
+    "text", ["(2019)", "(1,000)", "[None]", "[...]", "[3.5]", "{}", "(see 'a', 'b')"]
+)
 def test_a_text_in_brackets_is_no_list(text):
     assert cells(f'id,text\n1,"{text}"\n2,bad\n') == [text, "bad"]
 

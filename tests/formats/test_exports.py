@@ -129,3 +129,6 @@ def test_counts_that_only_keep_the_order_are_not_exported(tmp_path):
         assert sorted(arrays) == ["keys", "vectors"]
     again = KeyedVectors.load(tmp_path / "v.npz")
     assert again.expandos["count"].tolist() == wv.expandos["count"].tolist()
+    wv.expandos["count"] += 1000
+    save_vectors(wv, tmp_path / "v.npz")
+    assert KeyedVectors.load(tmp_path / "v.npz").get_vecattr("w0", "count") == 1020

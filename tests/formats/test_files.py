@@ -267,17 +267,22 @@ def test_a_file_of_version_1_still_opens():
 
 
 @pytest.mark.parametrize("corner", ["", "word"])
-@pytest.mark.parametrize("numbers", ["0 1 2", "1 2 3"])
+@pytest.mark.parametrize("numbers", ["0 1 2 3 4", "1 2 3 4 5"])
 @pytest.mark.parametrize("gap", "\t ")
 def test_a_data_frames_heading_is_no_vector(tmp_path, corner, numbers, gap):
-    (tmp_path / "v").write_text(f"{corner} {numbers}\nsun 0.5 1.5 2.0\n".replace(" ", gap))
+    (tmp_path / "v").write_text(f"{corner} {numbers}\nsun{' 0.5' * 5}\n".replace(" ", gap))
     wv = KeyedVectors.load(tmp_path / "v")
-    assert (wv.wv.index_to_key, wv.vectors.tolist()) == (["sun"], [[0.5, 1.5, 2]])
+    assert (wv.wv.index_to_key, wv.vectors.tolist()) == (["sun"], [[0.5] * 5])
 
 
-def test_a_toy_vector_of_two_whole_numbers_is_no_heading(tmp_path):
-    (tmp_path / "v").write_text("sun 0 1\nmoon 0.5 1.5\n")
-    assert KeyedVectors.load(tmp_path / "v").index_to_key == ["sun", "moon"]
+@pytest.mark.parametrize(
+    ("line", "is_heading"),
+    [("sun 0 1 2", False), ("sun\t1\t2\t3", False), ("word\t0\t1\t2", True), (" 0 1 2", True)],
+)
+def test_a_toy_vector_of_whole_numbers_is_no_heading(tmp_path, line, is_heading):
+    (tmp_path / "v").write_text(f"{line}\nmoon 0.5 1.5 2.5\n")
+    assert len(KeyedVectors.load(tmp_path / "v")) == 2 - is_heading
+    assert len(KeyedVectors.load_word2vec_format(tmp_path / "v", no_header=True)) == 2
 
 
 def test_a_matrix_without_keys_is_named_as_one(tmp_path):

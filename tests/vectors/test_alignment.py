@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastvec import KeyedVectors
+from fastvec import KeyedVectors, Word2Vec
 from fastvec.vectors import FastTextKeyedVectors
 from fastvec.vectors.alignment import shift
 
@@ -66,3 +66,10 @@ def test_shift_leaves_out_zero_vectors_and_words_under_the_least_count():
     assert {each.word for each in found} == set(WORDS[1:100]) and found[0].score < 0.01
     with pytest.raises(ValueError, match="counts"):
         shift(first, KeyedVectors.from_arrays(WORDS, VECTORS), min_count=2)
+
+
+def test_a_model_stands_for_its_vectors_and_other_objects_are_named():
+    model = Word2Vec([["a", "b", "c"]] * 9, vector_size=2)
+    np.testing.assert_allclose(model.wv.align(model).vectors, model.wv.vectors, atol=1e-6)
+    with pytest.raises(TypeError, match=r"not builtins\.dict.*from_gensim"):
+        model.wv.align({})

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastvec import KeyedVectors
+from fastvec import FastText, KeyedVectors
 from fastvec._support.warmth import brief_process
 from fastvec.subwords.ngrams import (
     compute_ngrams,
@@ -216,3 +216,8 @@ def test_the_kernels_give_the_bytes_of_their_twins(words, data):
             found.append([*ngram_buckets(words, *sizes), table.means(words, None)])
     for by_kernel, by_twin in zip(*found, strict=True):
         assert by_kernel.dtype == by_twin.dtype and by_kernel.tobytes() == by_twin.tobytes()
+
+
+def test_a_token_with_no_known_ngram_is_left_out_of_a_texts_mean():
+    wv = FastText([["the", "car"]] * 9, vector_size=12).wv
+    np.testing.assert_array_equal(wv.embed([["car", "?", "!"]]), wv.embed([["car"]]))
