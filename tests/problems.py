@@ -305,9 +305,7 @@ def by_twin(problem, reaches=None, noise=None, coins=None):
     if reaches is None:
         reaches = draws.window_sizes(key, len(tiles) - 1, *plan.settings.reaches)
     if noise is None:
-        noise = draws.draw_noise(
-            plan.sampling.alias, bits(key, -1), 50_000, case.form is not Form.OWN
-        )
+        noise = draws.draw_noise(plan.sampling.alias, bits(key, -1), 50_000)
     if coins is None:
         coins = np.int64(draws.random_bits(key, tiles) >> np.uint64(63))
     rates = np.full(len(tiles) - 1, np.float32(problem.rate))

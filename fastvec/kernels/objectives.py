@@ -8,7 +8,7 @@ shares its noise words, or every output meets only one example.
 import numpy as np
 
 from fastvec.kernels.addresses import address, unlikely
-from fastvec.kernels.draws import GOLDEN, Text, noise_word, random_bits
+from fastvec.kernels.draws import Text, noise_word, random_bits
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import LINE_FLOATS
 from fastvec.kernels.rows import Rows, row_address
@@ -46,9 +46,8 @@ _PATHS_AHEAD = 16
 class Noise(Struct):
     """Negative sampling: log σ(h·y[target]) + Σ log σ(-h·y[noise]), over `negatives` words.
 
-    Noise word n comes from a point that has stepped n times by the golden ratio. Each word then
-    comes almost exactly as often as it should, where independent draws would give it a count that
-    varies by its square root. Only the classic form, which shares no word, draws independently.
+    Noise word n is a hash of n. Points that step evenly, as by the golden ratio, would give some
+    distant documents the same noise words in every epoch, and so make them alike.
     """
 
     text: Text
@@ -58,7 +57,7 @@ class Noise(Struct):
     stream: int  # Two objectives on one text get different words.
     negatives: int
 
-    start: np.uint64  # The first point of the golden-ratio sequence.
+    key: np.uint64  # The key of the sequence of noise words.
     first: int  # The position in the sequence of the next tile's first noise word.
     origin: int  # `words[k]` is word `origin + k` of the sequence, and `addresses[k]` its row.
     drawn: int  # The words before this one are drawn.
@@ -84,26 +83,22 @@ class Paths(Struct):
 def _begin_text(noise: Noise, tile: Tile) -> None:
     if tile.is_first:
         if noise.text.restarts:
-            noise.start = random_bits(noise.text.key, -noise.stream)
+            noise.key = random_bits(noise.text.key, -noise.stream)
             noise.first = 0
         # Which rows are private may have changed, so the words that were drawn are drawn again.
         noise.origin = noise.drawn = noise.first
 
 
 @inline
-def _take_noise(noise: Noise, first: int, count: int, is_spread: bool) -> int:
-    """Draw the words `first:first + count` of the sequence. Returns where they are in `words`.
-
-    Unless the sequence `is_spread`, its points are hashed, and so are independent.
-    """
+def _take_noise(noise: Noise, first: int, count: int) -> int:
+    """Draw the words `first:first + count` of the sequence. Returns where they are in `words`."""
     stop = first + count
     if first < noise.origin or stop + DRAWN_AHEAD + OCTET > noise.origin + len(noise.words):
         noise.origin = noise.drawn = first
     origin = noise.origin
     if stop > noise.drawn:
         for n in range(noise.drawn, stop + DRAWN_AHEAD):
-            point = noise.start + np.uint64(n) * GOLDEN
-            word = noise_word(noise.alias, point if is_spread else random_bits(point, 0))
+            word = noise_word(noise.alias, random_bits(noise.key, n))
             noise.words[n - origin] = word
             noise.addresses[n - origin] = row_address(noise.rows, word)
         noise.drawn = stop + DRAWN_AHEAD
@@ -138,7 +133,7 @@ def share_noise(noise: Noise, tile: Tile) -> None:
     quad, targets, length = zeros(QUAD, QUAD), tile.target_count, noise.work.noise
     mark, mask = np.int32(noise.first), len(noise.marks) - 1
     # The pieces of one tile have windows side by side, which slide together.
-    first = _take_noise(noise, noise.first + tile.piece * length, length, True)
+    first = _take_noise(noise, noise.first + tile.piece * length, length)
     if tile.piece + 1 == tile.pieces:
         noise.first += tile.pieces * noise.work.slide
     sums, share = quad, np.float32(noise.negatives) / np.float32(length)
@@ -177,7 +172,7 @@ def own_noise(noise: Noise, tile: Tile) -> None:
     count = 0
     for i in range(tile.count):
         if tile.target_weights[i]:
-            word, first = tile.targets[i], _take_noise(noise, noise.first, noise.negatives, False)
+            word, first = tile.targets[i], _take_noise(noise, noise.first, noise.negatives)
             tile.outputs[count] = row_address(noise.rows, word)
             tile.positive[count] = tile.total[count] = 1
             for k in range(first, first + noise.negatives):
@@ -198,7 +193,7 @@ def quad_noise(noise: Noise, tile: Tile) -> None:
     """
     _begin_text(noise, tile)
     quad, quads, length = zeros(QUAD, QUAD), (tile.count + 3) >> 2, noise.work.noise
-    first = _take_noise(noise, noise.first, quads * length, True)
+    first = _take_noise(noise, noise.first, quads * length)
     noise.first += quads * length
     share = np.float32(noise.negatives) / np.float32(length)
     for i in range(tile.count, QUAD * quads):

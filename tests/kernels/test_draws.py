@@ -168,9 +168,10 @@ def test_noise_matches_the_twin_and_follows_the_powered_counts_closely(exponent)
     counts = 100_000 // np.arange(1, 301)
     table, found = alias_table(noise_probabilities(counts, exponent)), np.empty(500_000, np.int32)
     draw_noise(table, np.uint64(2**63 + 5), found)
-    np.testing.assert_array_equal(found, twin.draw_noise(table, 2**63 + 5, len(found)))
+    points = np.uint64(2**63 + 5) + np.arange(len(found), dtype=np.uint64) * draws.GOLDEN
+    np.testing.assert_array_equal(found, twin.noise_at(table, points))
     expected = counts ** float(exponent) / (counts ** float(exponent)).sum() * len(found)
-    # Independent draws would miss a count by its root, on average.
+    # These points are spread evenly. Independent ones would miss a count by its root, on average.
     assert ((np.bincount(found) - expected) ** 2 / expected).mean() < 0.02
 
 

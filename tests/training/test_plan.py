@@ -102,7 +102,7 @@ def infer(problem, documents, rates, sample):
     settings = replace(plan.settings, alpha=rates[0], min_alpha=rates[-1], epochs=len(rates))
     engine = inference.Inference(settings, tables, plan.sampling, plan.objectives, 0)
     wv = KeyedVectors.from_arrays(range(problem.words), np.zeros((problem.words, 1)))
-    vectors = engine.vectors(known_blocks(documents, wv, engine.block_size, 1))
+    vectors = engine.vectors(known_blocks(documents, wv, len(wv), engine.block_size, 1))
     for found, start in zip(rows_of(tables), (problem.inputs, problem.outputs), strict=True):
         np.testing.assert_array_equal(found, start)
     return vectors

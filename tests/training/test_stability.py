@@ -229,6 +229,30 @@ def test_documents_at_ten_times_the_usual_rate(dm):
     assert score(Doc2Vec) > theirs - 0.05
 
 
+@pytest.mark.parametrize(
+    "settings", [{"dm": 0}, {"dm": 1, "epochs": 20}, {"sg": 1, "window": 20}], ids=str
+)
+def test_a_weak_topic_in_long_documents_is_found_as_by_gensim(settings):
+    """Any pattern in the noise words that recurs from epoch to epoch would outweigh the topics."""
+    random, odds = np.random.default_rng(0), 1 / np.arange(1, 1001)
+    groups = random.integers(20, size=300)
+    own = 1000 + 20 * random.integers(30, size=(300, 300)) + groups[:, None]
+    common = random.choice(1000, own.shape, p=odds / odds.sum())
+    texts = np.where(random.random(own.shape) < 0.1, own, common).astype(str).tolist()
+
+    def score(models):
+        if "sg" in settings:
+            words, wv = np.arange(1000, 1600), models.Word2Vec(texts, workers=1, **settings).wv
+            known = words[[str(word) in wv for word in words]]
+            return share_of_own_group(wv[known.astype(str).tolist()], known % 20)
+        documents = [TaggedDocument(words, [number]) for number, words in enumerate(texts)]
+        return share_of_own_group(
+            models.Doc2Vec(documents, workers=1, **settings).dv.vectors, groups
+        )
+
+    assert score(import_module("fastvec.models")) > gensim_figure("weak", settings, score) - 0.08
+
+
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_subwords_of_ids_that_share_most_of_their_ngrams(variant):
     random = np.random.default_rng(0)

@@ -85,23 +85,25 @@ def shuffle_sentences(words: np.ndarray, bounds: np.ndarray, key: int) -> np.nda
     return np.array(shuffled, words.dtype)
 
 
-def draw_noise(table: np.ndarray, start: int, count: int, is_spread: bool = True) -> np.ndarray:
-    """Walker's alias method, at points in 2**64 that step by the golden ratio.
+def draw_noise(table: np.ndarray, key: int, count: int) -> np.ndarray:
+    """The first `count` noise words of the sequence with this key."""
+    return noise_at(table, random_bits(key, np.arange(count)))
+
+
+def noise_at(table: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Walker's alias method, at points in 2**64.
 
     A point times the table's length has a whole part, the slot, and a fraction. Below the slot's
     threshold, that gives the slot's own word, and otherwise its alias.
 
     Args:
         table: Each slot's threshold in 2**31, and its alias.
-        start: The first point.
-        count: How many words to draw.
-        is_spread: If not, each point is hashed, which makes the draws independent.
+        points: Where to draw.
 
     Returns:
         The words.
     """
-    points, size = np.uint64(start) + np.arange(count, dtype=np.uint64) * _GOLDEN, len(table)
-    points = points if is_spread else random_bits(start, np.arange(count))
+    size = len(table)
     high, low = (half.astype(np.int64) for half in np.divmod(points, np.uint64(2**32)))
     slots, fractions = np.divmod(high * size + (low * size >> 32), 2**32)
     return np.where(fractions // 2 < table[slots, 0], slots, table[slots, 1])
