@@ -109,6 +109,7 @@ class Problem:
     most_targets: int = 16
     average: bool = True
     largest_change: float = 1e3
+    at_once: bool = False
     negatives: int = 2
     shared: int = 5
     fresh: int = 2
@@ -167,6 +168,7 @@ class Problem:
             noise={Form.SHARED: self.shared, Form.QUADS: self.shared | 1}.get(form, self.negatives),
             slide=self.fresh,
             largest_change=self.largest_change,
+            at_once=self.at_once,
         )
 
     def plan(self, sample=0):
@@ -326,6 +328,7 @@ def by_twin(problem, reaches=None, noise=None, coins=None):
         coins=np.resize(coins, len(tiles)),
         most_targets=problem.most_targets,
         largest_change=problem.largest_change,
+        at_once=problem.at_once,
         learns=case.learns,
     )
     noise = np.asarray(noise), problem.negatives

@@ -328,7 +328,7 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
             # not taken again. Past 1, the error would make the vectors grow without bound.
             # Each branch passes a constant, so that the inner loop has no choice to make.
             moved = work, tile, coming, quad, quads, has_own, learns
-            if learns and work.rate * h_squares < 1:
+            if learns and not work.at_once and work.rate * h_squares < 1:
                 squares = squares + by_strips(_move_quad, (*moved, True), layout, 9)
             else:
                 squares = squares + by_strips(_move_quad, (*moved, False), layout, 9)

@@ -85,17 +85,19 @@ class Pace(Struct):
     noise: int  # The number of noise words that an example meets.
     slide: int  # In skip-gram, this many of them are new to the next tile.
     largest_change: float  # The most that the inputs' step may move a score, on average.
+    at_once: bool  # Whether a quad's examples never meet a row in turn.
 
 
 class Work(Struct):
     """One thread's intermediate values."""
 
     rate: float
-    # These four are those of the `Pace` for that rate.
+    # These five are those of the `Pace` for that rate.
     most_targets: int
     noise: int
     slide: int
     largest_change: float
+    at_once: bool
     fetches: int  # This many of the coming tile's cold rows are prefetched at a time.
     learns: bool  # Whether the outputs move. Otherwise nearly all rows are only read.
     with_loss: bool

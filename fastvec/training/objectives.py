@@ -63,7 +63,7 @@ class Objective:
         return Form.SHARED if input.is_skipgram else Form.OWN
 
     def set_noise(self, pace: Pace, form: Form, input: WordInput, contexts: float) -> None:
-        """Fill in the pace's `noise` and `slide`, if a word has `contexts` contexts on average."""
+        """Fill in the pace's fields for noise, if a word has `contexts` contexts on average."""
 
     def most_rows(self, pace: Pace, form: Form) -> int:
         """The most output rows of a tile."""
@@ -106,6 +106,8 @@ class NegativeSampling(Objective):
             pace.noise = max(QUAD, 2 * math.floor(wanted / 2 + 0.6))
             stay = _NOISE_STAY if contexts <= WIDE_CONTEXTS else 1
             pace.slide = max(QUAD, math.ceil(pace.noise / stay))
+            # In a window this wide, examples that take turns at a row draw together too much.
+            pace.at_once = contexts > 2 * WIDE_CONTEXTS
         elif form is Form.QUADS:
             halvings = math.log2(MOST_EXAMPLES / pace.examples)
             pace.noise = round(self._negatives * (1 + _CLOSE_NOISE * halvings)) | 1

@@ -18,6 +18,7 @@ _MOST_STEPS, _TOTAL_CHANGE = 8.0, 4.0
 # A skip-gram tile takes up to this many targets. A wider window has many targets of full weight, so
 # it is cut into pieces of half as many.
 _MOST_TARGETS = 16
+_MOST_SHARING_CONTEXTS = 80  # With more, skip-gram was measured to learn less from shared noise.
 _RATE_FACTORS = 1, 1.5, 2, 3, 4, 8, 16
 
 
@@ -32,8 +33,7 @@ class Pacing:
         count = 1 + sum(USUAL_RATE * factor < highest_rate for factor in _RATE_FACTORS)
         factors = _RATE_FACTORS[:count]
         if input.is_skipgram:
-            # Its inputs are single words, which grow alike only in windows twice as wide.
-            may_share = contexts <= 2 * WIDE_CONTEXTS
+            may_share = contexts <= _MOST_SHARING_CONTEXTS
         else:
             is_wide = input.has_contexts and contexts > WIDE_CONTEXTS
             may_share = not is_wide and self._examples(factors[-1]) >= QUAD

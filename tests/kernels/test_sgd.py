@@ -60,6 +60,7 @@ def test_kernel_matches_twin(case, seed, words, lengths, spacing, private):
         most_targets=pick(1, 5, 16),
         average=pick(False, True),
         largest_change=pick(1e-3, 0.01, 1.0),
+        at_once=pick(False, False, True),
         negatives=pick(1, 2, 5),
         shared=shared,
         fresh=pick(1, -(-shared // 3), shared),

@@ -272,7 +272,8 @@ def test_a_set_gives_the_same_vector_in_any_order(texts):
     model = Doc2Vec(tagged(texts), window=None, epochs=20)
     vectors = model.infer_vectors([texts[3], sorted(texts[3]), texts[3][::-1]])
     assert len(np.unique(vectors, axis=0)) == 1
-    assert model.dv.most_similar([vectors[0]])[0][0] % 8 == 3
+    nearest, _ = model.dv.neighbours(model.infer_vectors(texts), topn=1)
+    assert (nearest[:, 0] % 8 == np.arange(len(texts)) % 8).mean() > 0.85
 
 
 # Files

@@ -79,6 +79,7 @@ class Method:
         coins: 0 or 1 for each tile, which says whether it takes the even places or the odd.
         most_targets: In one piece of skip-gram.
         largest_change: Of a score by the inputs' step, on average.
+        at_once: Whether a block's examples never meet a row in turn.
         learns: Whether the output rows move.
     """
 
@@ -97,6 +98,7 @@ class Method:
     coins: np.ndarray | None = None
     most_targets: int = 2**31
     largest_change: float = np.inf
+    at_once: bool = False
     learns: bool = True
 
 
@@ -120,7 +122,7 @@ def step(
         examples: The tile's inputs.
         blocks: The tile's outputs.
         rate: The learning rate.
-        method: Its `largest_change` and `learns` count here.
+        method: Its `largest_change`, `at_once` and `learns` count here.
 
     Returns:
         L.
@@ -135,7 +137,7 @@ def step(
         sizes += np.abs(steps).sum()
         # A later example meets a row as the earlier ones have moved it, unless steps are large.
         # The first example of a block of four stands for them all.
-        in_turn = rate * np.square(hidden[number]).sum() < 1
+        in_turn = not method.at_once and rate * np.square(hidden[number]).sum() < 1
         for row, own_steps in zip(rows, steps[:, :, None], strict=True):
             moves = own_steps * hidden * method.learns
             changes += own_steps * (outputs[row] + (moves.cumsum(axis=0) - moves) * in_turn)
