@@ -48,7 +48,7 @@ from fastvec.storage.keys import pack_keys, unpack_keys
 Sieve = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """Chooses strings by their number of words, and the counts of first word, last word and whole."""
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+Locked = TypeVar("Locked", bound=Callable[..., Any])
 
 _STEP_TOKENS = 1 << 21
 _MOST_NODES = 1 << 31
@@ -86,7 +86,7 @@ def _empty_trie(room: int) -> Trie:
     return Trie(slots, nodes, np.zeros(capacity, np.int64), np.array([1, 0, 0], np.int64))
 
 
-def _alone(method: Method) -> Method:
+def _alone(method: Locked) -> Locked:
     """Kernels release the GIL, so another thread could otherwise change the trie under one."""
 
     @functools.wraps(method)
@@ -94,7 +94,7 @@ def _alone(method: Method) -> Method:
         with counts.lock:
             return method(counts, *arguments)
 
-    return cast(Method, locked)
+    return cast(Locked, locked)
 
 
 class StringCounts(MutableMapping[str, int]):
