@@ -24,9 +24,11 @@ def leading_vectors(
     """
     krylov = _Krylov(forward, backward, width, seed, 6 * k)
     next_check = max(3.5 * k, 8 * width)  # Convergence is checked once the basis is this large.
-    while krylov.used + width <= forward.shape[1]:
+    # A step also builds the block after its own, so it needs room for two.
+    last_start = forward.shape[1] - 2 * width
+    while krylov.used <= last_start:
         coupling = krylov.step()
-        if (used := krylov.used) < next_check:
+        if (used := krylov.used) < next_check and used <= last_start:
             continue
         values, vectors = linalg.eigh(krylov.projected[:used, :used], lower=True, driver="evd")
         values, vectors = values[::-1][:k].clip(0), vectors[:, ::-1][:, :k]

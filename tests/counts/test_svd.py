@@ -107,3 +107,10 @@ def test_a_large_first_value_does_not_cost_the_others_their_accuracy(first):
     values = np.r_[first, np.linspace(1, 0, 2999)]
     found = truncated_svd(sparse.csr_array(sparse.diags(values)), 20)[1]
     np.testing.assert_allclose(found, values[:20], rtol=0.01)
+
+
+@pytest.mark.parametrize("k", [150, 200])
+def test_a_basis_that_runs_out_of_room_ends_with_the_right_values(k):
+    values = np.repeat([3.0, 2.0, 1.0, 0.0], [40, 40, 40, 980])
+    matrix = with_spectrum(values)
+    assert_factors(matrix, truncated_svd(matrix, k), values[:k], 1e-3)
