@@ -112,9 +112,10 @@ def train(
 
 def _with_outputs(model: Word2Vec) -> KeyedVectors:
     vectors = model.wv.vectors  # The sum is made in place, to save memory.
-    model.syn1neg *= _OUTPUT_WEIGHT
+    is_trained = _trained(vectors)
+    model.syn1neg *= _OUTPUT_WEIGHT * is_trained
     vectors += model.syn1neg
-    vectors -= _centre(vectors)
+    np.subtract(vectors, _centre(vectors, is_trained), out=vectors, where=is_trained)
     wv = KeyedVectors.from_arrays(model.wv.index_to_key, vectors, model.wv.expandos["count"])
     copy_origin(model.wv, wv)
     return wv
@@ -122,16 +123,26 @@ def _with_outputs(model: Word2Vec) -> KeyedVectors:
 
 def _with_centred_subwords(model: FastText) -> KeyedVectors:
     """A word is a mean of rows, so moving every row moves seen and unseen words alike."""
-    wv, centre = model.wv, _centre(model.wv.vectors)
-    wv.vectors_vocab -= centre
-    wv.bucket_vectors -= centre
+    wv = model.wv
+    centre = _centre(wv.vectors, _trained(wv.vectors))
+    for rows in wv.vectors_vocab, wv.bucket_vectors:
+        np.subtract(rows, centre, out=rows, where=_trained(rows))
     wv.adjust_vectors()
     return wv
 
 
-def _centre(vectors: np.ndarray) -> np.ndarray:
-    """The mean, or zeros for a single word, which would otherwise lose its vector."""
-    return vectors.mean(axis=0, dtype=np.float64).astype(np.float32) * (len(vectors) > 1)
+def _trained(rows: np.ndarray) -> np.ndarray:
+    """A column that is true for the rows that have left the range of a random start, ±1 / size.
+
+    The others, such as items only ever bought alone, would become alike if they moved together.
+    """
+    return (np.maximum(rows.max(axis=1), -rows.min(axis=1)) > 1 / rows.shape[1])[:, None]
+
+
+def _centre(vectors: np.ndarray, is_trained: np.ndarray) -> np.ndarray:
+    """The trained words' mean, or zeros for a single word, which would lose its vector."""
+    total, count = vectors.sum(axis=0, dtype=np.float64, where=is_trained), is_trained.sum()
+    return (total / count if count > 1 else 0 * total).astype(np.float32)
 
 
 def with_phrases(corpus: Corpus) -> Corpus:
@@ -190,7 +201,7 @@ def _svd_rows(model: Word2Vec, counted: Corpus) -> KeyedVectors:
     given = {"seed": settings.seed or 0, "workers": settings.workers, "progress": model.progress}
     wv = PpmiSvd(counted, vector_size=size, min_count=least, **given).wv
     lengths = np.linalg.norm(wv.vectors, axis=1, keepdims=True)
-    # The floor keeps a row that is only rounding noise from being scaled up to full length.
-    wv.vectors *= _START_LENGTH / np.maximum(lengths, 1e-4 * lengths.max())
-    rows = np.pad(wv.vectors, ((0, 0), (0, settings.vector_size - size)))
-    return KeyedVectors.from_arrays(wv.index_to_key, rows)
+    kept = np.flatnonzero(lengths)  # A word that the SVD left out keeps its random start.
+    rows = wv.vectors[kept] * (_START_LENGTH / lengths[kept])
+    rows = np.pad(rows, ((0, 0), (0, settings.vector_size - size)))
+    return KeyedVectors.from_arrays([wv.index_to_key[row] for row in kept.tolist()], rows)

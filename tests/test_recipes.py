@@ -193,3 +193,10 @@ def test_a_given_setting_overrides_the_recipe(topics, given):
     assert (changed.vectors != usual.vectors).any()
     with pytest.raises(ValueError, match=next(iter(given))):
         fastvec.train("no file is read", **dict.fromkeys(given, -1))
+
+
+@pytest.mark.parametrize("subwords", [False, True])
+def test_words_that_meet_no_other_do_not_become_synonyms(subwords):
+    alone = [chr(0x4E00 + k) * 3 for k in range(20)]
+    wv = fastvec.train(topic_sentences(1000) + [[word] for word in alone] * 10, subwords=subwords)
+    assert max(wv.similarity(alone[0], word) for word in alone[1:]) < 0.5

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fastvec._support.machine import worker_count
 from fastvec._support.progress import progress_bar
@@ -15,6 +16,8 @@ from fastvec.counts.svd import truncated_svd
 from fastvec.models.arguments import takes_settings
 from fastvec.settings import PpmiSvdSettings
 from fastvec.vectors import KeyedVectors
+
+_FAINT = 0.01  # The SVD's error leaves a row up to about a fifth of this share of its length.
 
 
 class NoAssociationError(ValueError):
@@ -76,8 +79,9 @@ class PpmiSvd:
             u, self.singular_values, _ = truncated_svd(
                 matrix, self.vector_size, seed=self.seed, workers=self.workers
             )
+        # The vectors of these words are only noise, which would give them false neighbours.
+        u[_left_out(matrix, u * self.singular_values)] = 0
         u *= self.singular_values**self.power
-        u[np.diff(matrix.indptr) == 0] = 0  # Rounding noise would give such words neighbours.
         keys = [corpus.index_to_key[word] for word in words.tolist()]
         self.wv = KeyedVectors.from_arrays(keys, u, corpus.counts[words])
         self.wv.tokenizer, self.wv.phrases = corpus.tokenizer, list(corpus.phrases)
@@ -105,3 +109,15 @@ class PpmiSvd:
 
     def __repr__(self) -> str:
         return f"PpmiSvd<vocab={len(self.wv)}, vector_size={self.vector_size}>"
+
+
+def _left_out(matrix: sparse.csr_array, projected: np.ndarray) -> np.ndarray:
+    """The words with no PPMI, and groups that meet no other word and won no singular vector.
+
+    `projected` is U·S, the part of each row that the SVD keeps.
+    """
+    is_filled, squares = np.diff(matrix.indptr) > 0, np.full(len(projected), np.inf)
+    squares[is_filled] = np.add.reduceat(matrix.data**2, matrix.indptr[:-1][is_filled])
+    is_faint = np.einsum("ij,ij->i", projected, projected) < _FAINT**2 * squares
+    faint = np.flatnonzero(is_faint)
+    return faint[matrix[faint] @ ~is_faint == 0]

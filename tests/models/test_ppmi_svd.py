@@ -60,3 +60,15 @@ def test_nothing_to_learn(sentences, settings, message):
 def test_settings_are_checked_before_reading(name):
     with pytest.raises(ValueError, match=name):
         PpmiSvd(corpus_file="missing.txt", **{name: -2})
+
+
+def test_separate_groups_get_true_neighbours_or_zeros():
+    random = np.random.default_rng(0)
+    baskets = [
+        [f"{group}_{k}" for k in random.choice(10, 4, replace=False)]
+        for group in random.integers(300, size=20_000)
+    ]
+    wv = PpmiSvd(baskets).wv
+    groups, is_kept = np.array([key.split("_")[0] for key in wv.index_to_key]), wv.norms > 0
+    assert is_kept.sum() >= 1000  # Each of the 100 dimensions holds a group of 10.
+    assert (groups[wv.neighbours(topn=5)[0]] == groups[:, None])[is_kept].mean() > 0.95
