@@ -28,7 +28,11 @@ LEAST_ERROR = 0.02
 """A text whose error Σ|label - probability| is smaller takes its step only by chance."""
 
 LARGEST_CHANGE = 4.0
-"""A step is scaled down if it would move a score further. Such steps lead to NaN."""
+"""A step is scaled down if it would move a score further. Such steps lead to NaN.
+
+Scores grow with the square of the rows' length, so the limit does too if the rows start longer
+than 1, as pretrained ones may.
+"""
 
 # Many input rows correct one error together. A row's share of a text bounds its part in that, and
 # the merge takes this much of the bound. From 0.01 to 1, accuracy was the same.
@@ -42,9 +46,15 @@ class BagPlan(Workload):
     """Its tables are "inputs" and "outputs". A queue's tokens are the numbers of texts."""
 
     def __init__(
-        self, settings: ClassifierSettings, features: Features, label_counts: np.ndarray
+        self,
+        settings: ClassifierSettings,
+        features: Features,
+        label_counts: np.ndarray,
+        squared_length: float = 0.0,
     ) -> None:
+        """`squared_length` is that of a typical input row at the start."""
         self._settings, self._features = settings, features
+        self._largest_change = LARGEST_CHANGE * max(1.0, squared_length)
         self._learners, self._label_counts = list[Learner](), label_counts
         self.token_size = features.mean_rows / _ROWS_PER_WORD + 1
         self._noise = noise_probabilities(label_counts, _NOISE_EXPONENT)
@@ -122,7 +132,7 @@ class BagPlan(Workload):
             work=work,
             tile=new_tile(self._features.most_rows, outputs, outputs),
             other_tile=new_tile(self._features.most_rows, outputs, outputs),
-            paces=[Pace(examples=1, largest_change=LARGEST_CHANGE)],
+            paces=[Pace(examples=1, largest_change=self._largest_change)],
             list_inputs=partial(bags.list_bag, state),
             gather=partial(gather, state),
             step=partial(step, state),

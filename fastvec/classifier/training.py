@@ -60,15 +60,18 @@ def train_classifier(
     require_memory(4.0 * rows * size, "the classifier", "lower bucket or raise the least count")
     inputs, outputs = padded_zeros(rows, size), padded_zeros(len(label_counts), size)
     matrices.randomize(inputs, 0, seed, worker_count(settings.workers))
+    squared_length = 0.0
     if pretrained:
         row_of = dict(zip(spellings(given), range(len(given)), strict=True))
         for row, word in enumerate(features.words):
             if word in row_of:
                 inputs[row] = pretrained.vectors[row_of[word]]
+        squared_length = np.average(np.einsum("ij,ij->i", inputs, inputs), weights=features.counts)
     locks = _row_rates(features.counts, len(data.corpus)) if settings.adapt_rates else UNLOCKED
     tables = {"inputs": Table(inputs, locks), "outputs": Table(outputs)}
     if settings.epochs:
-        _run(BagPlan(settings, features, label_counts), tables, settings, seed, progress)
+        plan = BagPlan(settings, features, label_counts, squared_length)
+        _run(plan, tables, settings, seed, progress)
 
     ngram_sizes = settings.min_n, settings.max_n if settings.bucket else 0, settings.bucket
     is_tree = settings.loss == "hierarchical"

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastvec import Corpus
+from fastvec import Corpus, KeyedVectors
 from fastvec.classifier import reading
 from fastvec.classifier.labelled import Labelled
 from fastvec.classifier.model import Classifier
@@ -202,3 +202,14 @@ def test_one_thread_repeats_itself_and_a_pickle_predicts_the_same():
     assert isinstance(copy, Classifier)
     assert_array_equal(first.predict(texts, 4).chances, copy.predict(texts, 4).chances)
     assert len(first.file.ngrams.used) < 3000  # Of two million buckets, only these take memory.
+
+
+@pytest.mark.parametrize("loss", CLASSIFIER_LOSSES)
+def test_long_pretrained_vectors_are_not_held_back_by_the_limit_on_steps(loss):
+    rows = np.float32(np.random.default_rng(0).normal(0, 15, (1080, 12)))
+    pretrained = KeyedVectors.from_arrays(list(map(str, range(1080))), rows).to_contents()
+    chosen = ClassifierSettings(
+        vector_size=12, workers=1, loss=loss, epochs=5, alpha=1, adapt_rates=False
+    )
+    model = train_classifier(labelled(*topics(4000)), chosen, pretrained)
+    assert accuracy(model, *topics(400, seed=1)) > 0.9
