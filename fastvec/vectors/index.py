@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastvec._support.checks import whole_number
 from fastvec._support.extras import needing_extra
 from fastvec._support.progress import progress_bar
-from fastvec._support.ragged import starts_of
+from fastvec._support.ragged import ragged_range, starts_of
 from fastvec.contents import Key
 from fastvec.storage.container import load_container, save_container
 from fastvec.storage.streams import Source
@@ -49,6 +49,7 @@ class Index:
         self.wv = KeyedVectors.from_contents(wv.to_contents().copy())
         every_row = np.arange(len(self.wv), dtype=np.int64)
         self._rows = every_row if among is None else searched_rows(self.wv, among)
+        self._set_nodes(_numbered_by_value(self.wv.vectors, self._rows))
         self._graph.hnsw.efConstruction = _BUILD_CANDIDATES
         self._add_rows(self._graph)
 
@@ -131,12 +132,24 @@ class Index:
             if rows.dtype != np.int64 or (np.diff(rows, prepend=-1, append=len(wv)) <= 0).any():
                 raise ValueError("its rows are not those of its vectors")
             index.wv, index._rows = wv, rows
+            is_distinct = levels.shape == rows.shape
+            nodes = np.arange(len(rows)) if is_distinct else _numbered_by_value(wv.vectors, rows)
+            index._set_nodes(nodes)
             index._restore_graph(levels, saved.arrays["graph.links"], saved.metadata["entry"])
         return index
 
+    def _set_nodes(self, nodes: np.ndarray) -> None:
+        """Take the node of each place in `_rows`, and list each node's places.
+
+        Identical vectors share a node. Otherwise they would spend all their links on each other,
+        and trap a search.
+        """
+        self._starts = starts_of(np.bincount(nodes))
+        self._places = np.append(nodes.argsort(kind="stable"), -1)  # Node -1 starts at the -1.
+
     def _restore_graph(self, levels: np.ndarray, links: np.ndarray, entry: int) -> None:
         """faiss follows links unchecked, so each must lead to a node that has the link's level."""
-        faiss, graph, count = _faiss(), self._graph.hnsw, len(self._rows)
+        faiss, graph, count = _faiss(), self._graph.hnsw, len(self._starts) - 1
         # Among a node's links, those of level i are from `ends[i]` to `ends[i + 1]`.
         ends = faiss.vector_to_array(graph.cum_nneighbor_per_level)
         if (levels.shape, levels.dtype, links.dtype) != ((count,), np.int32, np.int32):
@@ -161,17 +174,26 @@ class Index:
         self._graph.ntotal = count
 
     def _add_rows(self, target: Any) -> None:
-        count = len(self._rows)
+        rows = self._rows[self._places[self._starts[:-1]]]
+        count = len(rows)
         with progress_bar(count, "index", "keys", count > _BLOCK_VECTORS) as bar:
             for first in range(0, count, _BLOCK_VECTORS):
-                block = self.wv.vectors[self._rows[first : first + _BLOCK_VECTORS]]
+                block = self.wv.vectors[rows[first : first + _BLOCK_VECTORS]]
                 target.add(_directions(block))
                 bar.update(len(block))
 
     def _search(self, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The cosines, and the places in the graph. A place is -1 where too few were reached."""
+        """The cosines, and the places in `_rows`. A place is -1 where too few were reached."""
         settings = _faiss().SearchParametersHNSW(efSearch=max(int(self.candidates), count))
-        return self._graph.search(_directions(vectors), count, params=settings)
+        cosines, nodes = self._graph.search(_directions(vectors), count, params=settings)
+        if len(self._starts) > len(self._rows):  # Each place is a node of its own.
+            return cosines, nodes
+        # Each node gives its places until the line is full, and each missing node gives one -1.
+        starts = self._starts[nodes].ravel()
+        sizes = np.where(nodes < 0, 1, self._starts[nodes + 1] - self._starts[nodes])
+        taken = np.diff(np.minimum(sizes.cumsum(axis=1), count), prepend=0).ravel()
+        places = self._places[ragged_range(starts, starts + taken)]
+        return np.repeat(cosines, taken).reshape(nodes.shape), places.reshape(nodes.shape)
 
     def _search_without(self, vectors: np.ndarray, count: int, barred: Barred) -> Found:
         """Ask faiss for as many extra keys as a query bars, and then drop the barred ones."""
@@ -196,6 +218,13 @@ class Index:
                 kept = lines, np.argsort(places < 0, kind="stable")[:, :count]
                 found.rows[queries[:, 0]], found.scores[queries[:, 0]] = places[kept], scores[kept]
         return found
+
+
+def _numbered_by_value(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Number some rows from 0 in the order first seen, with one number for identical vectors."""
+    numbers, vectors = dict[bytes, int](), np.asarray(vectors)
+    found = [numbers.setdefault(vectors[row].tobytes(), len(numbers)) for row in rows.tolist()]
+    return np.array(found, np.int64)
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:

@@ -102,3 +102,31 @@ def test_a_graph_that_would_lead_faiss_astray_is_refused(index, name, value):
     save_container(stream := io.BytesIO(), "index", file.arrays, file.metadata)
     with pytest.raises(ValueError, match="damaged"):
         Index.load(io.BytesIO(stream.getvalue()))
+
+
+def test_groups_of_identical_vectors_do_not_trap_the_search():
+    random = np.random.default_rng(0)
+    rows = random.permutation(np.repeat(np.float32(random.normal(size=(20, 50))), 300, axis=0))
+    wv = KeyedVectors.from_arrays(list(range(len(rows))), rows)
+    for index in (built := Index(wv)), Index.load(saved(built)):
+        assert_allclose(index.neighbours()[1], 1, atol=1e-6)
+        for topn in 1, 450, len(rows):
+            found, exact = (each.neighbours([0, 7], topn) for each in (index, wv))
+            assert_array_equal(found[0], exact[0])
+            assert_allclose(found[1], exact[1], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_mask_is_not_taken_for_rows_0_and_1(wv, kind):
+    mask = kind(np.arange(len(wv)) > 5)
+    for call in (
+        lambda: wv.neighbours(mask),
+        lambda: wv.neighbours(["k1"], among=mask),
+        lambda: wv.neighbours(["k1"], exclude=[mask]),
+        lambda: wv.most_similar("k1", among=mask),
+        lambda: Index(wv, among=mask),
+    ):
+        with pytest.raises(TypeError, match="a mask of True and False"):
+            call()
+    flags = KeyedVectors.from_arrays([True, False], np.eye(2, dtype=np.float32))
+    assert flags.neighbours([False, True])[0].tolist() == [[0], [1]]
