@@ -8,6 +8,7 @@ replica. No task changes its inputs, so Dask can redo whatever a dead worker hel
 import operator
 from collections import deque
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -84,15 +85,19 @@ def _padded(matrix: np.ndarray) -> np.ndarray:
 
 
 def _merge(
-    plan: Plan, shares: list[Changes], curvatures: dict[str, Curvature], replicas: int
+    plan: Plan, shares: list[Changes], curvatures: dict[str, Curvature], sizes: list[int]
 ) -> Changes:
-    """Add up all replicas' changes to one share of the rows, with damping."""
-    merged = {}
+    """Add up all replicas' changes to one share of the rows, with damping.
+
+    `sizes` has the tokens of each replica's shard. The curvatures are for those of the largest.
+    """
+    merged, visits = {}, plan.inputs[-1].replica_visits(plan.visits, sum(map(bool, sizes)))
     for name, (_, first) in shares[0].items():
         rows, size = np.unique(np.concatenate([share[name][0] for share in shares])), first.shape[1]
         total = np.zeros((len(rows), size), np.float32)
-        curvatures[name].write_to(damping := new_damping(plan.visits[name][rows], size))
-        for changed, changes in (share[name] for share in shares):
+        curvatures[name].write_to(damping := new_damping(visits[name][rows], size))
+        for share, tokens in compress(zip(shares, sizes, strict=True), sizes):
+            changed, changes = share[name]
             copies = Copies(
                 size=size,
                 shared=total,
@@ -102,7 +107,8 @@ def _merge(
                 counts=np.full(1, len(changed), np.int64),
                 damping=damping,
             )
-            merge_part(CopyList(copies=[copies]), 0, 1.0, float(replicas))
+            # A small shard also corrects a hot row in full, so each is damped by its own part.
+            merge_part(CopyList(copies=[copies]), 0, tokens / max(sizes), sum(sizes) / tokens)
         merged[name] = rows, total
     return merged
 
@@ -135,9 +141,7 @@ class Cluster:
         ]
         if not any(pair.result() for pair in pairs):
             raise NoPairError
-        # Small shards change the rows less, so they count as less than a replica each.
         self._largest = int(np.argmax(corpus.sizes))
-        self._effective_replicas = round(corpus.total_words / max(corpus.sizes))
 
     def epoch(self, tables: Tables, run: Run, report: Report) -> Tally:
         wider = self._corpus if self._plan.settings.deterministic else self._corpus.spread()
@@ -147,7 +151,8 @@ class Cluster:
         start = on.send(0, tables)
         replicas = [on.submit(k, _advance, start, []) for k in self._numbers]
         words, threads = len(self._plan.sampling.counts), self._threads(self._largest)
-        bounds = round_bounds(run, tokens, words, self._effective_replicas, threads)
+        # Small shards count as less than a replica each, and so need fewer rounds.
+        bounds = round_bounds(run, tokens, words, round(tokens / max(self._corpus.sizes)), threads)
         pending: deque[tuple[list[Any], int]] = deque()
         for begin, end in bounds:
             on.refresh()
@@ -167,7 +172,7 @@ class Cluster:
         return 1 if settings.deterministic else settings.workers or self._on.threads(number)
 
     def _submit_round(self, replicas: list[Any], round: Round) -> tuple[list[Any], list[Any]]:
-        on, plan, effective = self._on, self._sent_plan, self._effective_replicas
+        on, plan, sizes = self._on, self._sent_plan, self._corpus.sizes
         results = []
         for k, shard in enumerate(self._corpus.shards):
             given = plan, shard, self._rows[k], replicas[k], round, k, self._threads(k)
@@ -180,6 +185,6 @@ class Cluster:
         merged = []
         for share in self._numbers:
             shares = [part(k, share) for k in self._numbers]
-            merged.append(on.submit(share, _merge, plan, shares, curvatures, effective))
+            merged.append(on.submit(share, _merge, plan, shares, curvatures, sizes))
         advanced = [on.submit(k, _advance, replicas[k], merged) for k in self._numbers]
         return advanced, [part(k, "tally") for k in self._numbers]

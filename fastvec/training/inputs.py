@@ -78,6 +78,10 @@ class WordInput:
         """How often each input row is in an example, given how often each word is."""
         return {"vectors": kept}
 
+    def replica_visits(self, visits: dict[str, np.ndarray], count: int) -> dict[str, np.ndarray]:
+        """The visits by which the changes of `count` replicas are damped."""
+        return visits
+
     def typical_vectors(self, tables: Mapping[str, Readable], rows: np.ndarray) -> np.ndarray:
         return tables[self.sampled_table].read(rows)
 
@@ -104,7 +108,7 @@ class SubwordInput(WordInput):
 
     # With full damping the outputs were measured to lag behind the n-grams, which many words move
     # at once.
-    output_curvature = 0.3
+    output_curvature = 0.35
     noise_share = 0.45  # Subword models score higher on word similarity with less noise.
     has_groups = True
 
@@ -114,14 +118,23 @@ class SubwordInput(WordInput):
         """`kept` is each word's share of the centres."""
         self.starts, self.ids, sizes = starts, ids, np.diff(starts) + 1
         self._in_means = sum_by_member(starts, ids, kept / sizes, ngrams)
-        in_words = sum_by_member(starts, ids, kept * np.minimum(1, WHOLE_STEP_ROWS / sizes), ngrams)
-        overlap = (kept * kept / sizes).sum() + (self._in_means * in_words).sum()
+        steps = kept * np.minimum(1, WHOLE_STEP_ROWS / sizes)
+        self._in_words = sum_by_member(starts, ids, steps, ngrams)
+        overlap = (kept * kept / sizes).sum() + (self._in_means * self._in_words).sum()
         super().__init__(skipgram, float(overlap))
         self._most_parts = int(sizes.max())
 
     def visits(self, kept: np.ndarray) -> dict[str, np.ndarray]:
         """An n-gram counts by its share of a word's mean."""
         return {"vectors": kept, "ngrams": self._in_means * kept.sum()}
+
+    def replica_visits(self, visits: dict[str, np.ndarray], count: int) -> dict[str, np.ndarray]:
+        """All of a word's rows correct one error, so many replicas count an n-gram in full.
+
+        Up to four do not overshoot enough to matter, and learn more with an n-gram's share alone.
+        """
+        in_full, factor = self._in_words * visits["vectors"].sum(), max(1, (count / 4) ** 2)
+        return visits | {"ngrams": np.minimum(in_full, factor * visits["ngrams"], dtype=np.float32)}
 
     def typical_vectors(self, tables: Mapping[str, Readable], rows: np.ndarray) -> np.ndarray:
         sizes = self.starts[rows + 1] - self.starts[rows]

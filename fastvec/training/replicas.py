@@ -119,8 +119,9 @@ class Replicas:
 
     def _make_workers(self, tables: Tables, run: Run) -> None:
         plan, self._tables = self._plan, tables
+        visits = plan.inputs[-1].replica_visits(plan.visits, self._count)
         self._dampings = {
-            name: new_damping(plan.visits[name], table.size) for name, table in tables.items()
+            name: new_damping(visits[name], table.size) for name, table in tables.items()
         }
         self._replicas: list[_Replica] = []
         for _ in range(self._count):

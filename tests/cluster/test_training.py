@@ -61,6 +61,18 @@ def test_it_learns_without_the_client_reading(client, topics_file, purity, monke
     assert purity(model.wv) > 0.97 and model.corpus_total_words == 72_000
 
 
+@pytest.mark.parametrize("variant", [{"sg": 1}, {"loss": "hierarchical"}])
+def test_uneven_shards_learn_as_one_machine_does(client, tmp_path, variant):
+    words = np.random.default_rng(0).zipf(1.3, (20_000, 12)) % 2000
+    for name, part in zip("abc", np.split(words, [3000, 17_000]), strict=True):
+        np.savetxt(tmp_path / f"{name}.txt.gz", part, "w%d")
+    settings = {"vector_size": 16, "epochs": 2, "compute_loss": True, "workers": 1, **variant}
+    sharded = ShardedCorpus.from_file(tmp_path, client)
+    assert list(sharded.sizes) == [36_000, 168_000, 36_000]
+    alone = Word2Vec(corpus_file=tmp_path, **settings)
+    assert Word2Vec(sharded, **settings).losses[-1] < 1.03 * alone.losses[-1]
+
+
 def test_subwords_learn_and_resume_to_the_same_bytes(client, topics_file, purity, tmp_path):
     def keep(model):
         if model.epochs_trained == 4:

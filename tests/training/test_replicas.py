@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastvec import Word2Vec, ptb
+from fastvec import Corpus, FastText, Word2Vec, ptb
 from fastvec.training.replicas import round_bounds
 from fastvec.training.schedule import Run
 
@@ -51,6 +52,16 @@ def test_sixteen_replicas_learn_ptb_as_one_does_at_a_high_rate(treebank, sg, los
         return model.losses[-1]
 
     assert final_loss(workers=16, deterministic=True) < 1.01 * final_loss(workers=1)
+
+
+def test_many_replicas_of_subwords_stay_stable_on_repeated_text(treebank):
+    sentences = list(itertools.islice(treebank, 10_000))
+    text = Corpus.from_sentences(sentences + [sentences[2] + sentences[3]] * 10_000)
+    settings = {"sg": 1, "vector_size": 32, "bucket": 50_000, "epochs": 3, "compute_loss": True}
+    alone, many = (
+        FastText(text, workers=count, deterministic=count > 1, **settings) for count in (1, 16)
+    )
+    assert many.losses[-1] < 1.1 * alone.losses[-1]
 
 
 @given(st.integers(1, 200), st.integers(0, 199), st.integers(1, 10**10), st.integers(1, 64))
