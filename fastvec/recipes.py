@@ -10,6 +10,7 @@ from fastvec.corpus import Corpus
 from fastvec.corpus.any_source import read_any
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.models.fasttext import FastText
+from fastvec.models.matrices import has_trained
 from fastvec.models.ppmi_svd import NoAssociationError, PpmiSvd
 from fastvec.models.word2vec import Word2Vec
 from fastvec.phrases.model import Phrases
@@ -49,8 +50,8 @@ def train(
     """Train word vectors, with settings that follow from the corpus's size and the memory.
 
     Skip-gram starts from the SVD of the corpus's PPMI matrix (Levy, Goldberg and Dagan, 2015). A
-    word's vector is then its input vector plus half its output vector, less the mean of all words
-    (Mu and Viswanath, 2018).
+    word's vector is then its input vector plus half its output vector, less the mean of the trained
+    words (Mu and Viswanath, 2018).
 
     Args:
         source: A file or folder, a list of `pathlib.Path`, texts, lists of tokens, a table with
@@ -112,7 +113,8 @@ def train(
 
 def _with_outputs(model: Word2Vec) -> KeyedVectors:
     vectors = model.wv.vectors  # The sum is made in place, to save memory.
-    is_trained = _trained(vectors)
+    # Untrained words, such as items only ever bought alone, would become alike if they all moved.
+    is_trained = has_trained(vectors)
     model.syn1neg *= _OUTPUT_WEIGHT * is_trained
     vectors += model.syn1neg
     np.subtract(vectors, _centre(vectors, is_trained), out=vectors, where=is_trained)
@@ -122,21 +124,13 @@ def _with_outputs(model: Word2Vec) -> KeyedVectors:
 
 
 def _with_centred_subwords(model: FastText) -> KeyedVectors:
-    """A word is a mean of rows, so moving every row moves seen and unseen words alike."""
+    """A word is a mean of rows, so moving the trained rows centres seen and unseen words alike."""
     wv = model.wv
-    centre = _centre(wv.vectors, _trained(wv.vectors))
+    centre = _centre(wv.vectors, has_trained(wv.vectors))
     for rows in wv.vectors_vocab, wv.bucket_vectors:
-        np.subtract(rows, centre, out=rows, where=_trained(rows))
+        np.subtract(rows, centre, out=rows, where=has_trained(rows))
     wv.adjust_vectors()
     return wv
-
-
-def _trained(rows: np.ndarray) -> np.ndarray:
-    """A column that is true for the rows that have left the range of a random start, ±1 / size.
-
-    The others, such as items only ever bought alone, would become alike if they moved together.
-    """
-    return (np.maximum(rows.max(axis=1), -rows.min(axis=1)) > 1 / rows.shape[1])[:, None]
 
 
 def _centre(vectors: np.ndarray, is_trained: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ from fastvec.text import FASTTEXT_RULES
 from fastvec.training.schedule import DivergenceError, Run
 from fastvec.training.tables import UNLOCKED, Table
 from fastvec.training.threads import Threads
+from fastvec.vectors.norms import row_norms
 
 _RATE = 0.5
 # A run takes at least so many steps in all, and for each label, within these numbers of epochs.
@@ -66,7 +67,7 @@ def train_classifier(
         for row, word in enumerate(features.words):
             if word in row_of:
                 inputs[row] = pretrained.vectors[row_of[word]]
-        squared_length = np.average(np.einsum("ij,ij->i", inputs, inputs), weights=features.counts)
+        squared_length = np.average(row_norms(inputs) ** 2, weights=features.counts)
     locks = _row_rates(features.counts, len(data.corpus)) if settings.adapt_rates else UNLOCKED
     tables = {"inputs": Table(inputs, locks), "outputs": Table(outputs)}
     if settings.epochs:

@@ -89,8 +89,9 @@ def _merge(
 ) -> Changes:
     """Add up all replicas' changes to one share of the rows, with damping.
 
-    `sizes` has the tokens of each replica's shard. The curvatures are for those of the largest.
+    `sizes` has the tokens of each replica's shard. The curvatures are scaled to the largest.
     """
+    # Small shards count as whole replicas here, since too much damping cannot diverge.
     merged, visits = {}, plan.inputs[-1].replica_visits(plan.visits, sum(map(bool, sizes)))
     for name, (_, first) in shares[0].items():
         rows, size = np.unique(np.concatenate([share[name][0] for share in shares])), first.shape[1]
@@ -107,7 +108,7 @@ def _merge(
                 counts=np.full(1, len(changed), np.int64),
                 damping=damping,
             )
-            # A small shard also corrects a hot row in full, so each is damped by its own part.
+            # Even a small shard fully corrects a frequent row, so each is damped by its own size.
             merge_part(CopyList(copies=[copies]), 0, tokens / max(sizes), sum(sizes) / tokens)
         merged[name] = rows, total
     return merged

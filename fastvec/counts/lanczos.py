@@ -19,8 +19,8 @@ def leading_vectors(
     """Find the `k` largest singular values, and their right vectors as columns.
 
     `forward` is the matrix A, scaled to a largest entry of 1, and `backward` is its transpose. Each
-    step adds `width` vectors to the basis. The result is None if the basis would fill the whole
-    space before it converges.
+    step adds `width` vectors to the basis. The result is None if the basis runs out of room
+    before it converges.
     """
     krylov = _Krylov(forward, backward, width, seed, 6 * k)
     next_check = max(3.5 * k, 8 * width)  # Convergence is checked once the basis is this large.

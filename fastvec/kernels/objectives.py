@@ -46,8 +46,8 @@ _PATHS_AHEAD = 16
 class Noise(Struct):
     """Negative sampling: log σ(h·y[target]) + Σ log σ(-h·y[noise]), over `negatives` words.
 
-    Noise word n is a hash of n. Points that step evenly, as by the golden ratio, would give some
-    distant documents the same noise words in every epoch, and so make them alike.
+    Noise words are drawn independently, by hashing their position. Evenly spaced draws would give
+    some distant documents the same noise words in every epoch, and so make them alike.
     """
 
     text: Text

@@ -85,7 +85,7 @@ class Pace(Struct):
     noise: int  # The number of noise words that an example meets.
     slide: int  # In skip-gram, this many of them are new to the next tile.
     largest_change: float  # The most that the inputs' step may move a score, on average.
-    at_once: bool  # Whether a quad's examples never meet a row in turn.
+    at_once: bool  # If true, a quad's examples all use a row as it was before any of them moved it.
 
 
 class Work(Struct):

@@ -92,6 +92,11 @@ def randomize(matrix: np.ndarray, first: int, seed: int, workers: int, width: fl
     for_each(fill, range(first, len(matrix), rows), workers)
 
 
+def has_trained(matrix: np.ndarray) -> np.ndarray:
+    """A column that is true for the rows that have left `randomize`'s default range."""
+    return (np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) > 1 / matrix.shape[1])[:, None]
+
+
 def extended_locks(locks: np.ndarray, old: int | None, rows: int) -> np.ndarray:
     """The locks after a matrix grows from `old` rows, or is new (None). New rows are unlocked."""
     if len(locks) == 1:

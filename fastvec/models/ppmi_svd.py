@@ -16,8 +16,10 @@ from fastvec.counts.svd import truncated_svd
 from fastvec.models.arguments import takes_settings
 from fastvec.settings import PpmiSvdSettings
 from fastvec.vectors import KeyedVectors
+from fastvec.vectors.norms import row_norms
 
-_FAINT = 0.01  # The SVD's error leaves a row up to about a fifth of this share of its length.
+# A row is faint if the SVD keeps less than this share of its length. Its error can be 0.002.
+_FAINT = 0.01
 
 
 class NoAssociationError(ValueError):
@@ -112,12 +114,12 @@ class PpmiSvd:
 
 
 def _left_out(matrix: sparse.csr_array, projected: np.ndarray) -> np.ndarray:
-    """The words with no PPMI, and groups that meet no other word and won no singular vector.
+    """Find the words whose rows are faint, and share no context with a row that is not.
 
     `projected` is U·S, the part of each row that the SVD keeps.
     """
     is_filled, squares = np.diff(matrix.indptr) > 0, np.full(len(projected), np.inf)
     squares[is_filled] = np.add.reduceat(matrix.data**2, matrix.indptr[:-1][is_filled])
-    is_faint = np.einsum("ij,ij->i", projected, projected) < _FAINT**2 * squares
-    faint = np.flatnonzero(is_faint)
-    return faint[matrix[faint] @ ~is_faint == 0]
+    is_faint = row_norms(projected) < _FAINT * np.sqrt(squares)
+    faint, contexts_of_others = np.flatnonzero(is_faint), matrix.T @ ~is_faint
+    return faint[matrix[faint] @ contexts_of_others == 0]

@@ -79,7 +79,7 @@ class WordInput:
         return {"vectors": kept}
 
     def replica_visits(self, visits: dict[str, np.ndarray], count: int) -> dict[str, np.ndarray]:
-        """The visits by which the changes of `count` replicas are damped."""
+        """Each row's visits, as used to damp the merge of `count` replicas."""
         return visits
 
     def typical_vectors(self, tables: Mapping[str, Readable], rows: np.ndarray) -> np.ndarray:
@@ -129,9 +129,10 @@ class SubwordInput(WordInput):
         return {"vectors": kept, "ngrams": self._in_means * kept.sum()}
 
     def replica_visits(self, visits: dict[str, np.ndarray], count: int) -> dict[str, np.ndarray]:
-        """All of a word's rows correct one error, so many replicas count an n-gram in full.
+        """Raise the n-grams' visits, and so their damping, above four replicas.
 
-        Up to four do not overshoot enough to matter, and learn more with an n-gram's share alone.
+        All of a word's rows correct one error, so many replicas overshoot unless an n-gram counts a
+        whole visit for each use of its words. A few replicas learn more with the lower count.
         """
         in_full, factor = self._in_words * visits["vectors"].sum(), max(1, (count / 4) ** 2)
         return visits | {"ngrams": np.minimum(in_full, factor * visits["ngrams"], dtype=np.float32)}

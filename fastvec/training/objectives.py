@@ -20,7 +20,10 @@ from fastvec.training.sampling import Sampling
 from fastvec.training.tree import Tree
 
 WIDE_CONTEXTS = 12
-"""With more contexts than this, neighbouring examples are too alike to share noise words."""
+"""With more contexts than this, neighbouring examples are too alike to share much noise.
+
+CBOW then shares no noise words, and skip-gram replaces all of them for each tile.
+"""
 
 _MANY_NEGATIVES = 15
 # Runs with different seeds agree as well as gensim's only if each example meets enough distinct
@@ -106,7 +109,7 @@ class NegativeSampling(Objective):
             pace.noise = max(QUAD, 2 * math.floor(wanted / 2 + 0.6))
             stay = _NOISE_STAY if contexts <= WIDE_CONTEXTS else 1
             pace.slide = max(QUAD, math.ceil(pace.noise / stay))
-            # In a window this wide, examples that take turns at a row draw together too much.
+            # In so wide a window, moving a row after each example makes near words too alike.
             pace.at_once = contexts > 2 * WIDE_CONTEXTS
         elif form is Form.QUADS:
             halvings = math.log2(MOST_EXAMPLES / pace.examples)

@@ -139,13 +139,14 @@ class Index:
         return index
 
     def _set_nodes(self, nodes: np.ndarray) -> None:
-        """Take the node of each place in `_rows`, and list each node's places.
+        """Group the places in `_rows` by node. `nodes[i]` is the graph's node for place i.
 
         Identical vectors share a node. Otherwise they would spend all their links on each other,
         and trap a search.
         """
         self._starts = starts_of(np.bincount(nodes))
-        self._places = np.append(nodes.argsort(kind="stable"), -1)  # Node -1 starts at the -1.
+        # faiss gives node -1 for no result, which leads to the -1 at the end.
+        self._places = np.append(nodes.argsort(kind="stable"), -1)
 
     def _restore_graph(self, levels: np.ndarray, links: np.ndarray, entry: int) -> None:
         """faiss follows links unchecked, so each must lead to a node that has the link's level."""
@@ -188,7 +189,7 @@ class Index:
         cosines, nodes = self._graph.search(_directions(vectors), count, params=settings)
         if len(self._starts) > len(self._rows):  # Each place is a node of its own.
             return cosines, nodes
-        # Each node gives its places until the line is full, and each missing node gives one -1.
+        # Expand each node into its places, up to `count` for a query. A missing node gives -1.
         starts = self._starts[nodes].ravel()
         sizes = np.where(nodes < 0, 1, self._starts[nodes + 1] - self._starts[nodes])
         taken = np.diff(np.minimum(sizes.cumsum(axis=1), count), prepend=0).ravel()

@@ -8,7 +8,7 @@ import numpy as np
 from fastvec.contents import KEY_TYPES, Key
 
 _RARE_KEY_TYPES = (tuple, float, bytes)
-_BOOLEANS = (bool, np.bool_)
+BOOLEANS = (bool, np.bool_)
 
 
 def plain_key(key: Any) -> Key:
@@ -59,7 +59,7 @@ def as_keys(keys: Any, known: Collection[Key]) -> list[Key]:
         return [plain_key(keys)]
     keys = key_list(keys)
     # True and False would otherwise pass for the keys or rows 1 and 0.
-    if keys and isinstance(keys[0], _BOOLEANS) and not any(isinstance(k, _BOOLEANS) for k in known):
+    if keys and isinstance(keys[0], BOOLEANS) and not any(isinstance(k, BOOLEANS) for k in known):
         raise TypeError("a mask of True and False is no list of keys: pass the keys that it picks")
     return keys
 

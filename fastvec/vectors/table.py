@@ -13,7 +13,7 @@ from fastvec.contents import KEY_TYPES, STATE_NAMES, Contents, Key
 from fastvec.phrases.table import PhraseTable
 from fastvec.storage.attributes import set_attributes
 from fastvec.text import Tokenizer, is_missing
-from fastvec.vectors.keys import as_keys, integers_can_be_rows, key_list, plain_key
+from fastvec.vectors.keys import BOOLEANS, as_keys, integers_can_be_rows, key_list, plain_key
 from fastvec.vectors.norms import unit
 
 # `resolve` gives these in place of a row: for a vector made from subwords, and for an unknown key.
@@ -217,7 +217,8 @@ class VectorTable:
 
         A row may be `COMPOSED`. With `ignore_missing` it may be `MISSING`, and its vector zeros.
         """
-        keys = keys if type(keys) is list else self._listed(keys)
+        if type(keys) is not list or (keys and type(keys[0]) in BOOLEANS):
+            keys = self._listed(keys)
         find = self.key_to_index.get
         rows = [find(key, MISSING) for key in keys]
         if MISSING not in rows:

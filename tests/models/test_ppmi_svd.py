@@ -72,3 +72,10 @@ def test_separate_groups_get_true_neighbours_or_zeros():
     groups, is_kept = np.array([key.split("_")[0] for key in wv.index_to_key]), wv.norms > 0
     assert is_kept.sum() >= 1000  # Each of the 100 dimensions holds a group of 10.
     assert (groups[wv.neighbours(topn=5)[0]] == groups[:, None])[is_kept].mean() > 0.95
+
+
+def test_no_vector_is_rounding_noise_where_a_dimension_holds_one_side_of_a_group():
+    stars = [[f"hub{g}", f"leaf{g}_{k}"] for g in range(60) for k in range(4)] * 5
+    stars += [[f"hub{g}", f"leaf{g}_0"] for g in range(60) for _ in range(g)]
+    norms = PpmiSvd(stars, vector_size=40).wv.norms
+    assert norms.any() and norms[norms > 0].min() > 1e-3

@@ -120,6 +120,7 @@ def test_groups_of_identical_vectors_do_not_trap_the_search():
 def test_a_mask_is_not_taken_for_rows_0_and_1(wv, kind):
     mask = kind(np.arange(len(wv)) > 5)
     for call in (
+        lambda: wv[mask],
         lambda: wv.neighbours(mask),
         lambda: wv.neighbours(["k1"], among=mask),
         lambda: wv.neighbours(["k1"], exclude=[mask]),
