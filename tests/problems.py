@@ -10,7 +10,6 @@ import numpy as np
 
 from fastvec import Corpus
 from fastvec.kernels.layout import Layout, aligned_zeros, whole_lines
-from fastvec.kernels.objectives import TOP_LEVELS
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tile import QUAD, Pace
 from fastvec.kernels.worker import ChunkQueue, train_chunks
@@ -333,7 +332,7 @@ def by_twin(problem, reaches=None, noise=None, coins=None):
     )
     noise = np.asarray(noise), problem.negatives
     if case.objective == "tree":
-        shared = tile_objectives.SharedPaths(paths, TOP_LEVELS)
+        shared = tile_objectives.SharedPaths(paths)
         objective = shared if case.skipgram else tile_objectives.OwnPaths(paths)
     else:
         objective = {

@@ -7,11 +7,11 @@ shares its noise words, or every output meets only one example.
 
 import numpy as np
 
-from fastvec.kernels.addresses import address, unlikely
+from fastvec.kernels.addresses import address, choose, unlikely
 from fastvec.kernels.draws import Text, noise_word, random_bits
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import LINE_FLOATS
-from fastvec.kernels.rows import Rows, row_address
+from fastvec.kernels.rows import Rows, current_address, row_address
 from fastvec.kernels.simd import (
     OCTET,
     Vector,
@@ -23,22 +23,17 @@ from fastvec.kernels.simd import (
     minimum,
     prefetch,
     repeated,
-    size_of,
     store,
-    sum_lanes,
     zeros,
 )
 from fastvec.kernels.structs import Addresses, Float32s, Int32s, Int64s, Struct, UInt32s
 from fastvec.kernels.tile import OUTPUTS_AHEAD, QUAD, Tile, Work, add_all_cold, zero_row
 
-TOP_LEVELS = 4
-"""The levels of a tree in which a tile merges the nodes that its paths share."""
-
 DRAWN_AHEAD = 24
 """Noise words are drawn in batches, whose look-ups in the alias table then overlap."""
 
 LINK_BLOCK = 24
-"""Paths are copied this many links at a time, which nearly always is all of one."""
+"""A path of up to this many links, as nearly all are, is copied without a loop."""
 
 _PATHS_AHEAD = 16
 
@@ -75,8 +70,9 @@ class Paths(Struct):
     starts: Int64s  # Where each word's links start.
     links: Int32s  # 2 * node + branch. Branch 0 has the label 1.
     listed: Int32s  # Room for a tile's links.
-    top_nodes: Int32s  # The node with each number of `share_paths`, or -1.
-    arrivals: Float32s  # Room for that routine's sums.
+    # These two are zeros between tiles.
+    forks: Int32s  # For each listed link, where the other branch of its node goes on in the list.
+    turned: Float32s  # For each listed link, a quad of the weights that take that other branch.
 
 
 @inline
@@ -109,8 +105,7 @@ def _take_noise(noise: Noise, first: int, count: int) -> int:
 def _fill(pairs: Float32s, first: int, count: int, quad: Vector) -> None:
     """Write `count` equal quads from quad `first` on. To save branches, up to 15 more follow."""
     for k in range(first, first + count, LINE_FLOATS):
-        for line in range(0, LINE_FLOATS, QUAD):
-            store(address(pairs, QUAD * (k + line)), repeated(quad))
+        store(address(pairs, QUAD * k), repeated(quad))
 
 
 @inline
@@ -233,50 +228,58 @@ def _fetch_paths(paths: Paths, tile: Tile) -> None:
 @inline
 def _copy_links(paths: Paths, first: int, count: int, at: int) -> None:
     """Copy links to `paths.listed[at:]`. Up to `LINK_BLOCK` more entries are overwritten."""
-    block = zeros(OCTET, LINK_BLOCK)
-    if first + count + LINK_BLOCK > len(paths.links):
+    if unlikely((count > LINK_BLOCK) | (first + LINK_BLOCK > len(paths.links))):
         for k in range(count):
             paths.listed[at + k] = paths.links[first + k]
     else:
-        for k in range(0, count, LINK_BLOCK):
-            store(address(paths.listed, at + k), load(address(paths.links, first + k), block))
+        block = load(address(paths.links, first), zeros(OCTET, LINK_BLOCK))
+        store(address(paths.listed, at), block)
+
+
+@inline
+def _locate_nodes(paths: Paths, tile: Tile, count: int) -> None:
+    """Make the nodes of the listed links the tile's outputs."""
+    # Without a call in it, the second loop keeps all that it needs in registers.
+    rows, listed, outputs = paths.rows, paths.listed, tile.outputs
+    for k in range(count if unlikely(rows.borrows) else 0):
+        row_address(rows, listed[k] >> 1)
+    for k in range(count):
+        outputs[k] = current_address(rows, listed[k] >> 1)
 
 
 @routine
 def share_paths(paths: Paths, tile: Tile) -> None:
-    """List the nodes above all targets. Near the root, a shared node is listed only once.
+    """List each node above the targets once, with the weights of all paths through it.
 
-    Those top nodes are numbered as in a binary heap: the root is 1, and node n leads to 2n and
-    2n + 1. Quad n of `arrivals` adds up the weights of the paths that reach it.
+    A path follows the listed nodes from the root for as long as it can, and the rest of it is
+    added in one piece. Until the end, `total` holds only the weights that take the listed branch.
     """
     _fetch_paths(paths, tile)
+    listed, forks, turned, total = paths.listed, paths.forks, paths.turned, tile.total
     quad, count = zeros(QUAD, QUAD), 0
     for k in range(tile.target_count):
         word, weights = tile.targets[k], load(address(tile.target_weights, QUAD * k), quad)
-        first, stop, number = paths.starts[word], paths.starts[word + 1], 1
-        below = minimum(first + TOP_LEVELS, stop)
-        for at in range(first, below):
-            number = 2 * number + (paths.links[at] & 1)
-        arrivals = address(paths.arrivals, QUAD * number)
-        store(arrivals, load(arrivals, quad) + weights)
-        _copy_links(paths, below, stop - below, count)
-        _fill(tile.total, count, stop - below, weights)
-        count += stop - below
+        first, stop, at = paths.starts[word], paths.starts[word + 1], 0
+        while (at < count) & (first < stop):
+            turns, fork = paths.links[first] != listed[at], np.int64(forks[at])
+            sums = choose(turns, address(turned, QUAD * at), address(total, QUAD * at))
+            store(sums, load(sums, quad) + weights)
+            forks[at] = fork = choose(turns & (fork == 0), count, fork)
+            first, at = first + 1, choose(turns, fork, at + 1)
+        _copy_links(paths, first, stop - first, count)
+        _fill(total, count, stop - first, weights)
+        count += stop - first
     for k in range(count):
-        link = paths.listed[k]
-        tile.outputs[k], total = row_address(paths.rows, link >> 1), address(tile.total, QUAD * k)
-        store(address(tile.positive, QUAD * k), load(total, quad) * np.int32(~link & 1))
-    for number in range((1 << TOP_LEVELS) - 1, 0, -1):
-        node, branches = paths.top_nodes[number], address(paths.arrivals, QUAD * 2 * number)
-        if node >= 0:
-            positive = load(branches, quad)
-            total = positive + load(branches + size_of(quad), quad)
-            store(branches, zeros(OCTET, OCTET))
-            store(address(paths.arrivals, QUAD * number), total)
-            tile.outputs[count] = row_address(paths.rows, node)
-            store(address(tile.positive, QUAD * count), positive)
-            store(address(tile.total, QUAD * count), total)
-            count += sum_lanes(total) > 0
+        straight, other = (
+            load(address(total, QUAD * k), quad),
+            load(address(turned, QUAD * k), quad),
+        )
+        branch = np.float32(listed[k] & 1)
+        store(address(tile.positive, QUAD * k), fma(other, branch, straight - straight * branch))
+        store(address(total, QUAD * k), straight + other)
+        store(address(turned, QUAD * k), quad)
+        forks[k] = 0
+    _locate_nodes(paths, tile, count)
     tile.shared_count = count
     _end_shared(tile, paths.work, count, count)
 
@@ -294,6 +297,5 @@ def own_paths(paths: Paths, tile: Tile) -> None:
     for k in range(0, count, LINE_FLOATS):
         store(address(tile.positive, k), is_even(load(address(paths.listed, k), line)))
         store(address(tile.total, k), line + 1)
-    for k in range(count):
-        tile.outputs[k] = row_address(paths.rows, paths.listed[k] >> 1)
+    _locate_nodes(paths, tile, count)
     end_own(tile, paths.work, count)

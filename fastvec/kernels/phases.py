@@ -269,7 +269,9 @@ def _move_quad(
     g0 = g1 = g2 = g3 = strip
     row, pair = quad * (count + QUAD * has_own), QUAD * quad * (count + has_own)
     # After a tile's last quad comes the first of the coming tile. Skip-gram's tiles have only one.
-    later, ahead = (tile, row + count + QUAD) if has_own and quad + 1 < quads else (coming, 0)
+    # If the coming tile has more rows, its first ones are skipped: this tile has most of them too.
+    skipped = 0 if has_own else maximum(coming.shared_count - count, 0)
+    later, ahead = (tile, row + count + QUAD) if has_own and quad + 1 < quads else (coming, skipped)
     if has_own:
         for k in range(ahead, ahead + QUAD):
             prefetch(later.outputs[k] + offset, strip, learns)

@@ -22,6 +22,12 @@ class Rows(Struct):
 def row_address(rows: Rows, row: int) -> Address:
     if unlikely(rows.borrows) and not rows.detours[row]:
         rows.borrow(row)
+    return current_address(rows, row)
+
+
+@inline
+def current_address(rows: Rows, row: int) -> Address:
+    """`row_address` for a row that needs no borrowing."""
     return address(rows.shared, row) + rows.detours[minimum(row, len(rows.detours) - 1)]
 
 

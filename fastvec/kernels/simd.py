@@ -150,13 +150,14 @@ def absolute(_: Any, x: Any) -> Any:
 
 @intrinsic
 def repeated(_: Any, x: Any) -> Any:
-    """A single register four times over."""
+    """A single register sixteen times over."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         one = builder.extract_value(args[0], 0)
-        return cgutils.pack_array(builder, [emit_shuffle(builder, one, one, [*range(x.lanes)] * 4)])
+        four = emit_shuffle(builder, one, one, [*range(x.lanes)] * 4)
+        return cgutils.pack_array(builder, [four] * 4)
 
-    return Floats(4 * x.lanes, 4 * x.lanes)(x), emit
+    return Floats(4 * x.lanes, 16 * x.lanes)(x), emit
 
 
 @intrinsic

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastvec._support.ragged import sum_by_member
 from fastvec.kernels import objectives
-from fastvec.kernels.objectives import DRAWN_AHEAD, LINK_BLOCK, TOP_LEVELS, Noise, Paths
+from fastvec.kernels.objectives import DRAWN_AHEAD, LINK_BLOCK, Noise, Paths
 from fastvec.kernels.rows import Rows
 from fastvec.kernels.sgd import Method
 from fastvec.kernels.structs import Room
@@ -166,15 +166,16 @@ class HierarchicalSoftmax(Objective):
 
     def lister(self, method: Method, form: Form, rows: Rows, stream: int) -> partial[Any]:
         starts, links = self.tree.paths
+        room = Room(len(method.tile.outputs) + LINK_BLOCK)
         paths = Paths(
             text=method.text,
             work=method.work,
             rows=rows,
             starts=starts,
             links=links,
-            listed=Room(len(method.tile.outputs) + LINK_BLOCK),
-            top_nodes=self.tree.top_nodes,
-            arrivals=Room(QUAD << TOP_LEVELS + 1),
+            listed=room,
+            forks=room,
+            turned=Room(len(method.tile.total)),
         )
         lister = objectives.share_paths if form is Form.SHARED else objectives.own_paths
         return partial(lister, paths)

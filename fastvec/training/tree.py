@@ -7,7 +7,6 @@ import numpy as np
 
 from fastvec._support.ragged import starts_of
 from fastvec.kernels.huffman import join_lightest, node_depths, trace_paths
-from fastvec.kernels.objectives import TOP_LEVELS
 
 _DEEPEST = 1000
 
@@ -75,16 +74,6 @@ class Tree:
         links = np.empty(starts[-1], np.int32)
         trace_paths(self.leaves, self.nodes, starts, links)
         return starts, links
-
-    @cached_property
-    def top_nodes(self) -> np.ndarray:
-        """The top levels as a binary heap, with -1 for no node: n leads to 2n and 2n + 1."""
-        heap = np.full(1 << TOP_LEVELS, -1, np.int32)
-        for number in range(1, len(heap)):
-            link = 2 * heap[number // 2] + number % 2  # For the root this is -1, as its link is.
-            if (link >= 0 or number == 1) and (is_child := self.nodes == link).any():
-                heap[number] = is_child.argmax()
-        return heap
 
     def grown(self, counts: np.ndarray) -> "Tree":
         """A tree with a leaf for each new word. `counts` covers the old words and the new.

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fastvec.kernels.objectives import LINK_BLOCK
 from fastvec.kernels.phases import DIVERGED_SCORE, SCORE_LIMIT
 from fastvec.settings import WIDEST_WINDOW
 from fastvec.training.inputs import HASHED_WORDS
@@ -157,3 +158,11 @@ def test_large_scores_give_finite_steps_and_loss():
     assert wrong.loss == pytest.approx(SCORE_LIMIT, rel=1e-4)
     assert (wrong.inputs[0, 0], wrong.outputs[1, 0]) == pytest.approx((-29.97, 29.97))
     assert (right.inputs[0, 0], right.outputs[1, 0], right.loss) == pytest.approx((30, 30, 0))
+
+
+@pytest.mark.parametrize("input", ["skipgram", "cbow"])
+def test_paths_longer_than_a_block_of_links(input):
+    # With these counts the tree is a chain, so the paths share long stretches too.
+    words = LINK_BLOCK + 12
+    case, counts = case_of(input, "tree"), 2 ** np.arange(words)
+    check(Problem.random(case, words=words, lengths=(40, 9), counts=counts, rate=0.002))

@@ -107,27 +107,24 @@ class OwnNoise:
 
 @dataclass
 class SharedPaths:
-    """The nodes above all targets. Near the root, a node comes once, with its summed weights.
+    """The nodes above all targets. A node comes once, with its summed weights.
 
     Attributes:
         paths: Each word's way from the root, as `2 * node + branch`.
-        top_levels: The levels in which nodes are merged.
     """
 
     paths: Sequence[Sequence[int]]
-    top_levels: int
 
     def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
         return [[self._pairs(piece)] for piece in pieces]
 
     def _pairs(self, piece: Examples) -> Pairs:
-        merged: dict[tuple[int, int], np.ndarray] = {}
-        for number, (target, weights) in enumerate(zip(piece.targets, piece.weights, strict=True)):
-            for level, link in enumerate(self.paths[target]):
-                key = link // 2, 0 if level < self.top_levels else number
-                merged.setdefault(key, np.zeros((2, len(weights))))[link % 2] += weights
+        merged: dict[int, np.ndarray] = {}
+        for target, weights in zip(piece.targets, piece.weights, strict=True):
+            for link in self.paths[target]:
+                merged.setdefault(link // 2, np.zeros((2, len(weights))))[link % 2] += weights
         by_branch = np.reshape(list(merged.values()), (-1, 2, piece.weights.shape[1]))
-        return Pairs(np.array([node for node, _ in merged], int), by_branch[:, 0], by_branch[:, 1])
+        return Pairs(np.array(list(merged), int), by_branch[:, 0], by_branch[:, 1])
 
 
 @dataclass
