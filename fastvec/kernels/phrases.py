@@ -97,6 +97,11 @@ def _count(trie: Trie, node: int) -> None:
 
 
 @inline
+def _count_at(trie: Trie, node: int) -> int:
+    return 0 if node == NO_NODE else trie.nodes[node, COUNT]
+
+
+@inline
 def _likely_slot(trie: Trie, tokens: KeyPaths, ids: np.ndarray, at: int) -> int:
     """Where the search for the pair that ends here will start, if both are plain words."""
     piece = tokens.following.pieces[tokens.following.starts[ids[at]]]
@@ -210,9 +215,10 @@ def read_paths(nodes: np.ndarray, chosen: np.ndarray, paths: Paths) -> None:
 def find_runs(
     trie: Trie, tokens: KeyPaths, ids: np.ndarray, offsets: np.ndarray, runs: np.ndarray
 ) -> int:
-    """List the runs that the trie holds, as (first position, last position, count in the trie).
+    """List the runs that the trie holds, and return how many there are.
 
-    Returns how many there are. A run may start where the one before it ends.
+    A line of `runs` has the positions of the first and last words, and then the counts of the run,
+    its first word and its last. A run may start where the one before it ends.
     """
     found = 0
     for sentence in range(len(offsets) - 1):
@@ -224,6 +230,8 @@ def find_runs(
                 if run != NO_NODE and trie.nodes[run, COUNT]:
                     runs[found, 0], runs[found, 1] = first, at
                     runs[found, 2] = trie.nodes[run, COUNT]
+                    runs[found, 3] = _count_at(trie, tokens.heads[ids[first]])
+                    runs[found, 4] = _count_at(trie, tokens.heads[token])
                     found += 1
                 first = at
                 run = tokens.heads[token] if tokens.kinds[token] == WORD else NO_NODE
@@ -241,7 +249,7 @@ def join_runs(
     new_ids: np.ndarray,
     new_ends: np.ndarray,
 ) -> int:
-    """Replace runs, given as (first position, last position, id), from left to right.
+    """Replace runs, given as (first position, last position, id, ...), from left to right.
 
     Each id `i` is written as `numbers[i]`. Where that is -1, it takes the next number after the
     `numbered` in use. Returns how many are in use then.

@@ -4,6 +4,7 @@ Numba passes a tuple of arrays as dozens of separate values, which is slow to co
 A struct also holds routines, so a loop that calls them is compiled once for all their kinds.
 """
 
+import ctypes
 import operator
 import struct
 import typing
@@ -97,7 +98,7 @@ class Struct:
                 others.append((name, value))
         # The margins keep another thread's data off this struct's first and last cache lines.
         whole = np.zeros(size + 3 * LINE_BYTES, np.uint8)
-        start = whole.ctypes.data
+        start = ctypes.addressof(ctypes.c_char.from_buffer(whole))  # `whole.ctypes` is slower.
         skip = LINE_BYTES + -start % LINE_BYTES
         own = vars(self)
         own["_memory"], own["_address"] = memory, start = whole.data[skip:], start + skip

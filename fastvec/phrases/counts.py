@@ -68,12 +68,18 @@ class Unnumbered(NamedTuple):
     @classmethod
     def of(cls, sentences: list[list[str]]) -> "Unnumbered":
         keys = [*itertools.chain.from_iterable(sentences)]
-        ids = np.arange(len(keys), dtype=np.int32)
-        offsets = np.array([0, *itertools.accumulate(map(len, sentences))], np.int64)
-        # A corpus's arrays are read-only too, so the kernels need not be compiled again.
-        ids.setflags(write=False)
-        offsets.setflags(write=False)
-        return cls(keys, ids, offsets)
+        return cls(keys, *_ids_and_offsets(*map(len, sentences)))
+
+
+@functools.lru_cache(64)
+def _ids_and_offsets(*lengths: int) -> tuple[np.ndarray, np.ndarray]:
+    """The arrays of sentences of these lengths, in which each token has an id of its own."""
+    ids = np.arange(sum(lengths), dtype=np.int32)
+    offsets = np.array([0, *itertools.accumulate(lengths)], np.int64)
+    # A corpus's arrays are read-only too, so the kernels need not be compiled again.
+    ids.setflags(write=False)
+    offsets.setflags(write=False)
+    return ids, offsets
 
 
 def _empty_trie(room: int) -> Trie:
@@ -188,18 +194,11 @@ class StringCounts(MutableMapping[str, int]):
         return dict(zip(strings, nodes[chosen, COUNT].tolist(), strict=True))
 
     @_alone
-    def runs(
-        self, sentence: list[str], connector_words: Container[str]
-    ) -> tuple[list[list[int]], list[int]]:
-        """Find the runs of a sentence that have been counted, and the count of each of its tokens.
-
-        A run is the places of its first and last words, and its count.
-        """
-        _, ids, offsets = Unnumbered.of([sentence])
-        tokens, runs = self.tokens(sentence, connector_words), np.empty((len(ids), 3), np.int64)
-        found = runs[: find_runs(self.trie, tokens, ids, offsets, runs)]
-        counts = self.trie.nodes[:, COUNT][tokens.heads] * (tokens.heads != NO_NODE)
-        return found.tolist(), counts.tolist()
+    def runs(self, sentence: list[str], connector_words: Container[str]) -> list[list[int]]:
+        """List the runs of a sentence that have been counted, as `find_runs` does."""
+        ids, offsets = _ids_and_offsets(len(sentence))
+        tokens, runs = self.tokens(sentence, connector_words), np.empty((len(ids), 5), np.int64)
+        return runs[: find_runs(self.trie, tokens, ids, offsets, runs)].tolist()
 
     def tokens(
         self, keys: Sequence[str], connector_words: Container[str], grow: bool = False

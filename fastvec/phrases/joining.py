@@ -43,7 +43,7 @@ def join_corpus(
         offsets.append([0])
         for span in spans(corpus.offsets, _STEP_TOKENS):
             part = corpus.offsets[span.start : span.stop + 1]
-            runs = np.empty((part[-1] - part[0], 3), np.int64)
+            runs = np.empty((part[-1] - part[0], 5), np.int64)
             new_ids, new_ends = np.empty(len(runs), np.int32), np.empty(len(part) - 1, np.int64)
             runs = runs[: find_runs(phrases.trie, tokens, corpus.ids, part, runs)]
             runs[:, 2] -= 1

@@ -470,16 +470,14 @@ class Phrases(_Joiner):
     def _look_up(self, tokens: list[str], derived: _Derived) -> tuple[Endings, Rater]:
         """Do what `_matcher` does from the counts of just this sentence's words and runs."""
         try:
-            runs, counts = derived.vocab.runs(tokens, self.connector_words)
+            runs = derived.vocab.runs(tokens, self.connector_words)
         except TypeError:  # The index lets tokens that are no strings pass through.
             return self._candidates().endings(self.delimiter), derived.rate
         join, score, least = self.delimiter.join, derived.score, self._least_count()
-        scores, ends = {}, dict[str, set[str]]()
-        for first, last, together in runs:
-            if (
-                together >= least
-                and (passed := score(together, counts[first], counts[last])) is not None
-            ):
+        scores = {}
+        ends: dict[str, set[str]] = {}
+        for first, last, together, of_first, of_last in runs:
+            if together >= least and (passed := score(together, of_first, of_last)) is not None:
                 scores[join(tokens[first : last + 1]), tokens[first], tokens[last]] = passed
                 # `join_phrases` asks about the first word alone, and then with its connectors.
                 for start in tokens[first], join(tokens[first:last]):
