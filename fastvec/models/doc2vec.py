@@ -39,7 +39,7 @@ from fastvec.training.sampling import Sampling
 from fastvec.training.schedule import DivergenceError, fingerprint
 from fastvec.training.tables import FROZEN, Table, Tables, same_arrays
 from fastvec.vectors import KeyedVectors
-from fastvec.vectors.keys import key_list
+from fastvec.vectors.keys import as_keys, is_key, plain_key
 from fastvec.vectors.norms import unit
 
 NULL_WORD = "\0"
@@ -122,9 +122,9 @@ class Doc2Vec(Word2Vec):
 
     def __getitem__(self, tag: Any) -> np.ndarray:
         """The vector of a word or else of a tag, or for a list of those a matrix."""
-        if isinstance(tag, str | int | np.integer):
+        if is_key(tag := plain_key(tag), self.dv.key_to_index):
             return self.wv[tag] if tag in self.wv.key_to_index else self.dv[tag]
-        return np.vstack([self[each] for each in key_list(tag)])
+        return np.vstack([self[each] for each in as_keys(tag, self.dv.key_to_index)])
 
     def infer_vector(
         self,

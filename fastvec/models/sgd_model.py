@@ -45,7 +45,7 @@ from fastvec.training.schedule import Run, corpus_fingerprint
 from fastvec.training.tables import Tables
 from fastvec.training.tree import Tree
 from fastvec.vectors import KeyedVectors
-from fastvec.vectors.keys import key_list
+from fastvec.vectors.keys import as_keys
 
 BYTES_PER_KEY = 200
 
@@ -380,7 +380,7 @@ class SgdModel(Model):
             words: Words of the vocabulary.
         """
         require_vocabulary(self.wv)
-        self._freeze_rows([self.wv.get_index(word) for word in key_list(words)])
+        self._freeze_rows(list(map(self.wv.get_index, as_keys(words, self.wv.key_to_index))))
 
     def _build_vocab(
         self,

@@ -20,7 +20,7 @@ from fastvec.settings import SgdSettings, Word2VecSettings
 from fastvec.training.inputs import WordInput
 from fastvec.training.sampling import Sampling
 from fastvec.vectors import KeyedVectors as KeyedVectors
-from fastvec.vectors.keys import key_list
+from fastvec.vectors.keys import as_keys
 from fastvec.vectors.search import top
 
 MAX_WORDS_IN_BATCH = Word2VecSettings.batch_words
@@ -81,15 +81,16 @@ class Word2Vec(SgdModel):
             raise UnsupportedLossError(
                 f"the model has no {name} that a mean of words predicts with"
             )
-        words = [word for word in key_list(context_words_list) if word in self.wv]
+        wv = self.wv
+        words = [word for word in as_keys(context_words_list, wv.key_to_index) if word in wv]
         if not words:
             return None
         if topn is not None and topn < 1:
             return []
         with self._resizing:
             self._fit_outputs(settings)
-            hidden = self.wv[words].sum(axis=0) / (len(words) if settings.cbow_mean else 1)
-            keys, outputs, tree = self.wv.index_to_key, getattr(self, name), self.tree
+            hidden = wv[words].sum(axis=0) / (len(words) if settings.cbow_mean else 1)
+            keys, outputs, tree = wv.index_to_key, getattr(self, name), self.tree
         count = topn or len(keys)
         if tree and name == "syn1":
             probabilities = predictions.leaf_probabilities(hidden, outputs, tree)

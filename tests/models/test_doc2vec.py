@@ -322,3 +322,12 @@ def test_inference_pauses_inside_a_long_document_and_gives_the_same_bytes(topics
     )
     np.testing.assert_array_equal(model.infer_vector(book, epochs=1), whole)
     assert len(calls) > 3
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_mask_is_not_taken_for_rows_0_and_1(texts, kind):
+    model = Doc2Vec(tagged(texts[:20]), epochs=1)
+    for call in model.__getitem__, model.freeze, model.predict_output_word:
+        with pytest.raises(TypeError, match="a mask of True and False"):
+            call(kind([False, True] * 10))
+    assert_array_equal(model[kind([3, 1])], model.dv.vectors[[3, 1]])
