@@ -97,11 +97,11 @@ class Struct:
             else:
                 others.append((name, value))
         # The margins keep another thread's data off this struct's first and last cache lines.
-        whole = np.zeros(size + 3 * LINE_BYTES, np.uint8)
-        start = ctypes.addressof(ctypes.c_char.from_buffer(whole))  # `whole.ctypes` is slower.
+        whole = np.zeros(size + 3 * LINE_BYTES, np.uint8).data
+        start = ctypes.addressof(ctypes.c_char.from_buffer(whole))  # This is quicker than NumPy's.
         skip = LINE_BYTES + -start % LINE_BYTES
         own = vars(self)
-        own["_memory"], own["_address"] = memory, start = whole.data[skip:], start + skip
+        own["_memory"], own["_address"] = memory, start = whole[skip:], start + skip
         for packing, offset, at, length, step in rooms:
             packing.pack_into(memory, offset, start + at, length, step)
         assign = self.__setattr__
