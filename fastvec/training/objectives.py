@@ -34,6 +34,8 @@ _NOISE_STAY = 4.5  # A noise row serves this many skip-gram tiles, or only one i
 # A quad draws this share of `negative` more each time that the tile is halved, since its four
 # examples then lie closer together.
 _CLOSE_NOISE = 0.4
+# Among fewer words than this, four adjacent examples that share noise were measured to learn less.
+_FEW_WORDS = 50
 _HASHED_TARGETS = 1024
 
 
@@ -52,6 +54,8 @@ class Objective:
     rows_per_target: int
     repeats = 1.0
     """How many times harder than usual a target can push one row. Tiles shrink by this factor."""
+    least_sharing_tile = QUAD
+    """A tile of fewer examples than this shares no noise words. Skip-gram has its own limit."""
     dense_reach = 0
     """Beyond this distance from a tile, skip-gram takes every other context. 0 means no limit."""
     slope: float
@@ -91,6 +95,9 @@ class NegativeSampling(Objective):
         # push the hidden vector the same way.
         self.repeats = max(1, settings.negative * sampling.likeliest_noise)
         self.repeats *= max(1, settings.negative / _MANY_NEGATIVES)
+        # Among n equally frequent words, the overlap is 1 / n.
+        if sampling.overlap > 1 / _FEW_WORDS:
+            self.least_sharing_tile = 2 * QUAD
 
     def visits(self, kept: np.ndarray) -> np.ndarray:
         return kept + self._negatives * kept.sum() * self._sampling.noise

@@ -36,7 +36,7 @@ class Pacing:
             may_share = contexts <= _MOST_SHARING_CONTEXTS
         else:
             is_wide = input.has_contexts and contexts > WIDE_CONTEXTS
-            may_share = not is_wide and self._examples(factors[-1]) >= QUAD
+            may_share = not is_wide and self._examples(factors[-1]) >= objective.least_sharing_tile
         self.form = objective.form(input, may_share)
         self.paces = [self._pace(factor) for factor in factors]
 

@@ -88,6 +88,17 @@ def test_a_small_graph(walks, variant, mode, settings):
     )
 
 
+def test_cbow_on_thirty_words_at_a_high_rate_over_many_seeds(walks):
+    """Noise words shared by four adjacent examples cost 0.01, which a single seed cannot show."""
+    sentences, settings = walks.astype(str).tolist(), {"sample": 0, "alpha": 0.05, "workers": 1}
+
+    def score(kind):
+        return np.mean([separation(kind(sentences, seed=n, **settings).wv, 3) for n in range(16)])
+
+    theirs = gensim_figure("many seeds", settings, lambda models: score(models.Word2Vec))
+    assert score(Word2Vec) > theirs - 0.006
+
+
 @pytest.mark.parametrize("mode", [{}, {"workers": 16}], ids=str)
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_a_window_of_500(topics, variant, mode):
