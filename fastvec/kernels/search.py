@@ -143,10 +143,7 @@ def _sums(a: Address, gaps: tuple[int, int, int], at: Address, size: int, is_hal
     b, c, d = a + gaps[0], a + gaps[1], a + gaps[2]
     if last < 0:  # The caller takes zero squares as a sign to sum the rows in float64.
         return zeros(4, 4), zeros(4, 4)
-    q, mask = load(at + 4 * last, like), _tail_mask(size)
-    w, x = _read(a, last, like, is_half) * mask, _read(b, last, like, is_half) * mask
-    y, z = _read(c, last, like, is_half) * mask, _read(d, last, like, is_half) * mask
-    qa, qb, qc, qd, aa, bb, cc, dd = q * w, q * x, q * y, q * z, w * w, x * x, y * y, z * z
+    qa = qb = qc = qd = aa = bb = cc = dd = like
     column = 0
     while column < last:
         q = load(at + 4 * column, like)
@@ -155,6 +152,12 @@ def _sums(a: Address, gaps: tuple[int, int, int], at: Address, size: int, is_hal
         qa, qb, qc, qd = fma(q, w, qa), fma(q, x, qb), fma(q, y, qc), fma(q, z, qd)
         aa, bb, cc, dd = fma(w, w, aa), fma(x, x, bb), fma(y, y, cc), fma(z, z, dd)
         column += _LANES
+    # The tail comes last, since a read out of order upsets the CPU's fetching ahead.
+    q, mask = load(at + 4 * last, like), _tail_mask(size)
+    w, x = _read(a, last, like, is_half) * mask, _read(b, last, like, is_half) * mask
+    y, z = _read(c, last, like, is_half) * mask, _read(d, last, like, is_half) * mask
+    qa, qb, qc, qd = fma(q, w, qa), fma(q, x, qb), fma(q, y, qc), fma(q, z, qd)
+    aa, bb, cc, dd = fma(w, w, aa), fma(x, x, bb), fma(y, y, cc), fma(z, z, dd)
     return _four_sums(qa, qb, qc, qd), _four_sums(aa, bb, cc, dd)
 
 
