@@ -78,14 +78,9 @@ def assert_as_good_as_gensim(name, sentences, groups, mode, repeats=1, **setting
     "settings", [{"window": 10}, {"sample": 0, "alpha": 0.05}, {"epochs": 100}], ids=str
 )
 def test_a_small_graph(walks, variant, mode, settings):
-    assert_as_good_as_gensim(
-        "small graph",
-        walks[:150] if "epochs" in settings else walks,
-        3,
-        mode,
-        **variant,
-        **settings,
-    )
+    sentences = walks[:150] if "epochs" in settings else walks
+    # The order in which threads finish moves one run's figure by up to 0.015.
+    assert_as_good_as_gensim("small graph", sentences, 3, mode, 5, **variant, **settings)
 
 
 def test_cbow_on_thirty_words_at_a_high_rate_over_many_seeds(walks):
