@@ -7,7 +7,7 @@ shares its noise words, or every output meets only one example.
 
 import numpy as np
 
-from fastvec.kernels.addresses import address, choose, unlikely
+from fastvec.kernels.addresses import ROWS_AT_ONCE, address, choose, unlikely
 from fastvec.kernels.draws import Text, noise_word, random_bits
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import LINE_FLOATS
@@ -23,11 +23,12 @@ from fastvec.kernels.simd import (
     minimum,
     prefetch,
     repeated,
+    spread,
     store,
     zeros,
 )
 from fastvec.kernels.structs import Addresses, Float32s, Int32s, Int64s, Struct, UInt32s
-from fastvec.kernels.tile import OUTPUTS_AHEAD, QUAD, Tile, Work, add_all_cold, zero_row
+from fastvec.kernels.tile import QUAD, Tile, Work, add_all_cold, zero_row
 
 DRAWN_AHEAD = 24
 """Noise words are drawn in batches, whose look-ups in the alias table then overlap."""
@@ -70,9 +71,7 @@ class Paths(Struct):
     starts: Int64s  # Where each word's links start.
     links: Int32s  # 2 * node + branch. Branch 0 has the label 1.
     listed: Int32s  # Room for a tile's links.
-    # These two are zeros between tiles.
     forks: Int32s  # For each listed link, where the other branch of its node goes on in the list.
-    turned: Float32s  # For each listed link, a quad of the weights that take that other branch.
 
 
 @inline
@@ -154,9 +153,9 @@ def share_noise(noise: Noise, tile: Tile) -> None:
 
 @inline
 def end_own(tile: Tile, work: Work, count: int) -> None:
-    """Pad the outputs, since the phases score several at a time and prefetch past the last."""
-    add_all_cold(tile, address(tile.outputs, 0), minimum(count, OUTPUTS_AHEAD))
-    for k in range(count, count + OUTPUTS_AHEAD):
+    """Pad the outputs, since they are scored several at a time. The first ones count as cold."""
+    add_all_cold(tile, address(tile.outputs, 0), minimum(count, work.ahead))
+    for k in range(count, count + ROWS_AT_ONCE):
         tile.outputs[k] = zero_row(work)
 
 
@@ -252,33 +251,31 @@ def share_paths(paths: Paths, tile: Tile) -> None:
     """List each node above the targets once, with the weights of all paths through it.
 
     A path follows the listed nodes from the root for as long as it can, and the rest of it is
-    added in one piece. Until the end, `total` holds only the weights that take the listed branch.
+    added in one piece.
     """
     _fetch_paths(paths, tile)
-    listed, forks, turned, total = paths.listed, paths.forks, paths.turned, tile.total
-    quad, count = zeros(QUAD, QUAD), 0
+    listed, forks, positive, total = paths.listed, paths.forks, tile.positive, tile.total
+    quad, line, count = zeros(QUAD, QUAD), zeros(LINE_FLOATS, LINE_FLOATS), 0
     for k in range(tile.target_count):
-        word, weights = tile.targets[k], load(address(tile.target_weights, QUAD * k), quad)
+        word, of_target = tile.targets[k], address(tile.target_weights, QUAD * k)
         first, stop, at = paths.starts[word], paths.starts[word + 1], 0
+        weights = load(of_target, quad)
         while (at < count) & (first < stop):
             turns, fork = paths.links[first] != listed[at], np.int64(forks[at])
-            sums = choose(turns, address(turned, QUAD * at), address(total, QUAD * at))
-            store(sums, load(sums, quad) + weights)
+            labelled = choose(paths.links[first] & 1 == 0, of_target, zero_row(paths.work))
+            totals, positives = address(total, QUAD * at), address(positive, QUAD * at)
+            store(totals, load(totals, quad) + weights)
+            store(positives, load(positives, quad) + load(labelled, quad))
             forks[at] = fork = choose(turns & (fork == 0), count, fork)
             first, at = first + 1, choose(turns, fork, at + 1)
         _copy_links(paths, first, stop - first, count)
-        _fill(total, count, stop - first, weights)
+        # One block is written even for an empty rest, which saves a mispredicted branch.
+        for at in range(count, count + maximum(stop - first, 1), LINE_FLOATS):
+            labels = spread(is_even(load(address(listed, at), line)))
+            store(address(positive, QUAD * at), repeated(weights) * labels)
+            store(address(total, QUAD * at), repeated(weights))
+            store(address(forks, at), line)
         count += stop - first
-    for k in range(count):
-        straight, other = (
-            load(address(total, QUAD * k), quad),
-            load(address(turned, QUAD * k), quad),
-        )
-        branch = np.float32(listed[k] & 1)
-        store(address(tile.positive, QUAD * k), fma(other, branch, straight - straight * branch))
-        store(address(total, QUAD * k), straight + other)
-        store(address(turned, QUAD * k), quad)
-        forks[k] = 0
     _locate_nodes(paths, tile, count)
     tile.shared_count = count
     _end_shared(tile, paths.work, count, count)

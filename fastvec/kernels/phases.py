@@ -48,13 +48,15 @@ from fastvec.kernels.simd import (
     sum_lanes,
 )
 from fastvec.kernels.strips import by_strips
-from fastvec.kernels.tile import MOST_EXAMPLES, OUTPUTS_AHEAD, QUAD, Tile, Work
+from fastvec.kernels.tile import MOST_EXAMPLES, QUAD, Tile, Work
 
 SCORE_LIMIT = 30.0
 """Scores are clipped here, where the sigmoid is within 1e-13 of its limit."""
 
 DIVERGED_SCORE = 1e4
 """Sound scores stay below about 100. A run that passes this is on its way to infinity."""
+
+_QUADS_AHEAD = 2
 
 
 @inline
@@ -260,19 +262,21 @@ def _move_quad(
     With `in_turn`, a later example meets the row as the earlier ones have moved it, as in
     word2vec's own loop. That draws neighbours together, and without it graphs train worse.
 
-    The next quad's rows are prefetched meanwhile. Any sooner, and long rows would leave the nearest
-    cache again before their use.
+    The rows of the quad after next are prefetched meanwhile. That hides memory's delay, and any
+    sooner, long rows would leave the nearest cache again before their use.
     """
     four, count = _quad_of(work, quad, quads), tile.shared_count
     h0, h1 = load(four[0] + offset, strip), load(four[1] + offset, strip)
     h2, h3 = load(four[2] + offset, strip), load(four[3] + offset, strip)
     g0 = g1 = g2 = g3 = strip
     row, pair = quad * (count + QUAD * has_own), QUAD * quad * (count + has_own)
-    # After a tile's last quad comes the first of the coming tile. Skip-gram's tiles have only one.
+    # After a tile's last quad come those of the coming tile. Skip-gram's tiles have only one.
     # If the coming tile has more rows, its first ones are skipped: this tile has most of them too.
-    skipped = 0 if has_own else maximum(coming.shared_count - count, 0)
-    later, ahead = (tile, row + count + QUAD) if has_own and quad + 1 < quads else (coming, skipped)
+    later, ahead = coming, maximum(coming.shared_count - count, 0)
     if has_own:
+        far = quad + minimum(_QUADS_AHEAD, quads)
+        later, ahead = (tile, far) if far < quads else (coming, far - quads)
+        ahead *= count + QUAD
         for k in range(ahead, ahead + QUAD):
             prefetch(later.outputs[k] + offset, strip, learns)
         s0, s1, s2, s3 = load_quad(address(work.steps, pair))
@@ -343,9 +347,9 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
 def move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: Vector) -> Vector:
     """Returns |g|²."""
     h, g = load(address(work.hidden, i) + offset, strip), strip
-    outputs, steps = tile.outputs, work.steps
+    outputs, steps, ahead, end = tile.outputs, work.steps, work.ahead, tile.ends[tile.count]
     for k in range(np.int64(tile.ends[i]), np.int64(tile.ends[i + 1])):
-        prefetch(outputs[k + OUTPUTS_AHEAD] + offset, strip, learns)
+        prefetch(outputs[minimum(k + ahead, end)] + offset, strip, learns)
         g = _move_pair(outputs[k] + offset, steps[k], h, g, learns)
     store(address(work.hidden, i) + offset, g)
     return folded(g * g)

@@ -161,6 +161,18 @@ def repeated(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def spread(_: Any, x: Any) -> Any:
+    """Each float of a single register four times over."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        one = builder.extract_value(args[0], 0)
+        masks = ([(k * x.lanes + lane) // 4 for lane in range(x.lanes)] for k in range(4))
+        return cgutils.pack_array(builder, [emit_shuffle(builder, one, one, at) for at in masks])
+
+    return Floats(x.lanes, 4 * x.lanes)(x), emit
+
+
+@intrinsic
 def folded(_: Any, x: Any) -> Any:
     """The sum of all registers, as a single one."""
 

@@ -5,6 +5,8 @@ objective turns the targets into output rows y. Each pair of h and y is a logist
 `total` weight, of which `positive` has the label 1.
 """
 
+import numpy as np
+
 from fastvec.kernels.addresses import Address, address
 from fastvec.kernels.jit import inline
 from fastvec.kernels.layout import LINE_FLOATS, whole_lines
@@ -26,8 +28,8 @@ QUAD = 4
 MOST_EXAMPLES = 32
 """The most examples in a tile. A skip-gram tile that shares its targets has only `QUAD`."""
 
-OUTPUTS_AHEAD = 24
-"""Where outputs are not shared, moving one prefetches the output that is this many places later."""
+_BYTES_AHEAD, _ROWS_AHEAD = 28 * 1024, (24, 64)
+"""How early an example's own outputs are prefetched. Short rows need a lead of more rows."""
 
 _SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
 
@@ -99,6 +101,7 @@ class Work(Struct):
     largest_change: float
     at_once: bool
     fetches: int  # This many of the coming tile's cold rows are prefetched at a time.
+    ahead: int  # Moving an example's own output prefetches the one this many places later.
     learns: bool  # Whether the outputs move. Otherwise nearly all rows are only read.
     with_loss: bool
     parts: int  # A hidden vector is this many input rows side by side.
@@ -110,7 +113,7 @@ class Work(Struct):
 
 def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
     """A tile with room for these numbers of rows and pairs, and for writes past their ends."""
-    inputs, outputs = inputs + OCTET, outputs + OUTPUTS_AHEAD + OCTET
+    inputs, outputs = inputs + OCTET, outputs + 2 * OCTET
     each_example = Room(MOST_EXAMPLES + 1)
     return Tile(
         **dict.fromkeys(["inputs", "locks", "sizes", "lows", "highs"], Room(inputs)),
@@ -125,11 +128,13 @@ def new_tile(inputs: int, outputs: int, pairs: int) -> Tile:
 
 def new_work(size: int, parts: int, pairs: int, learns: bool, with_loss: bool) -> Work:
     """Buffers for input rows of `size` floats, and for tiles of up to `pairs` pairs."""
+    floats = whole_lines(size * parts)
     return Work(
+        ahead=int(np.clip(_BYTES_AHEAD // (4 * floats), *_ROWS_AHEAD)),
         learns=learns,
         with_loss=with_loss,
         parts=parts,
-        hidden=Room(MOST_EXAMPLES + 1, whole_lines(size * parts)),
+        hidden=Room(MOST_EXAMPLES + 1, floats),
         steps=Room(pairs + _SPARE_PAIRS),
         loss=Room(LINE_FLOATS),
     )

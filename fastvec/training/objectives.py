@@ -182,7 +182,6 @@ class HierarchicalSoftmax(Objective):
             links=links,
             listed=room,
             forks=room,
-            turned=Room(len(method.tile.total)),
         )
         lister = objectives.share_paths if form is Form.SHARED else objectives.own_paths
         return partial(lister, paths)
