@@ -101,12 +101,12 @@ def join_phrases(
     result: list[Any] = []
     first, between, ends = "", 0, None
     for token in tokens:
-        if token in connector_words:
-            between += 1
-            result.append(token)
-            continue
-        # Without endings no phrase starts with the word, whatever connectors follow it.
-        if ends and first:
+        # Without endings no phrase starts with the last word, whatever connectors follow it.
+        if ends:
+            if token in connector_words:
+                between += 1
+                result.append(token)
+                continue
             if between:
                 ends = endings(delimiter.join(result[-between - 1 :]))
             if ends and token in ends:
@@ -115,8 +115,11 @@ def join_phrases(
                     result[-between - 1 :] = ((phrase, score) if with_scores else phrase,)
                     ends = None
                     continue
-        first, between, ends = token, 0, endings(token)
-        if token != "":
+        if ends := endings(token):
+            first, between = token, 0
+            if not token or token in connector_words:
+                ends = None
+        if token != "" or token in connector_words:
             result.append(token)
     return result
 
