@@ -127,9 +127,11 @@ def is_raw(corpus: Corpus | RemoteCorpus) -> bool:
     """
     if corpus.tokenizer != "whitespace" or corpus.phrases:
         return False
-    unusual = [(word, key) for word, key in enumerate(corpus.index_to_key) if not key[-1].isalnum()]
+    keys = corpus.index_to_key
+    mixed = np.flatnonzero(~np.fromiter(map(str.isalnum, keys), bool, len(keys))).tolist()
+    unusual = [word for word in mixed if not keys[word][-1].isalnum()]
     marked, alone = (
-        corpus.counts[[word for word, key in unusual if pattern.fullmatch(key)]].sum()
+        corpus.counts[[word for word in unusual if pattern.fullmatch(keys[word])]].sum()
         for pattern in (_MARKED_WORD, _LONE_MARK)
     )
     return bool(marked > max(alone, _RAW_SHARE * corpus.total_words))

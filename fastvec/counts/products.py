@@ -1,6 +1,7 @@
 """Matrix products on threads, in pieces that do not depend on how many threads there are."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,11 +88,15 @@ class Operator:
         else:
             panel = np.zeros((len(dense), min(dense.shape[1], 4 * PANEL)), self.dtype)
         product = self.empty(width := panel.shape[1])
+
+        def fill(columns: np.ndarray, run: slice) -> None:
+            self.multiply(run, panel, product[run])
+            columns[run] = product[run, : columns.shape[1]]
+
         for first in range(0, dense.shape[1], width):
             used = min(width, dense.shape[1] - first)
             panel[:, :used] = dense[:, first : first + used]
-            self.each(lambda run: self.multiply(run, panel, product[run]))
-            out[:, first : first + used] = product[:, :used]
+            self.each(partial(fill, out[:, first : first + used]))
         return out
 
 
