@@ -18,8 +18,7 @@ from fastvec.vectors import plain_search
 from fastvec.vectors.norms import unit
 
 _SCANNED_QUERIES = 3  # With more queries, a matrix product is quicker than a scan.
-# A helper wakes in the time that a scan takes for the first number, and is worth it for the second.
-_WAKING_VALUES, _VALUES_PER_THREAD = 300_000, 750_000
+_WAKING_VALUES = 750_000  # A helper thread wakes in the time that it takes to scan this many.
 _TILE_SIDE = 1024
 _TILES_FOR_PROGRESS = 200
 
@@ -205,14 +204,14 @@ def _over_rows(rows: np.ndarray, passes: int, step: Callable[[int, int], bool]) 
     if (threads := _threads_for(rows.size * passes)) == 1:
         return require_finite(step(0, len(rows)))
     # The calling thread gets more rows, since it starts while the helpers wake.
-    ahead = min(len(rows), _WAKING_VALUES // (passes * rows.shape[1]))
+    ahead = _WAKING_VALUES // (passes * rows.shape[1])
     cuts = [0, *(ahead + (len(rows) - ahead) * (part + 1) // threads for part in range(threads))]
     require_finite(all(at_once(lambda span: step(*span), list(itertools.pairwise(cuts)))))
 
 
 def _threads_for(values: int) -> int:
     """The number of threads for a job that takes as long as a scan of this many values."""
-    useful = values // _VALUES_PER_THREAD
+    useful = values // _WAKING_VALUES
     return usable_cores() if useful > 1024 else threads_for_brief_job(useful)
 
 

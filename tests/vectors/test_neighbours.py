@@ -85,8 +85,7 @@ def test_neighbours_are_those_of_a_full_sort(loops, data, count, topn):
 def test_many_threads_find_what_one_does(monkeypatch):
     wv = random_vectors(3000, 40)
     monkeypatch.setattr(search, "_TILE_SIDE", 128)
-    monkeypatch.setattr(search, "_VALUES_PER_THREAD", 50)
-    monkeypatch.setattr(search, "_WAKING_VALUES", 999)
+    monkeypatch.setattr(search, "_WAKING_VALUES", 100)
     monkeypatch.setattr(search, "usable_cores", lambda: 8)
     expected = all_cosines(wv.vectors, wv.vectors) - 9 * np.eye(len(wv))
     assert_allclose(wv.neighbours()[1], -np.sort(-expected)[:, :10], atol=1e-6)
