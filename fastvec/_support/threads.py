@@ -1,5 +1,6 @@
 """The one thread pool, and ways to call a function on its threads."""
 
+import itertools
 import os
 import sys
 import threading
@@ -156,12 +157,31 @@ def thread_map(
     """
     if workers == 1:
         yield from map(function, items)
-        return
-    crew, pending = Crew(workers + 1), deque[Future[Result]]()
+    else:
+        yield from _map_on_helpers(function, items, workers, stopped)
+
+
+def pipelined(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Map one item after another on a helper, while the calling thread fetches the next ones.
+
+    The calling thread maps the first item itself, so that a short job starts no thread.
+    """
+    rest = iter(items)
+    yield from map(function, itertools.islice(rest, 1))
+    yield from _map_on_helpers(function, rest, 1, None)
+
+
+def _map_on_helpers(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    helpers: int,
+    stopped: threading.Event | None,
+) -> Iterator[Result]:
+    crew, pending = Crew(helpers + 1), deque[Future[Result]]()
     try:
         for item in items:
             pending.append(crew.submit(function, item))
-            if len(pending) > 2 * workers:
+            if len(pending) > 2 * helpers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -158,7 +158,10 @@ def encode_files(
         return _encode_lines(sources, format, report)
     most = _READERS_WORDS // workers if known is None else FEW_WORDS
     parts = file_parts(sources, format, workers, most, report, blank.append)
-    encoded = _join_text(parts, format.tokenizer) if known is None else join_known(parts, known)
+    if known is None:
+        encoded = _join_text(parts, format.tokenizer, workers)
+    else:
+        encoded = join_known(parts, known)
     return Read(encoded, format.tokenizer, np.concatenate(blank))
 
 
@@ -177,7 +180,7 @@ def encode_texts(
             report(len(part.ids))
             yield part
 
-    return _join_text(parts(), tokenizer)
+    return _join_text(parts(), tokenizer, workers)
 
 
 def _encode_lines(sources: list[Source], format: Format, report: Report) -> Read:
@@ -202,6 +205,8 @@ def _tokenized(texts: Iterable[Any], tokenizer: Tokenizer, report: Report) -> It
         yield tokens
 
 
-def _join_text(parts: Iterable[Part], tokenizer: str) -> Encoded:
+def _join_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Encoded:
     words = Words(tokenizer)
-    return join(parts, lambda new: words.add_text(new)[0], lambda: listed(words.spellings()))
+    return join(
+        parts, lambda new: words.add_text(new)[0], lambda: listed(words.spellings()), workers
+    )

@@ -1,12 +1,13 @@
 """A corpus is read in parts. Each reader numbers words by itself, and `join` renumbers them."""
 
 import itertools
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastvec._support.threads import pipelined
 from fastvec.corpus.vocabulary import OTHER_WORDS
 from fastvec.kernels.tokenizer import renumber
 from fastvec.storage.spool import Spool
@@ -86,19 +87,35 @@ def cut_sentences(offsets: np.ndarray, longest: int) -> np.ndarray:
 
 
 def join(
-    parts: Iterable[Part], number: Callable[[Any], np.ndarray], keys: Callable[[], list[Any]]
+    parts: Iterable[Part],
+    number: Callable[[Any], np.ndarray],
+    keys: Callable[[], list[Any]],
+    workers: int = 1,
 ) -> Encoded:
-    """Join parts in order. `number` gives new words their ids, and `keys` lists them at the end."""
-    counts = np.zeros(0, np.int64)
+    """Join parts in order. `number` gives new words their ids, and `keys` lists them at the end.
+
+    With several `workers`, numbering and storing each get a thread, to keep up with the readers.
+    """
+    counts, words = np.zeros(0, np.int64), 0
+
+    def number_words(part: Part) -> Part:
+        nonlocal words
+        if len(new := number(part.new_words)):
+            part.reader.add_numbers(new)
+            words = max(words, int(new[new.argmax()]) + 1)
+        return part
+
+    def store(part: Part) -> None:
+        nonlocal counts
+        counts = _with_room(counts, words)
+        renumber(part.ids, part.reader.numbers, counts)
+        offsets.append(np.add(part.ends, len(ids), dtype=np.int64))
+        ids.append(part.ids)
+
+    stage = pipelined if workers > 1 else map
     with Spool(np.int32) as ids, Spool(np.int64) as offsets:
         offsets.append([0])
-        for reader, new_words, part_ids, ends in parts:
-            offsets.append(np.add(ends, len(ids), dtype=np.int64))
-            if len(new := number(new_words)):
-                reader.add_numbers(new)
-                counts = _with_room(counts, int(new[new.argmax()]) + 1)
-            renumber(part_ids, reader.numbers, counts)
-            ids.append(part_ids)
+        deque(stage(store, stage(number_words, parts)), 0)
         all_keys = keys()
         return Encoded(all_keys, counts[: len(all_keys)], ids.array(), offsets.array())
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from fastvec._support.threads import Crew, thread_map
+from fastvec._support.threads import Crew, pipelined, thread_map
 
 
 def helpers():
@@ -53,6 +53,22 @@ def test_a_map_reads_little_ahead_and_leaves_no_thread_after_an_error():
     with pytest.raises(ZeroDivisionError):
         next(results)
     assert stopped.is_set() and next(items) == 5 and set(helpers()) <= before
+
+
+def test_a_pipeline_works_in_order_on_one_helper_and_ends_it_after_an_error():
+    before, calls = set(helpers()), []
+
+    def divide(number):
+        calls.append((number, threading.current_thread()))
+        return 60 // number
+
+    assert list(pipelined(divide, range(1, 50))) == [60 // number for number in range(1, 50)]
+    numbers, threads = zip(*calls, strict=True)
+    assert numbers == tuple(range(1, 50)) and threads[0] is threading.current_thread()
+    assert set(threads[1:]) == {threads[1]} != {threads[0]}
+    with pytest.raises(ZeroDivisionError):
+        list(pipelined(abs, pipelined(divide, range(-5, 100))))
+    assert set(helpers()) <= before
 
 
 def test_an_unfinished_map_lets_the_process_end(python):
