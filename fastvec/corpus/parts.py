@@ -1,7 +1,7 @@
 """A corpus is read in parts. Each reader numbers words by itself, and `join` renumbers them."""
 
 import itertools
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from typing import Any, NamedTuple
 
@@ -94,28 +94,18 @@ def join(
 ) -> Encoded:
     """Join parts in order. `number` gives new words their ids, and `keys` lists them at the end.
 
-    With several `workers`, numbering and storing each get a thread, to keep up with the readers.
+    With several `workers`, `number` runs on a thread of its own, to keep up with the readers.
     """
-    counts, words = np.zeros(0, np.int64), 0
-
-    def number_words(part: Part) -> Part:
-        nonlocal words
-        if len(new := number(part.new_words)):
-            part.reader.add_numbers(new)
-            words = max(words, int(new[new.argmax()]) + 1)
-        return part
-
-    def store(part: Part) -> None:
-        nonlocal counts
-        counts = _with_room(counts, words)
-        renumber(part.ids, part.reader.numbers, counts)
-        offsets.append(np.add(part.ends, len(ids), dtype=np.int64))
-        ids.append(part.ids)
-
-    stage = pipelined if workers > 1 else map
+    counts, stage = np.zeros(0, np.int64), pipelined if workers > 1 else map
     with Spool(np.int32) as ids, Spool(np.int64) as offsets:
         offsets.append([0])
-        deque(stage(store, stage(number_words, parts)), 0)
+        for part, new in stage(lambda part: (part, number(part.new_words)), parts):
+            offsets.append(np.add(part.ends, len(ids), dtype=np.int64))
+            if len(new):
+                part.reader.add_numbers(new)
+                counts = _with_room(counts, int(new[new.argmax()]) + 1)
+            renumber(part.ids, part.reader.numbers, counts)
+            ids.append(part.ids)
         all_keys = keys()
         return Encoded(all_keys, counts[: len(all_keys)], ids.array(), offsets.array())
 
