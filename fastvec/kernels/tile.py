@@ -5,8 +5,6 @@ objective turns the targets into output rows y. Each pair of h and y is a logist
 `total` weight, of which `positive` has the label 1.
 """
 
-import numpy as np
-
 from fastvec.kernels.addresses import Address, address
 from fastvec.kernels.jit import inline
 from fastvec.kernels.layout import LINE_FLOATS, whole_lines
@@ -28,7 +26,7 @@ QUAD = 4
 MOST_EXAMPLES = 32
 """The most examples in a tile. A skip-gram tile that shares its targets has only `QUAD`."""
 
-_BYTES_AHEAD, _ROWS_AHEAD = 28 * 1024, (24, 64)
+_BYTES_AHEAD, _LEAST_AHEAD, _MOST_AHEAD = 28 * 1024, 24, 64
 """How early an example's own outputs are prefetched. Short rows need a lead of more rows."""
 
 _SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
@@ -130,7 +128,7 @@ def new_work(size: int, parts: int, pairs: int, learns: bool, with_loss: bool) -
     """Buffers for input rows of `size` floats, and for tiles of up to `pairs` pairs."""
     floats = whole_lines(size * parts)
     return Work(
-        ahead=int(np.clip(_BYTES_AHEAD // (4 * floats), *_ROWS_AHEAD)),
+        ahead=min(max(_BYTES_AHEAD // (4 * floats), _LEAST_AHEAD), _MOST_AHEAD),
         learns=learns,
         with_loss=with_loss,
         parts=parts,
