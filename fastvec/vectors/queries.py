@@ -43,6 +43,13 @@ class _Searched(NamedTuple):
         return found[:topn]
 
 
+def _finite(values: np.ndarray) -> np.ndarray:
+    # One number tells that usual values are finite, in less time.
+    if not (math.isfinite(np.vdot(values, values)) or np.isfinite(values).all()):
+        raise ValueError("a vector must not hold NaN or infinity")
+    return values
+
+
 class SearchableVectors(VectorTable):
     """A table with gensim's queries. They only read it, and take any key that it can resolve."""
 
@@ -298,14 +305,18 @@ class SearchableVectors(VectorTable):
             raise ValueError("cannot compute similarity with no input")
         searched = self._searched(slice(restrict_vocab or None), among, topn)
 
-        directions = unit(np.array([self._vector_of(term) for term in positive + negative]))
-        factors = cosines_with_each(searched.vectors, directions)
+        terms = positive + negative
+        keys = [term for term in terms if is_key(term, self.key_to_index)]
+        vectors, rows = self.resolve(keys)
+        if len(keys) < len(terms):
+            vectors = np.array([self._vector_of(term) for term in terms])
+        factors = cosines_with_each(searched.vectors, unit(_finite(vectors)))
         factors += 1
         factors *= 0.5
         above, below = factors[: len(positive)], factors[len(positive) :]
-        scores = reduce(np.multiply, above) / (reduce(np.multiply, below, 1) + 1e-6)
-        keys = [term for term in positive + negative if is_key(term, self.key_to_index)]
-        return searched.ranked(scores, set(self._stored_names(keys, self.resolve(keys)[1])), topn)
+        divisors = reduce(np.multiply, below) if negative else 1
+        scores = reduce(np.multiply, above) / (divisors + 1e-6)
+        return searched.ranked(scores, set(self._stored_names(keys, rows)), topn)
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
         """Choose the nearest of some keys.
@@ -511,10 +522,7 @@ class SearchableVectors(VectorTable):
         vector, shape = np.asarray(vector), vars(self)["vectors"].shape[1:]
         if vector.shape != shape:
             raise ValueError(f"a vector must have the shape {shape}, not {vector.shape}")
-        # One number tells that a usual vector is finite, in less time.
-        if not (math.isfinite(np.vdot(vector, vector)) or np.isfinite(vector).all()):
-            raise ValueError("a vector must not hold NaN or infinity")
-        return vector
+        return _finite(vector)
 
     def _stored_names(self, keys: list[Key], rows: list[int]) -> list[Key]:
         """The keys as answers spell them: a row's number becomes its key."""
@@ -573,7 +581,4 @@ class SearchableVectors(VectorTable):
                 parts.append(vector if weight == 1 else weight * vector)
         if not parts:
             raise ValueError("cannot compute similarity with no input")
-        direction = unit(reduce(np.add, parts)).astype(np.float32, copy=False)
-        if not math.isfinite(np.vdot(direction, direction)):
-            raise ValueError("a vector must not hold NaN or infinity")
-        return direction, given
+        return _finite(unit(reduce(np.add, parts)).astype(np.float32, copy=False)), given
