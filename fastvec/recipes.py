@@ -8,6 +8,7 @@ import numpy as np
 from fastvec._support.machine import usable_memory
 from fastvec.corpus import Corpus
 from fastvec.corpus.any_source import read_any
+from fastvec.corpus.spellings import keys_at
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.models.fasttext import FastText
 from fastvec.models.matrices import has_trained
@@ -198,4 +199,4 @@ def _svd_rows(model: Word2Vec, counted: Corpus) -> KeyedVectors:
     kept = np.flatnonzero(lengths)  # A word that the SVD left out keeps its random start.
     rows = wv.vectors[kept] * (_START_LENGTH / lengths[kept])
     rows = np.pad(rows, ((0, 0), (0, settings.vector_size - size)))
-    return KeyedVectors.from_arrays([wv.index_to_key[row] for row in kept.tolist()], rows)
+    return KeyedVectors.from_arrays(keys_at(wv.index_to_key, kept), rows)

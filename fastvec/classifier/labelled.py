@@ -55,7 +55,8 @@ def fasttext_corpus(
     format = Format(encoding, keep_blank=True, as_fasttext=True)
     with progress_bar(None, "reading", "words", progress) as bar:
         read = encode_files(list_sources(path), format, worker_count(workers), None, bar.update)
-    keys, counts, ids, offsets = read.encoded
+    spelled, counts, ids, offsets = read.encoded
+    keys = list(spelled)
     if END_OF_SENTENCE in keys:
         is_end = np.arange(len(keys)) == keys.index(END_OF_SENTENCE)
         offsets = np.sort(np.concatenate([offsets, _places(ids, is_end) + 1]))

@@ -135,11 +135,12 @@ def _check_keys(
     output: str, format: str | None, corpus: "Corpus | RemoteCorpus", min_count: float
 ) -> None:
     """Fail before training if the output's format cannot hold one of the words."""
+    from fastvec.corpus.spellings import keys_at
     from fastvec.corpus.vocabulary import retained
     from fastvec.formats.files import check_savable
 
-    words = retained(corpus.index_to_key, corpus.counts, min_count).tolist()
-    check_savable(output, format, [corpus.index_to_key[word] for word in words])
+    words = retained(corpus.lazy_keys, corpus.counts, min_count)
+    check_savable(output, format, keys_at(corpus.lazy_keys, words))
 
 
 def _saved_model(arguments: Namespace, method: MethodSpec, given: dict[str, Any]) -> Any:

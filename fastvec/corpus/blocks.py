@@ -65,7 +65,7 @@ def _whole_tokens(chunks: Iterable[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         cut = max(chunk.rfind(gap) for gap in _BREAKS)
         if cut >= 0:
-            yield held.getvalue() + chunk[:cut]
+            yield held.getvalue() + memoryview(chunk)[:cut]
             held = io.BytesIO()
         held.write(chunk[max(cut, 0) :])
     if last := held.getvalue():

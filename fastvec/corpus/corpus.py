@@ -61,7 +61,7 @@ class Corpus:
 
     def __init__(
         self,
-        index_to_key: list[Any],
+        index_to_key: Sequence[Any],
         counts: np.ndarray | None,
         ids: np.ndarray,
         offsets: np.ndarray,
@@ -69,7 +69,8 @@ class Corpus:
         phrases: tuple[PhraseTable, ...] = (),
         blank_lines: ArrayLike = (),
     ) -> None:
-        self.index_to_key, size = index_to_key, len(index_to_key)
+        # These are the words too. They become a list of strings only if `index_to_key` is read.
+        self.lazy_keys, size = index_to_key, len(index_to_key)
         if tokenizer is not None and not is_lost_function(tokenizer):
             checked_tokenizer(tokenizer)
         self.tokenizer, self.phrases = tokenizer, phrases
@@ -233,6 +234,17 @@ class Corpus:
             phrases, blank_lines = unpack_tables(arrays), arrays.get("blank_lines", ())
             return cls(keys, None, ids, offsets, tokenizer, phrases, blank_lines)
 
+    @property
+    def index_to_key(self) -> list[Any]:
+        """The word that each id stands for."""
+        if not isinstance(self.lazy_keys, list):
+            self.lazy_keys = list(self.lazy_keys)
+        return self.lazy_keys
+
+    @index_to_key.setter
+    def index_to_key(self, keys: list[Any]) -> None:
+        self.lazy_keys = keys
+
     @cached_property
     def key_to_index(self) -> dict[Any, int]:
         """Each word's id."""
@@ -284,7 +296,7 @@ class Corpus:
     def __repr__(self) -> str:
         return (
             f"Corpus({len(self):,} sentences, {self.total_words:,} tokens, "
-            f"{len(self.index_to_key):,} words)"
+            f"{len(self.lazy_keys):,} words)"
         )
 
 
@@ -296,6 +308,11 @@ class RemoteCorpus(ABC):
     total_words: int
     tokenizer: Tokenizer | None
     phrases: tuple[PhraseTable, ...]
+
+    @property
+    def lazy_keys(self) -> Sequence[Any]:
+        """The words, as a `Corpus` gives them."""
+        return self.index_to_key
 
     @abstractmethod
     def __len__(self) -> int:

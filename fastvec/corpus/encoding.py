@@ -11,7 +11,7 @@ from fastvec._support.threads import thread_map
 from fastvec.corpus.blocks import read_blocks, text_blocks
 from fastvec.corpus.columns import cells
 from fastvec.corpus.decoding import decoded_lines, line_of, wrong_encoding
-from fastvec.corpus.parts import FEW_WORDS, Encoded, Part, Reader, join, join_known, listed
+from fastvec.corpus.parts import FEW_WORDS, Encoded, Part, Reader, join, join_known
 from fastvec.corpus.sentences import encode_sentences
 from fastvec.corpus.sources import Source, label
 from fastvec.corpus.tables import read_column
@@ -207,6 +207,4 @@ def _tokenized(texts: Iterable[Any], tokenizer: Tokenizer, report: Report) -> It
 
 def _join_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Encoded:
     words = Words(tokenizer)
-    return join(
-        parts, lambda new: words.add_text(new)[0], lambda: listed(words.spellings()), workers
-    )
+    return join(parts, lambda new: words.add_text(new)[0], words.as_keys, workers)

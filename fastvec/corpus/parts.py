@@ -2,12 +2,13 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastvec._support.threads import pipelined
+from fastvec.corpus.spellings import listed
 from fastvec.corpus.vocabulary import OTHER_WORDS
 from fastvec.kernels.tokenizer import renumber
 from fastvec.storage.spool import Spool
@@ -20,7 +21,7 @@ FEW_WORDS = 1 << 17
 class Encoded(NamedTuple):
     """The fields of a `Corpus`."""
 
-    keys: list[Any]
+    keys: Sequence[Any]
     counts: np.ndarray
     ids: np.ndarray
     offsets: np.ndarray
@@ -62,13 +63,6 @@ class Part(NamedTuple):
     ends: np.ndarray
 
 
-def listed(words: list[Any] | bytes) -> list[Any]:
-    """A part's new words as a list."""
-    if isinstance(words, bytes):
-        return words.decode(errors="surrogatepass").split(" ")[:-1]
-    return words
-
-
 def count_ids(ids: np.ndarray, size: int) -> np.ndarray:
     """How often each id below `size` occurs."""
     counts = np.zeros(size, np.int64)
@@ -89,7 +83,7 @@ def cut_sentences(offsets: np.ndarray, longest: int) -> np.ndarray:
 def join(
     parts: Iterable[Part],
     number: Callable[[Any], np.ndarray],
-    keys: Callable[[], list[Any]],
+    keys: Callable[[], Sequence[Any]],
     workers: int = 1,
 ) -> Encoded:
     """Join parts in order. `number` gives new words their ids, and `keys` lists them at the end.

@@ -4,7 +4,7 @@ import itertools
 import pickle
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from typing import IO, Any, NamedTuple
@@ -15,7 +15,7 @@ from fastvec._support.checks import real_number
 from fastvec.corpus.columns import is_column
 from fastvec.corpus.corpus import Corpus, RemoteCorpus, has_to_corpus, require_one_source
 from fastvec.corpus.encoding import Format, file_parts
-from fastvec.corpus.parts import Part, cut_sentences, listed
+from fastvec.corpus.parts import Part, cut_sentences
 from fastvec.corpus.readers import LineSentence
 from fastvec.corpus.sentences import sentence_parts
 from fastvec.corpus.sources import (
@@ -28,6 +28,7 @@ from fastvec.corpus.sources import (
     no_words,
     read_chunks,
 )
+from fastvec.corpus.spellings import listed
 from fastvec.corpus.vocabulary import TrimRule, retained
 from fastvec.phrases.table import PhraseTable
 from fastvec.text import Tokenizer
@@ -38,7 +39,7 @@ _LONGEST_LINE = 10_000  # gensim takes a longer line of a file for several sente
 class WordCounts(NamedTuple):
     """The words that survived pruning with their counts, and facts about the whole corpus."""
 
-    keys: list[Any]
+    keys: Sequence[Any]
     counts: np.ndarray
     sentences: int
     total_words: int
@@ -73,8 +74,8 @@ def count_words(
         counted = _count(sentence_parts(corpus, 0), most, trim_rule, None)
         is_text = isinstance(corpus, LineSentence) and corpus.is_plain
         return counted._replace(tokenizer="whitespace" if is_text else None)
-    if len(corpus.index_to_key) <= most:
-        counted = WordCounts(corpus.index_to_key, corpus.counts, len(corpus), corpus.total_words)
+    if len(corpus.lazy_keys) <= most:
+        counted = WordCounts(corpus.lazy_keys, corpus.counts, len(corpus), corpus.total_words)
     elif isinstance(corpus, RemoteCorpus):
         raise ValueError("max_vocab_size cannot prune on a cluster: use max_final_vocab")
     else:

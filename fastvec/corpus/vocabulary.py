@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastvec.corpus.spellings import keys_at
 from fastvec.settings import RULE_DISCARD, RULE_KEEP
 
 TrimRule = Callable[[Any, int, int], int]
@@ -32,8 +33,9 @@ def retained(
     """The ids of the words to keep, in the order given."""
     keep = (counts >= min_count) & (counts > 0)
     if trim_rule is not None:
-        for word in np.flatnonzero(counts).tolist():
-            verdict = trim_rule(keys[word], int(counts[word]), min_count)  # type: ignore[arg-type]
+        seen = np.flatnonzero(counts)
+        for word, key in zip(seen.tolist(), keys_at(keys, seen), strict=True):
+            verdict = trim_rule(key, int(counts[word]), min_count)  # type: ignore[arg-type]
             if verdict in (RULE_KEEP, RULE_DISCARD):
                 keep[word] = verdict == RULE_KEEP
     return np.flatnonzero(keep)

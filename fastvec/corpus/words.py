@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastvec._support.ragged import starts_of
+from fastvec.corpus.spellings import Spellings
 from fastvec.kernels.structs import Room
 from fastvec.kernels.tokenizer import (
     BATCH,
@@ -49,6 +50,10 @@ class Words:
         """Every word from number `first` on, each followed by a space."""
         starts = self._table.starts
         return self._table.spellings[starts[first] : starts[len(self)]].tobytes()
+
+    def as_keys(self) -> Spellings:
+        """A copy of the words that `add_text` found, which does not keep the table alive."""
+        return Spellings(self.spellings(), self._table.starts[: len(self) + 1].copy())
 
     def add_text(self, text: bytes) -> tuple[np.ndarray, np.ndarray]:
         """Add a text's words. Return each token's id, and the number of tokens before each LF."""

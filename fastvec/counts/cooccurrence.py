@@ -59,7 +59,7 @@ def count_pairs(
     The weights are the integers of `pair_weights`, so that the matrices of shards add up exactly.
     """
     window, workers = check_settings(window, weighting, side), worker_count(workers)
-    rows = _checked_rows(rows, len(corpus.index_to_key), size)
+    rows = _checked_rows(rows, len(corpus.lazy_keys), size)
     reach = max(1, min(window, corpus.longest_sentence - 1))
     weights = pair_weights(reach, weighting)
     left = weights[: 0 if side == "right" else reach]

@@ -9,6 +9,7 @@ from scipy import sparse
 from fastvec._support.machine import require_memory, worker_count
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
+from fastvec.corpus.spellings import keys_at
 from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import DISTANCE_UNIT, count_pairs
 from fastvec.models import matrices
@@ -159,7 +160,7 @@ class GloVe(Model):
         settings = self.settings
         corpus = as_corpus(sentences, corpus_file, settings.workers)
         if not len(self.wv):
-            words = frequent_words(corpus.index_to_key, corpus.counts, settings.min_count)
+            words = frequent_words(corpus.lazy_keys, corpus.counts, settings.min_count)
             rows = rows_of(words, len(corpus.counts))
         else:
             rows = rows_in(self.wv, corpus.index_to_key)
@@ -169,8 +170,7 @@ class GloVe(Model):
         )
         _check_cells(counts)  # A corpus that is refused must not fix the vocabulary.
         if not len(self.wv):
-            chosen = [corpus.index_to_key[word] for word in words.tolist()]
-            self._add_words(chosen, corpus.counts[words], seed)
+            self._add_words(keys_at(corpus.lazy_keys, words), corpus.counts[words], seed)
             self.wv.tokenizer, self.wv.phrases = corpus.tokenizer, list(corpus.phrases)
             self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
         data = _fingerprint(counts) + corpus_fingerprint(corpus, rows, False)

@@ -9,6 +9,7 @@ from fastvec._support.machine import worker_count
 from fastvec._support.progress import progress_bar
 from fastvec.corpus import as_corpus
 from fastvec.corpus.sources import Sources
+from fastvec.corpus.spellings import keys_at
 from fastvec.corpus.vocabulary import frequent_words, rows_of
 from fastvec.counts.cooccurrence import count_pairs
 from fastvec.counts.ppmi import ppmi
@@ -71,7 +72,7 @@ class PpmiSvd:
 
         corpus = as_corpus(sentences, corpus_file, self.workers)
         self.corpus_count, self.corpus_total_words = len(corpus), corpus.total_words
-        words = frequent_words(corpus.index_to_key, corpus.counts, self.min_count)
+        words = frequent_words(corpus.lazy_keys, corpus.counts, self.min_count)
         rows = rows_of(words, len(corpus.counts))
         matrix = count_pairs(
             corpus, rows, len(words), self.window, workers=self.workers, progress=progress
@@ -84,7 +85,7 @@ class PpmiSvd:
         # The vectors of these words are only noise, which would give them false neighbours.
         u[_left_out(matrix, u * self.singular_values)] = 0
         u *= self.singular_values**self.power
-        keys = [corpus.index_to_key[word] for word in words.tolist()]
+        keys = keys_at(corpus.lazy_keys, words)
         self.wv = KeyedVectors.from_arrays(keys, u, corpus.counts[words])
         self.wv.tokenizer, self.wv.phrases = corpus.tokenizer, list(corpus.phrases)
 

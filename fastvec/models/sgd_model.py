@@ -19,6 +19,7 @@ from fastvec.cluster.training import Cluster
 from fastvec.corpus import Corpus, as_corpus
 from fastvec.corpus.pruning import WordCounts, count_words, rereadable
 from fastvec.corpus.sources import Sources
+from fastvec.corpus.spellings import keys_at
 from fastvec.corpus.vocabulary import (
     EmptyVocabularyError,
     TrimRule,
@@ -135,9 +136,10 @@ class SgdModel(Model):
         observers = self._observers(callbacks, checkpoint)
         counted, corpus = self._scan(sentences, corpus_file, trim_rule, with_corpus=True)
         assert corpus is not None
-        words = self._build_vocab(counted, False, False, trim_rule)
         # The chosen words are usually the corpus's own ids, which saves looking up each key.
-        are_ids = counted.keys is corpus.index_to_key and len(words) == len(self.wv)
+        are_ids = counted.keys is corpus.lazy_keys
+        words = self._build_vocab(counted, False, False, trim_rule)
+        are_ids &= len(words) == len(self.wv)
         if start_from is not None:
             self.start_from(start_from, freeze)
         elif not isinstance(freeze, bool):
@@ -437,7 +439,7 @@ class SgdModel(Model):
                 self.sample = self.sample if sample is None else sample
                 words = by_frequency(words, counts) if settings.sorted_vocab else words
                 wv.expandos = {}
-                vocabulary.set_words(wv, [keys[word] for word in words.tolist()], counts[words])
+                vocabulary.set_words(wv, keys_at(keys, words), counts[words])
         return vocabulary.report(len(keys), counts[words], settings.sample), words
 
     # Training
@@ -546,7 +548,7 @@ class SgdModel(Model):
 
     def _rows_of(self, corpus: AnyCorpus, ids: np.ndarray | None = None) -> np.ndarray:
         """The model's row for each word of the corpus, or -1. `ids` may list each row's word."""
-        if len(corpus.index_to_key) != len(corpus.counts):
+        if len(corpus.lazy_keys) != len(corpus.counts):
             raise ValueError("the corpus's index_to_key no longer has a key for each of its ids")
         if ids is not None:
             return rows_of(ids, len(corpus.counts))

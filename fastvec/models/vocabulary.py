@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastvec.corpus.pruning import WordCounts
+from fastvec.corpus.spellings import keys_at
 from fastvec.corpus.vocabulary import EmptyVocabularyError
 from fastvec.training.sampling import keep_probabilities
 from fastvec.vectors import KeyedVectors
@@ -38,7 +39,7 @@ def report(candidates: int, kept_counts: np.ndarray, sample: float) -> dict[str,
 
 def add_words(wv: KeyedVectors, keys: Sequence[Any], counts: np.ndarray, words: np.ndarray) -> None:
     """Add the keys at the indices `words`. A known key gains its count even if it is not there."""
-    new = [keys[word] for word in words.tolist() if keys[word] not in wv.key_to_index]
+    new = [key for key in keys_at(keys, words) if key not in wv.key_to_index]
     old_counts = wv.expandos.get("count", np.zeros(len(wv), np.int64))[: len(wv)]
     set_words(wv, [*wv.index_to_key, *new], np.pad(old_counts.astype(np.int64), (0, len(new))))
     rows = rows_in(wv, keys)
