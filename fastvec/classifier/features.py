@@ -8,6 +8,7 @@ from fastvec._support.machine import require_memory
 from fastvec._support.ragged import members_of, spans, starts_of, sum_by_member
 from fastvec.classifier.labelled import Labelled, spellings, starts_with
 from fastvec.corpus.parts import BATCH_TOKENS
+from fastvec.corpus.spellings import keys_at
 from fastvec.corpus.vocabulary import rows_of
 from fastvec.kernels.bags import NO_ENTRY, BagMaker, Bags, make_bags
 from fastvec.kernels.ngrams import hash_words
@@ -58,9 +59,7 @@ def find_features(
     # Character n-grams are listed once for each word, so that bags stay as short as their texts.
     has_ngrams = is_word & (counts > 0) if settings.max_n else np.zeros(len(keys), bool)
     hashed = np.flatnonzero(has_ngrams)
-    starts, buckets = ngram_buckets(
-        [keys[word] for word in hashed.tolist()], settings.min_n, settings.max_n, bucket
-    )
+    starts, buckets = ngram_buckets(keys_at(keys, hashed), settings.min_n, settings.max_n, bucket)
     used, places = np.unique(buckets, return_inverse=True)
     bucket_rows[used] = len(kept) + np.arange(len(used))
     has_row = own_rows[hashed] >= 0
@@ -94,7 +93,7 @@ def find_features(
     bags.labels = members_of(data.starts, data.labels, order)
     used = np.flatnonzero(bucket_rows).astype(np.int32)
     used[bucket_rows[used] - len(kept)] = used.copy()
-    words = [keys[word] for word in kept.tolist()]
+    words = keys_at(keys, kept)
     return Features(bags, words, used, maker.counts[: maker.rows], sizes.mean(), int(sizes.max()))
 
 
