@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from fastvec._support.machine import threads_for_brief_job
-from fastvec._support.threads import thread_map
+from fastvec._support.threads import for_each
 from fastvec.storage.spool import Spool, can_change
 
 DTYPES = {"BOOL": np.dtype(bool)} | {
@@ -93,21 +93,21 @@ def _chunks(array: np.ndarray) -> Iterator[np.ndarray]:
 def read_at(descriptor: int, start: int, tensor: Tensor) -> tuple[np.ndarray, int]:
     """Read the array at byte `start` of a file on several threads. Return it with its checksum."""
     array = np.empty(tensor.shape, tensor.dtype)
-    data = array.reshape(-1).view(np.uint8)
+    data, sums = array.reshape(-1).view(np.uint8), list[int]()
 
-    def read_part(at: int) -> int:
-        checksum, stop = Checksum(), min(at + _PART_BYTES, len(data))
-        while at < stop:
-            chunk = data[at : min(at + _CHUNK_BYTES, stop)]
-            if not (count := os.preadv(descriptor, [chunk.data], start + at)):
+    def read_part(at: int) -> None:
+        # A part is read in one call, since threads that read small chunks wait for the GIL.
+        checksum, part, done = Checksum(), data[at : at + _PART_BYTES], 0
+        while done < len(part):
+            if not (count := os.preadv(descriptor, [part.data[done:]], start + at + done)):
                 raise ValueError("it ends early")
-            checksum.add(chunk[:count])
-            at += count
-        return int(checksum)
+            done += count
+        checksum.add(part)
+        sums.append(int(checksum))
 
     parts = range(0, len(data), _PART_BYTES)
-    threads = threads_for_brief_job(min(len(parts), _MOST_READERS))
-    return array, sum(thread_map(read_part, parts, threads)) % 2**64
+    for_each(read_part, parts, threads_for_brief_job(min(len(parts), _MOST_READERS)))
+    return array, sum(sums) % 2**64
 
 
 class TensorReader:

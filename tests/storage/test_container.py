@@ -1,4 +1,5 @@
 import io
+import os
 import pickle
 import tracemalloc
 from pathlib import Path
@@ -138,6 +139,14 @@ def test_no_second_copy_is_held(tmp_path, name):
     finally:
         tracemalloc.stop()
     assert saving < strided.nbytes / 2 and loading < 2.5 * strided.nbytes
+
+
+def test_a_read_that_returns_fewer_bytes_than_asked_is_continued(tmp_path, monkeypatch):
+    values, preadv = np.random.default_rng(0).integers(0, 256, 1001, np.uint8), os.preadv
+    save_container(tmp_path / "m", "glove", {"x": values}, {})
+    monkeypatch.setattr(tensors, "_PART_BYTES", 64)
+    monkeypatch.setattr(os, "preadv", lambda file, parts, at: preadv(file, [parts[0][:13]], at))
+    assert load_container(tmp_path / "m", ("glove",)).arrays["x"].tolist() == values.tolist()
 
 
 @pytest.mark.parametrize("name", ["m", "m.gz"])
