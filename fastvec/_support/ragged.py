@@ -14,11 +14,12 @@ def starts_of(sizes: np.ndarray | list[int]) -> np.ndarray:
     return starts
 
 
-def ragged_range(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+def ragged_range(starts: np.ndarray, stops: np.ndarray, dtype: type = np.int64) -> np.ndarray:
     """The ranges from each start to its stop, end to end."""
     sizes = (stops - starts).astype(np.int64)
-    total = np.arange(sizes.sum(), dtype=np.int64)
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + total
+    places: np.ndarray = np.repeat((stops - np.cumsum(sizes)).astype(dtype), sizes)
+    places += np.arange(len(places), dtype=dtype)
+    return places
 
 
 def spans(ends: np.ndarray, step: float) -> list[slice]:

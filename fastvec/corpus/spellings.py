@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fastvec._support.ragged import ragged_range
+
 
 def listed(words: list[Any] | bytes) -> list[Any]:
     """Words as a list, given either that or their UTF-8 with a space after each."""
@@ -29,9 +31,10 @@ class Spellings(Sequence[str]):
         return self.take(np.array([range(len(self))[word]]))[0]
 
     def take(self, words: np.ndarray) -> list[str]:
-        text, starts, stops = self._text, self._starts[words], self._starts[words + 1] - 1
-        places = zip(starts.data, stops.data, strict=True)
-        return [text[start:stop].decode("utf-8", "surrogatepass") for start, stop in places]
+        # Each byte needs an index. In int32, those take about as much memory as the strings will.
+        dtype = np.int32 if len(self._text) < 2**31 else np.int64
+        places = ragged_range(self._starts[words], self._starts[words + 1], dtype)
+        return listed(np.frombuffer(self._text, np.uint8)[places].tobytes())
 
 
 def keys_at(keys: Sequence[Any], words: np.ndarray) -> list[Any]:
