@@ -61,7 +61,7 @@ class Case(NamedTuple):
 
     @property
     def form(self):
-        if self.objective == "own" or (self.objective == "tree" and not self.skipgram):
+        if self.objective == "own" or self.tags or (self.objective == "tree" and not self.skipgram):
             return Form.OWN
         return Form.SHARED if self.skipgram else Form.QUADS
 
@@ -81,11 +81,12 @@ TRAINING = [
     Case("cbow", "tree", 477, 16),
     Case("skipgram_subwords", "shared", 5, 16),
     Case("cbow_subwords", "own", 109, 8),
-    Case("dm", "shared", 118, 4),
+    Case("cbow", "shared", 118, 4),
+    Case("dm", "own", 57, 4),
     Case("dbow", "tree", 3, 4),
-    Case("concatenated", "shared", 57, 8),
+    Case("concatenated", "own", 57, 8),
 ]
-INFERENCE = [Case("dbow", "shared", 11, 16, False), Case("dm", "tree", 7, 8, False)]
+INFERENCE = [Case("dbow", "own", 11, 16, False), Case("dm", "tree", 7, 8, False)]
 
 
 @dataclass(frozen=True)

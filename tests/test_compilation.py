@@ -34,7 +34,7 @@ def with_few_variants(*names):
 
 def test_kernels_pass_with_bounds_checks(python):
     """Between them, these cases have every kind of input and of objective."""
-    cases = "skipgram-tree", "cbow_subwords-own", "concatenated-shared", "dm-tree"
+    cases = "skipgram-tree", "cbow_subwords-own", "concatenated-own", "cbow-shared", "dm-tree"
     arguments = *with_few_variants(*cases), TESTS / "corpus"
     assert "passed" in python(KERNEL_TESTS, *arguments, NUMBA_BOUNDSCHECK="1")
 

@@ -233,12 +233,6 @@ def _quad_of(work: Work, quad: int, quads: int) -> tuple[Address, Address, Addre
 
 
 @inline
-def _move_pair(at: Address, step: float, h: Vector, g: Vector, learns: bool) -> Vector:
-    """Returns g + step * y, for the output y at `at`. If that `learns`, then y += step * h."""
-    return exchange(at, step, h, g) if learns else fma(step, load(at, g), g)
-
-
-@inline
 def _squares(row: Address, offset: int, strip: Vector) -> Vector:
     values = load(row + offset, strip)
     return folded(values * values)
@@ -252,7 +246,6 @@ def _move_quad(
     quad: int,
     quads: int,
     has_own: bool,
-    learns: bool,
     in_turn: bool,
     offset: int,
     strip: Vector,
@@ -278,15 +271,15 @@ def _move_quad(
         later, ahead = (tile, far) if far < quads else (coming, far - quads)
         ahead *= count + QUAD
         for k in range(ahead, ahead + QUAD):
-            prefetch(later.outputs[k] + offset, strip, learns)
+            prefetch(later.outputs[k] + offset, strip, True)
         s0, s1, s2, s3 = load_quad(address(work.steps, pair))
-        g0 = _move_pair(tile.outputs[row] + offset, s0, h0, g0, learns)
-        g1 = _move_pair(tile.outputs[row + 1] + offset, s1, h1, g1, learns)
-        g2 = _move_pair(tile.outputs[row + 2] + offset, s2, h2, g2, learns)
-        g3 = _move_pair(tile.outputs[row + 3] + offset, s3, h3, g3, learns)
+        g0 = exchange(tile.outputs[row] + offset, s0, h0, g0)
+        g1 = exchange(tile.outputs[row + 1] + offset, s1, h1, g1)
+        g2 = exchange(tile.outputs[row + 2] + offset, s2, h2, g2)
+        g3 = exchange(tile.outputs[row + 3] + offset, s3, h3, g3)
         row, pair, ahead = row + QUAD, pair + QUAD, ahead + QUAD
     for k in range(count):
-        prefetch(later.outputs[ahead + k] + offset, strip, learns)
+        prefetch(later.outputs[ahead + k] + offset, strip, True)
         at = tile.outputs[row + k] + offset
         s0, s1, s2, s3 = load_quad(address(work.steps, pair + QUAD * k))
         y = met = load(at, strip)
@@ -294,8 +287,7 @@ def _move_quad(
         g1, y = fma(s1, y if in_turn else met, g1), fma(s1, h1, y)
         g2, y = fma(s2, y if in_turn else met, g2), fma(s2, h2, y)
         g3, y = fma(s3, y if in_turn else met, g3), fma(s3, h3, y)
-        if learns:
-            store(at, y)
+        store(at, y)
     store(four[0] + offset, g0)
     store(four[1] + offset, g1)
     store(four[2] + offset, g2)
@@ -304,7 +296,7 @@ def _move_quad(
 
 
 @cache
-def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
+def shared_outputs(layout: Layout, has_own: bool) -> Any:
     """Score and move outputs that meet four examples each. Returns what `_limit_step` does.
 
     With `has_own`, a quad's first four outputs meet one example each. One quad goes at a time, so
@@ -333,8 +325,8 @@ def shared_outputs(layout: Layout, has_own: bool, learns: bool) -> Any:
             # One example's step moves the next one's score by up to rate * |h|², and that score is
             # not taken again. Past 1, the error would make the vectors grow without bound.
             # Each branch passes a constant, so that the inner loop has no choice to make.
-            moved = work, tile, coming, quad, quads, has_own, learns
-            if learns and not work.at_once and work.rate * h_squares < 1:
+            moved = work, tile, coming, quad, quads, has_own
+            if not work.at_once and work.rate * h_squares < 1:
                 squares = squares + by_strips(_move_quad, (*moved, True), layout, 9)
             else:
                 squares = squares + by_strips(_move_quad, (*moved, False), layout, 9)
@@ -350,7 +342,8 @@ def move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: V
     outputs, steps, ahead, end = tile.outputs, work.steps, work.ahead, tile.ends[tile.count]
     for k in range(np.int64(tile.ends[i]), np.int64(tile.ends[i + 1])):
         prefetch(outputs[minimum(k + ahead, end)] + offset, strip, learns)
-        g = _move_pair(outputs[k] + offset, steps[k], h, g, learns)
+        at = outputs[k] + offset
+        g = exchange(at, steps[k], h, g) if learns else fma(steps[k], load(at, g), g)
     store(address(work.hidden, i) + offset, g)
     return folded(g * g)
 

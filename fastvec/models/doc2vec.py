@@ -169,7 +169,6 @@ class Doc2Vec(Word2Vec):
             alpha=alpha or None,
             min_alpha=min_alpha or None,
             epochs=epochs or None,
-            share_negatives=True,
             compute_loss=False,
             comment="",  # A user's comment could be slow to compare.
         )

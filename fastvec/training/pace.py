@@ -34,9 +34,11 @@ class Pacing:
         factors = _RATE_FACTORS[:count]
         if input.is_skipgram:
             may_share = contexts <= _MOST_SHARING_CONTEXTS
+        elif input.has_tags or contexts > WIDE_CONTEXTS:
+            # A tile's examples all move the same rows, in which their shared noise would add up.
+            may_share = False
         else:
-            is_wide = input.has_contexts and contexts > WIDE_CONTEXTS
-            may_share = not is_wide and self._examples(factors[-1]) >= objective.least_sharing_tile
+            may_share = self._examples(factors[-1]) >= objective.least_sharing_tile
         self.form = objective.form(input, may_share)
         self.paces = [self._pace(factor) for factor in factors]
 

@@ -172,7 +172,7 @@ class Plan(Workload):
         if form is Form.OWN:
             method.step = partial(phases.own_outputs(hidden, learns), work)
         else:
-            method.step = partial(phases.shared_outputs(hidden, form is Form.QUADS, learns), work)
+            method.step = partial(phases.shared_outputs(hidden, form is Form.QUADS), work)
         return method
 
 

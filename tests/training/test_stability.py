@@ -212,11 +212,30 @@ def test_one_sentence_over_and_over_among_untrained_noise_words(sg):
     assert longest(Word2Vec) < 1.5 * theirs
 
 
+def five_nearest(vectors):
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.argsort(unit @ unit.T - 2 * np.eye(len(unit)))[:, -5:]
+
+
 def share_of_own_group(vectors, groups):
     """The share of each vector's five nearest neighbours that are of its own group."""
-    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    nearest = np.argsort(unit @ unit.T - 2 * np.eye(len(unit)))[:, -5:]
-    return (groups[nearest] == groups[:, None]).mean()
+    return (groups[five_nearest(vectors)] == groups[:, None]).mean()
+
+
+@pytest.mark.parametrize("dm", [0, 1])
+def test_two_seeds_agree_on_the_neighbours_of_documents_as_in_gensim(dm):
+    """Noise words that a document's examples shared would add up in its vector."""
+    texts = np.reshape(ptb.text().decode().split()[:200_000], (1000, 200)).tolist()
+    documents = [TaggedDocument(words, [number]) for number, words in enumerate(texts)]
+    settings = {"dm": dm, "epochs": 20, "workers": 1}
+
+    def agreement(kind):
+        runs = [kind(documents, seed=seed, **settings).dv.vectors for seed in (1, 2)]
+        first, second = (five_nearest(vectors - vectors.mean(axis=0)) for vectors in runs)
+        return (first[:, :, None] == second[:, None]).any(axis=2).mean()
+
+    theirs = gensim_figure("two seeds", settings, lambda models: agreement(models.Doc2Vec))
+    assert agreement(Doc2Vec) > theirs - 0.02
 
 
 @pytest.mark.parametrize("dm", [0, 1])
