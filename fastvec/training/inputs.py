@@ -55,8 +55,6 @@ class WordInput:
     """The table whose rows `typical_vectors` takes."""
     output_curvature = 1.0
     """The factor on the output rows' estimated curvature when replicas merge."""
-    noise_share = 1.0
-    """The factor on the number of noise rows in a skip-gram tile."""
 
     def __init__(self, skipgram: bool, overlap: float) -> None:
         self.is_skipgram, self.has_contexts = skipgram, not skipgram
@@ -109,7 +107,6 @@ class SubwordInput(WordInput):
     # With full damping the outputs were measured to lag behind the n-grams, which many words move
     # at once.
     output_curvature = 0.35
-    noise_share = 0.45  # Subword models score higher on word similarity with less noise.
     has_groups = True
 
     def __init__(

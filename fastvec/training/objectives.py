@@ -69,7 +69,7 @@ class Objective:
         """`may_share` says whether the input's tiles have examples that can share noise."""
         return Form.SHARED if input.is_skipgram else Form.OWN
 
-    def set_noise(self, pace: Pace, form: Form, input: WordInput, contexts: float) -> None:
+    def set_noise(self, pace: Pace, form: Form, contexts: float) -> None:
         """Fill in the pace's fields for noise, if a word has `contexts` contexts on average."""
 
     def most_rows(self, pace: Pace, form: Form) -> int:
@@ -107,17 +107,17 @@ class NegativeSampling(Objective):
             return Form.OWN
         return Form.SHARED if input.is_skipgram else Form.QUADS
 
-    def set_noise(self, pace: Pace, form: Form, input: WordInput, contexts: float) -> None:
+    def set_noise(self, pace: Pace, form: Form, contexts: float) -> None:
         # Rows are scored two at a time, and in a quad the targets count as one of those.
         if form is Form.SHARED:
             met = max(contexts, math.sqrt(_USUAL_CONTEXTS * contexts))
             pieces = math.ceil((contexts + QUAD) / pace.most_targets)
-            wanted = _SKIPGRAM_NOISE * input.noise_share * self._negatives * met / pieces
+            wanted = _SKIPGRAM_NOISE * self._negatives * met / pieces
             pace.noise = max(QUAD, 2 * math.floor(wanted / 2 + 0.6))
             stay = _NOISE_STAY if contexts <= WIDE_CONTEXTS else 1
             pace.slide = max(QUAD, math.ceil(pace.noise / stay))
             # In so wide a window, moving a row after each example makes near words too alike.
-            pace.at_once = contexts > 2 * WIDE_CONTEXTS
+            pace.at_once |= contexts > 2 * WIDE_CONTEXTS
         elif form is Form.QUADS:
             halvings = math.log2(MOST_EXAMPLES / pace.examples)
             pace.noise = round(self._negatives * (1 + _CLOSE_NOISE * halvings)) | 1

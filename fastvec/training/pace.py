@@ -73,6 +73,8 @@ class Pacing:
             most_targets=targets,
             group=group,
             largest_change=_TOTAL_CHANGE / (QUAD if is_shared else self._steps(examples)),
+            # Subword models were measured to score lower when examples move a row in turn.
+            at_once=self.input.has_groups,
         )
-        self.objective.set_noise(pace, self.form, self.input, self._contexts)
+        self.objective.set_noise(pace, self.form, self._contexts)
         return pace

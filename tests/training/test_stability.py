@@ -7,7 +7,9 @@ and run `RECORD_GENSIM=1 pytest tests/training/test_stability.py`, without `-n`.
 
 import json
 import os
+from collections import Counter
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -222,6 +224,24 @@ def share_of_own_group(vectors, groups):
     return (groups[five_nearest(vectors)] == groups[:, None]).mean()
 
 
+def agreement(*runs):
+    """The share of each vector's five nearest neighbours that two runs have in common."""
+    first, second = (five_nearest(vectors - vectors.mean(axis=0)) for vectors in runs)
+    return (first[:, :, None] == second[:, None]).any(axis=2).mean()
+
+
+def test_two_seeds_agree_on_the_neighbours_of_subword_skipgram_as_in_gensim():
+    sentences = [line.split() for line in ptb.text().decode().splitlines()[:10_000]]
+    words = [word for word, _ in Counter(chain(*sentences)).most_common(1000)]
+    settings = {"sg": 1, "bucket": 50_000, "workers": 1}
+
+    def score(kind):
+        return agreement(*(kind(sentences, seed=seed, **settings).wv[words] for seed in (1, 2)))
+
+    theirs = gensim_figure("two seeds", settings, lambda models: score(models.FastText))
+    assert score(FastText) > theirs - 0.02
+
+
 @pytest.mark.parametrize("dm", [0, 1])
 def test_two_seeds_agree_on_the_neighbours_of_documents_as_in_gensim(dm):
     """Noise words that a document's examples shared would add up in its vector."""
@@ -229,13 +249,11 @@ def test_two_seeds_agree_on_the_neighbours_of_documents_as_in_gensim(dm):
     documents = [TaggedDocument(words, [number]) for number, words in enumerate(texts)]
     settings = {"dm": dm, "epochs": 20, "workers": 1}
 
-    def agreement(kind):
-        runs = [kind(documents, seed=seed, **settings).dv.vectors for seed in (1, 2)]
-        first, second = (five_nearest(vectors - vectors.mean(axis=0)) for vectors in runs)
-        return (first[:, :, None] == second[:, None]).any(axis=2).mean()
+    def score(kind):
+        return agreement(*(kind(documents, seed=seed, **settings).dv.vectors for seed in (1, 2)))
 
-    theirs = gensim_figure("two seeds", settings, lambda models: agreement(models.Doc2Vec))
-    assert agreement(Doc2Vec) > theirs - 0.02
+    theirs = gensim_figure("two seeds", settings, lambda models: score(models.Doc2Vec))
+    assert score(Doc2Vec) > theirs - 0.02
 
 
 @pytest.mark.parametrize("dm", [0, 1])
