@@ -113,6 +113,7 @@ class Problem:
     negatives: int = 2
     shared: int = 5
     fresh: int = 2
+    block: int = 3
 
     @classmethod
     def random(cls, case, seed=0, words=9, lengths=(7, 1, 2, 13, 3), **given):
@@ -167,6 +168,7 @@ class Problem:
             group=self.group * self.case.subwords,
             noise={Form.SHARED: self.shared, Form.QUADS: self.shared | 1}.get(form, self.negatives),
             slide=self.fresh,
+            block=1 if self.case.objective == "tree" else self.block,
             largest_change=self.largest_change,
             at_once=self.at_once,
         )
@@ -339,7 +341,7 @@ def by_twin(problem, reaches=None, noise=None, coins=None):
         objective = {
             Form.SHARED: tile_objectives.SharedNoise(*noise, pace.noise, pace.slide),
             Form.QUADS: tile_objectives.QuadNoise(*noise, pace.noise),
-            Form.OWN: tile_objectives.OwnNoise(*noise),
+            Form.OWN: tile_objectives.OwnNoise(*noise, pace.block),
         }[case.form]
     inputs, outputs = problem.inputs.astype(float), problem.outputs.astype(float)
     totals = tile.train_text(inputs, problem.locks, outputs, text, method, objective)

@@ -11,7 +11,7 @@ from fastvec.kernels.addresses import ROWS_AT_ONCE, address, choose, unlikely
 from fastvec.kernels.draws import Text, noise_word, random_bits
 from fastvec.kernels.jit import inline, routine
 from fastvec.kernels.layout import LINE_FLOATS
-from fastvec.kernels.rows import Rows, current_address, row_address
+from fastvec.kernels.rows import Rows, locate_rows, row_address
 from fastvec.kernels.simd import (
     OCTET,
     Vector,
@@ -92,10 +92,11 @@ def _take_noise(noise: Noise, first: int, count: int) -> int:
         noise.origin = noise.drawn = first
     origin = noise.origin
     if stop > noise.drawn:
-        for n in range(noise.drawn, stop + DRAWN_AHEAD):
-            word = noise_word(noise.alias, random_bits(noise.key, n))
-            noise.words[n - origin] = word
-            noise.addresses[n - origin] = row_address(noise.rows, word)
+        alias, key, words = noise.alias, noise.key, noise.words
+        low, high = noise.drawn - origin, stop + DRAWN_AHEAD - origin
+        for k in range(low, high):
+            words[k] = noise_word(alias, random_bits(key, origin + k))
+        locate_rows(noise.rows, words, 0, noise.addresses, low, high)
         noise.drawn = stop + DRAWN_AHEAD
     return first - origin
 
@@ -163,18 +164,25 @@ def end_own(tile: Tile, work: Work, count: int) -> None:
 def own_noise(noise: Noise, tile: Tile) -> None:
     """The classic form: each example's target, and `negatives` new noise words."""
     _begin_text(noise, tile)
-    count = 0
+    count, negatives = 0, noise.negatives
+    octet, line = zeros(OCTET, OCTET), zeros(OCTET, LINE_FLOATS)  # A line holds eight addresses.
+    first = _take_noise(noise, noise.first, tile.count * negatives)
+    words, addresses = noise.words, noise.addresses
+    outputs, positive, total = tile.outputs, tile.positive, tile.total
     for i in range(tile.count):
         if tile.target_weights[i]:
-            word, first = tile.targets[i], _take_noise(noise, noise.first, noise.negatives)
-            tile.outputs[count] = row_address(noise.rows, word)
-            tile.positive[count] = tile.total[count] = 1
-            for k in range(first, first + noise.negatives):
-                count += 1
-                tile.outputs[count], tile.positive[count] = noise.addresses[k], 0
-                tile.total[count] = noise.words[k] != word
-            count, noise.first = count + 1, noise.first + noise.negatives
+            word = tile.targets[i]
+            outputs[count] = row_address(noise.rows, word)
+            positive[count] = total[count] = 1
+            # Eight noise words are listed at a time. The next example overwrites the spare ones.
+            for k in range(0, negatives, OCTET):
+                at = count + 1 + k
+                store(address(outputs, at), load(address(addresses, first + k), line))
+                store(address(positive, at), octet)
+                store(address(total, at), 1 - matches(address(words, first + k), word, octet))
+            count, first = count + 1 + negatives, first + negatives
         tile.ends[i + 1] = count
+    noise.first = noise.origin + first
     end_own(tile, noise.work, count)
 
 
@@ -235,17 +243,6 @@ def _copy_links(paths: Paths, first: int, count: int, at: int) -> None:
         store(address(paths.listed, at), block)
 
 
-@inline
-def _locate_nodes(paths: Paths, tile: Tile, count: int) -> None:
-    """Make the nodes of the listed links the tile's outputs."""
-    # Without a call in it, the second loop keeps all that it needs in registers.
-    rows, listed, outputs = paths.rows, paths.listed, tile.outputs
-    for k in range(count if unlikely(rows.borrows) else 0):
-        row_address(rows, listed[k] >> 1)
-    for k in range(count):
-        outputs[k] = current_address(rows, listed[k] >> 1)
-
-
 @routine
 def share_paths(paths: Paths, tile: Tile) -> None:
     """List each node above the targets once, with the weights of all paths through it.
@@ -276,7 +273,7 @@ def share_paths(paths: Paths, tile: Tile) -> None:
             store(address(total, QUAD * at), repeated(weights))
             store(address(forks, at), line)
         count += stop - first
-    _locate_nodes(paths, tile, count)
+    locate_rows(paths.rows, listed, 1, tile.outputs, 0, count)
     tile.shared_count = count
     _end_shared(tile, paths.work, count, count)
 
@@ -294,5 +291,5 @@ def own_paths(paths: Paths, tile: Tile) -> None:
     for k in range(0, count, LINE_FLOATS):
         store(address(tile.positive, k), is_even(load(address(paths.listed, k), line)))
         store(address(tile.total, k), line + 1)
-    _locate_nodes(paths, tile, count)
+    locate_rows(paths.rows, paths.listed, 1, tile.outputs, 0, count)
     end_own(tile, paths.work, count)

@@ -341,32 +341,49 @@ def move_own(work: Work, tile: Tile, i: int, learns: bool, offset: int, strip: V
     h, g = load(address(work.hidden, i) + offset, strip), strip
     outputs, steps, ahead, end = tile.outputs, work.steps, work.ahead, tile.ends[tile.count]
     for k in range(np.int64(tile.ends[i]), np.int64(tile.ends[i + 1])):
-        prefetch(outputs[minimum(k + ahead, end)] + offset, strip, learns)
+        if k + ahead < end:
+            prefetch(outputs[k + ahead] + offset, strip, learns)
         at = outputs[k] + offset
         g = exchange(at, steps[k], h, g) if learns else fma(steps[k], load(at, g), g)
     store(address(work.hidden, i) + offset, g)
     return folded(g * g)
 
 
+@inline
+def _block_end(tile: Tile, low: int, most: int) -> int:
+    """A block ends before a target that it already has, since their steps would overshoot."""
+    for high in range(low + 1, most):
+        for i in range(low, high):
+            if tile.targets[i] == tile.targets[high]:
+                return high
+    return most
+
+
 @cache
 def own_outputs(layout: Layout, learns: bool) -> Any:
     """Score and move each example's own outputs. Returns what `_limit_step` does.
 
-    One example goes at a time, so that its rows stay in the nearest cache from score to move.
+    A block of a few examples goes at a time. Its rows stay in the nearest cache from score to move,
+    and its examples wait only once for the sigmoid, which takes as long as their dot products.
     """
 
     def step(work: Work, tile: Tile, coming: Tile) -> float:
         sizes, squares = np.float32(0), one_register(layout)
-        for i in range(tile.count):
-            _fetch(work, coming, work.fetches, layout)
-            first, stop = np.int64(tile.ends[i]), np.int64(tile.ends[i + 1])
-            for k in range(first, stop, ROWS_AT_ONCE):
-                rows = load_addresses(address(tile.outputs, k))
-                store(address(work.steps, k), dot_all((address(work.hidden, i),), rows, layout))
+        low = 0
+        while low < tile.count:
+            high = _block_end(tile, low, minimum(low + work.block, tile.count))
+            for i in range(low, high):
+                _fetch(work, coming, work.fetches, layout)
+                for k in range(np.int64(tile.ends[i]), np.int64(tile.ends[i + 1]), ROWS_AT_ONCE):
+                    h, rows = address(work.hidden, i), load_addresses(address(tile.outputs, k))
+                    store(address(work.steps, k), dot_all((h,), rows, layout))
+            first, stop = np.int64(tile.ends[low]), np.int64(tile.ends[high])
             sizes += find_steps(work, tile, first, stop, False, one_register(layout))
             if not sizes >= 0:
                 return -1
-            squares = squares + by_strips(move_own, (work, tile, i, learns), layout, 3)
+            for i in range(low, high):
+                squares = squares + by_strips(move_own, (work, tile, i, learns), layout, 3)
+            low = high
         return _limit_step(sum_lanes(squares), sizes, work.largest_change)
 
     return routine(step)

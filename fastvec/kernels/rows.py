@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fastvec.kernels.addresses import Address, address, unlikely
 from fastvec.kernels.jit import inline
 from fastvec.kernels.simd import minimum
-from fastvec.kernels.structs import Float32s, Int64s, Matrix, Struct
+from fastvec.kernels.structs import Addresses, Float32s, Int32s, Int64s, Matrix, Struct
 
 
 class Rows(Struct):
@@ -22,13 +22,25 @@ class Rows(Struct):
 def row_address(rows: Rows, row: int) -> Address:
     if unlikely(rows.borrows) and not rows.detours[row]:
         rows.borrow(row)
-    return current_address(rows, row)
+    return _current_address(rows.shared, rows.detours, row)
 
 
 @inline
-def current_address(rows: Rows, row: int) -> Address:
-    """`row_address` for a row that needs no borrowing."""
-    return address(rows.shared, row) + rows.detours[minimum(row, len(rows.detours) - 1)]
+def _current_address(shared: Matrix, detours: Int64s, row: int) -> Address:
+    return address(shared, row) + detours[minimum(row, len(detours) - 1)]
+
+
+@inline
+def locate_rows(
+    rows: Rows, numbers: Int32s, shift: int, addresses: Addresses, first: int, stop: int
+) -> None:
+    """Set `addresses[k]` to the address of row `numbers[k] >> shift`, for k in `first:stop`."""
+    for k in range(first, stop if unlikely(rows.borrows) else 0):
+        row_address(rows, numbers[k] >> shift)
+    # Without a call in it, this loop keeps all that it needs in registers.
+    shared, detours = rows.shared, rows.detours
+    for k in range(first, stop):
+        addresses[k] = _current_address(shared, detours, numbers[k] >> shift)
 
 
 @inline

@@ -49,7 +49,8 @@ def train_text(method: Method, rate: float) -> bool:
         level += 1
     pace = method.paces[level]
     work.rate, work.largest_change, work.at_once = rate, pace.largest_change, pace.at_once
-    work.most_targets, work.noise, work.slide = pace.most_targets, pace.noise, pace.slide
+    work.most_targets, work.block = pace.most_targets, pace.block
+    work.noise, work.slide = pace.noise, pace.slide
     # Window sizes step by the golden ratio, so that they spread evenly over any run of tiles.
     point, sizes = text.key, method.most_reach - method.least_reach + 1
     first, piece, group = text.first, 0, pace.group

@@ -26,7 +26,7 @@ QUAD = 4
 MOST_EXAMPLES = 32
 """The most examples in a tile. A skip-gram tile that shares its targets has only `QUAD`."""
 
-_BYTES_AHEAD, _LEAST_AHEAD, _MOST_AHEAD = 28 * 1024, 24, 64
+_BYTES_AHEAD, _LEAST_AHEAD, _MOST_AHEAD = 28 * 1024, 24, 40
 """How early an example's own outputs are prefetched. Short rows need a lead of more rows."""
 
 _SPARE_PAIRS = 2 * QUAD * LINE_FLOATS
@@ -84,6 +84,7 @@ class Pace(Struct):
     group: int  # The number of centres whose subword means are composed together.
     noise: int  # The number of noise words that an example meets.
     slide: int  # In skip-gram, this many of them are new to the next tile.
+    block: int  # Up to this many examples score their own outputs before any of those rows moves.
     largest_change: float  # The most that the inputs' step may move a score, on average.
     at_once: bool  # If true, a quad's examples all use a row as it was before any of them moved it.
 
@@ -92,10 +93,11 @@ class Work(Struct):
     """One thread's intermediate values."""
 
     rate: float
-    # These five are those of the `Pace` for that rate.
+    # These six are those of the `Pace` for that rate.
     most_targets: int
     noise: int
     slide: int
+    block: int
     largest_change: float
     at_once: bool
     fetches: int  # This many of the coming tile's cold rows are prefetched at a time.

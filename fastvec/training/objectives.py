@@ -9,6 +9,7 @@ import numpy as np
 
 from fastvec._support.ragged import sum_by_member
 from fastvec.kernels import objectives
+from fastvec.kernels.layout import whole_lines
 from fastvec.kernels.objectives import DRAWN_AHEAD, LINK_BLOCK, Noise, Paths
 from fastvec.kernels.rows import Rows
 from fastvec.kernels.sgd import Method
@@ -37,6 +38,9 @@ _CLOSE_NOISE = 0.4
 # Among fewer words than this, four adjacent examples that share noise were measured to learn less.
 _FEW_WORDS = 50
 _HASHED_TARGETS = 1024
+# At the usual rate, an example has on average at most this many rows in common with its block.
+_COMMON_ROWS = 0.3
+_BLOCK_FLOATS = 4096  # A block's output rows take at most half of a core's nearest cache.
 
 
 class Form(enum.Enum):
@@ -69,6 +73,13 @@ class Objective:
         """`may_share` says whether the input's tiles have examples that can share noise."""
         return Form.SHARED if input.is_skipgram else Form.OWN
 
+    def block(self, factor: float) -> int:
+        """The `Pace.block` for `factor` times the usual rate.
+
+        A block's steps add up in any row that its examples have in common, such as a tree's root.
+        """
+        return 1
+
     def set_noise(self, pace: Pace, form: Form, contexts: float) -> None:
         """Fill in the pace's fields for noise, if a word has `contexts` contexts on average."""
 
@@ -91,6 +102,7 @@ class NegativeSampling(Objective):
         self._negatives, self._shares = settings.negative, settings.share_negatives
         self._sampling, self._alias = sampling, sampling.alias
         self.rows_per_target = 1 + settings.negative
+        self._row_floats = whole_lines(settings.hidden_size)
         # A frequent word can be drawn several times for one target, and many noise words mostly
         # push the hidden vector the same way.
         self.repeats = max(1, settings.negative * sampling.likeliest_noise)
@@ -106,6 +118,13 @@ class NegativeSampling(Objective):
         if not (self._shares and may_share):
             return Form.OWN
         return Form.SHARED if input.is_skipgram else Form.QUADS
+
+    def block(self, factor: float) -> int:
+        # On average, two examples have at most this many rows in common (by Cauchy and Schwarz).
+        sampling = self._sampling
+        common = (sampling.overlap**0.5 + self._negatives * sampling.noise_overlap**0.5) ** 2
+        apart = 1 + int(_COMMON_ROWS / (common * factor))
+        return max(1, min(QUAD, apart, _BLOCK_FLOATS // (self.rows_per_target * self._row_floats)))
 
     def set_noise(self, pace: Pace, form: Form, contexts: float) -> None:
         # Rows are scored two at a time, and in a quad the targets count as one of those.
@@ -132,9 +151,10 @@ class NegativeSampling(Objective):
         return super().most_rows(pace, form)
 
     def lister(self, method: Method, form: Form, rows: Rows, stream: int) -> partial[Any]:
-        # Each piece of a tile takes its own window of noise words. Too little room does no harm:
-        # the words are then drawn again.
-        windows = min(method.text.margin // QUAD, 64) + MOST_EXAMPLES // QUAD
+        # Each example, quad or piece of a tile takes its own window of noise words. Pieces may lack
+        # room, which does no harm: their words are then drawn again.
+        windows = min(method.text.margin // QUAD, 64)
+        windows += MOST_EXAMPLES if form is Form.OWN else MOST_EXAMPLES // QUAD
         room = Room(windows * max(pace.noise for pace in method.paces) + 32 * DRAWN_AHEAD)
         noise = Noise(
             text=method.text,

@@ -72,6 +72,7 @@ class Pacing:
             examples=examples,
             most_targets=targets,
             group=group,
+            block=self.objective.block(factor),
             largest_change=_TOTAL_CHANGE / (QUAD if is_shared else self._steps(examples)),
             # Subword models were measured to score lower when examples move a row in turn.
             at_once=self.input.has_groups,

@@ -38,6 +38,11 @@ class Sampling:
         return float(self.noise.max())
 
     @cached_property
+    def noise_overlap(self) -> float:
+        """The chance that two noise words are the same."""
+        return float(np.square(self.noise).sum())
+
+    @cached_property
     def alias(self) -> np.ndarray:
         return alias_table(self.noise)
 

@@ -62,9 +62,10 @@ def test_kernel_matches_twin(case, seed, words, lengths, spacing, private):
         average=pick(False, True),
         largest_change=pick(1e-3, 0.01, 1.0),
         at_once=pick(False, False, True),
-        negatives=pick(1, 2, 5),
+        negatives=pick(1, 2, 5, 8, 9, 17),
         shared=shared,
         fresh=pick(1, -(-shared // 3), shared),
+        block=pick(1, 3, 4),
     )
     check(problem, spacing=spacing, private=private)
 

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 from fastvec import Doc2Vec, FastText, TaggedDocument, Word2Vec, ptb
+from fastvec.training.objectives import NegativeSampling
 
 VARIANTS = [{"sg": sg, "hs": hs, "negative": 5 - 5 * hs} for hs in (0, 1) for sg in (1, 0)]
 FIGURES = Path(__file__).with_name("gensim_figures.json")
@@ -196,6 +197,25 @@ def test_repeated_words_and_many_negatives_keep_vectors_as_small_as_gensims(kind
 
     theirs = gensim_figure(kind, settings, largest)
     assert np.abs(Word2Vec(sentences, **settings).wv.vectors).max() < 2 * theirs
+
+
+@pytest.mark.parametrize("kind", ["runs of one word", "few words"])
+def test_blocks_of_examples_learn_as_well_as_one_example_at_a_time(kind, monkeypatch):
+    """In both corpora, neighbouring examples often move the same output row."""
+    random = np.random.default_rng(0)
+    settings = {"window": 30, "alpha": 0.1, "sample": 0, "workers": 1, "compute_loss": True}
+    if kind == "few words":
+        words = random.integers(-1, 2, 60_000).cumsum() % 8
+        settings |= {"negative": 30, "vector_size": 16}
+    else:
+        words = random.integers(2000, size=15_000).repeat(8)
+
+    def loss():
+        return sum(Word2Vec(words.reshape(-1, 200), epochs=3, **settings).losses)
+
+    in_blocks = loss()
+    monkeypatch.setattr(NegativeSampling, "block", lambda self, factor: 1)
+    assert in_blocks < 1.05 * loss()
 
 
 @pytest.mark.parametrize("sg", [0, 1])

@@ -280,7 +280,7 @@ def _pairwise(
         is_inside = (places == centres + distance) & (
             text.sentences[places] == text.sentences[centres]
         )
-        weights = np.diag(is_inside) * 1.0
+        places, weights = np.where(is_inside, places, centres), np.diag(is_inside) * 1.0
         pieces.append(Examples(words.rows[centres], own, own, text.words[places], weights))
     return pieces
 

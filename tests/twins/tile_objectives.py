@@ -82,20 +82,32 @@ class QuadNoise:
 
 @dataclass
 class OwnNoise:
-    """The textbook's form: new noise words for each example's target. A block is one example.
+    """The textbook's form: new noise words for each example's target.
 
     Attributes:
         words: The noise words, which go round.
         negatives: For each target.
+        block: The most examples in a block. No two of them have the same target.
         first: The next noise word.
     """
 
     words: np.ndarray
     negatives: int
+    block: int = 1
     first: int = 0
 
     def __call__(self, pieces: list[Examples]) -> list[list[Pairs]]:
-        return [_blocks(map(self._rows, each.targets, each.weights), each) for each in pieces]
+        return [_blocks(self._groups(each), each) for each in pieces]
+
+    def _groups(self, piece: Examples) -> list[list[_Entry]]:
+        groups, targets = [[]], []
+        for target, weights in zip(piece.targets, piece.weights, strict=True):
+            if len(targets) == self.block or target in targets:
+                groups.append([])
+                targets.clear()
+            groups[-1] += self._rows(target, weights)
+            targets.append(target)
+        return groups
 
     def _rows(self, target: int, weights: np.ndarray) -> list[_Entry]:
         if not weights.any():
